@@ -1,0 +1,34 @@
+# Every target installs what it lacks; see docs/development.md.
+
+.PHONY: all demo test unit-test e2e-test lint format clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	scripts/build release spate
+	ln -sf release/spate build/spate
+
+demo: all
+	scripts/install demo
+	scripts/demo
+
+test: unit-test e2e-test
+
+# ONLY is a GoogleTest filter.
+unit-test:
+	scripts/build debug unit_tests
+	build/debug/unit_tests --gtest_brief=1 $(if $(ONLY),--gtest_filter='$(ONLY)')
+
+# ONLY is a pytest -k expression.
+e2e-test:
+	$(if $(SPATE),,scripts/build debug spate)
+	scripts/e2e $(if $(ONLY),-k '$(ONLY)')
+
+lint:
+	scripts/lint
+
+format:
+	scripts/format
+
+clean:
+	rm -rf build
