@@ -43,6 +43,10 @@ class Scene:
             self.controller.wait_until_ready()
         return self.controller
 
+    def neighbour(self) -> "Scene":
+        """Another namespace on the same cluster."""
+        return Scene(self.cluster, self.redis, self.spate)
+
     # Acting
 
     def create(self, manifest: Json) -> Json:
