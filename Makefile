@@ -9,7 +9,6 @@ all:
 	ln -sf release/spate build/spate
 
 demo: all
-	scripts/install demo
 	scripts/demo
 
 test: unit-test e2e-test
@@ -26,6 +25,7 @@ e2e-test:
 
 lint:
 	scripts/lint
+	scripts/tidy
 
 format:
 	scripts/format

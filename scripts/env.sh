@@ -10,3 +10,11 @@ export PATH=$PATH:$SPATE_CACHE/bin
 if [[ -z ${PYTHON:-} ]]; then
   if [[ -e /etc/debian_version ]]; then PYTHON=/usr/bin/python3; else PYTHON=python3; fi
 fi
+
+# Prints the project's files that match the patterns, committed or not.
+project_files() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    if [[ -f $file ]]; then echo "$file"; fi
+  done
+}
