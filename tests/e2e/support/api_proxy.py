@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         if request.is_watch and reply.status == 200:
             self._stream(reply)
         else:
-            self._send(reply.status, reply.read(), {})
+            self._send(reply.status, reply.read(), {"Content-Type": reply.headers["Content-Type"]})
 
     def _send(self, code: int, body: bytes, headers: dict[str, str]) -> None:
         self._send_head(code, headers | {"Content-Length": str(len(body))})
