@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(spate VERSION 0.1.0 LANGUAGES CXX)
+
+option(SPATE_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Designated initialisers leave out fields on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wno-missing-field-initializers -Werror
+                    -ffunction-sections -fdata-sections -fstack-protector-strong)
+add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro,-z,now)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Relative paths let checkouts share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+include(cmake/folders.cmake)
+find_package(Boost 1.81 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Threads REQUIRED)
+
+foreach(folder base net spec policy engine sources kube local cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(SPATE_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests ${tests})
+  target_include_directories(unit_tests PRIVATE tests/unit)
+  get_property(folders GLOBAL PROPERTY SPATE_FOLDERS)
+  target_link_libraries(unit_tests PRIVATE ${folders} GTest::gmock_main)
+endif()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <expected>
+#include <string>
+#include <utility>
+
+namespace spate {
+
+// A failure, in words that a user can act on. It never holds a secret.
+struct Error {
+  std::string message;
+  int status = 0;  // The HTTP status, when a server refused.
+
+  bool operator==(const Error&) const = default;
+};
+
+template <class T = void>
+using Result = std::expected<T, Error>;
+
+template <class... Args>
+std::unexpected<Error> fail(fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(Error{fmt::format(format, std::forward<Args>(args)...)});
+}
+
+inline std::unexpected<Error> fail(Error error) { return std::unexpected(std::move(error)); }
+
+}  // namespace spate
+
+// `TRY(const auto x, f())` binds the value of a Result or returns its error; `TRY_VOID(f())` only returns the error.
+// The CO_ forms are for coroutines.
+// NOLINTBEGIN(bugprone-macro-parentheses): `declaration` and `leave` are not expressions.
+#define SPATE_PASTE_(a, b) a##b
+#define SPATE_PASTE(a, b) SPATE_PASTE_(a, b)
+#define SPATE_TRY_VOID(leave, name, ...) \
+  auto name = (__VA_ARGS__);             \
+  if (!name) leave std::unexpected(std::move(name.error()))
+#define SPATE_TRY(leave, name, declaration, ...) \
+  SPATE_TRY_VOID(leave, name, __VA_ARGS__);      \
+  declaration = std::move(*name)
+#define TRY(declaration, ...) SPATE_TRY(return, SPATE_PASTE(tried_, __LINE__), declaration, __VA_ARGS__)
+#define CO_TRY(declaration, ...) SPATE_TRY(co_return, SPATE_PASTE(tried_, __LINE__), declaration, __VA_ARGS__)
+#define TRY_VOID(...)                           \
+  do {                                          \
+    SPATE_TRY_VOID(return, tried, __VA_ARGS__); \
+  } while (false)
+#define CO_TRY_VOID(...)                           \
+  do {                                             \
+    SPATE_TRY_VOID(co_return, tried, __VA_ARGS__); \
+  } while (false)
+// NOLINTEND(bugprone-macro-parentheses)

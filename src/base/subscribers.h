@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+namespace spate {
+
+// Ends a subscription when it is destroyed.
+using Subscription = std::shared_ptr<void>;
+
+// Callbacks by key. It must outlive its subscriptions. A callback must not subscribe or unsubscribe: it sets an alarm.
+template <class Key>
+class Subscribers {
+ public:
+  Subscription add(const Key& key, std::function<void()> callback) {
+    const auto place = callbacks_.emplace(key, std::move(callback));
+    return Subscription(this, [this, place](void*) { callbacks_.erase(place); });
+  }
+
+  void notify(const Key& key) const {
+    for (auto [it, end] = callbacks_.equal_range(key); it != end; ++it) it->second();
+  }
+  void notify_all() const {
+    for (const auto& [key, callback] : callbacks_) callback();
+  }
+
+  bool contains(const Key& key) const { return callbacks_.contains(key); }
+  bool empty() const { return callbacks_.empty(); }
+
+ private:
+  std::multimap<Key, std::function<void()>> callbacks_;
+};
+
+}  // namespace spate

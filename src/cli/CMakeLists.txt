@@ -1,0 +1,7 @@
+spate_folder(cli USES engine net $<TARGET_NAME_IF_EXISTS:sources> $<TARGET_NAME_IF_EXISTS:kube> $<TARGET_NAME_IF_EXISTS:local>)
+spate_list_definitions(cli commands cli/command.h Commands all_commands commands)
+
+add_executable(spate main.cpp)
+target_link_libraries(spate PRIVATE cli)
+target_compile_definitions(spate PRIVATE SPATE_VERSION="${PROJECT_VERSION}")
+set_target_properties(spate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,46 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/command.h"
+
+namespace {
+
+constexpr int kUsageError = 2;
+
+void add_flag(CLI::App& app, const spate::Flag& flag) {
+  CLI::Option* option = std::visit(
+      [&]<class T>(T* value) {
+        if constexpr (std::is_same_v<T, bool>) {
+          return app.add_flag(flag.name, *value, flag.help);
+        } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+          // A repeatable flag takes one value at a time, so that it does not swallow the file names after it.
+          return app.add_option(flag.name, *value, flag.help)->allow_extra_args(!flag.name.starts_with('-'));
+        } else {
+          return app.add_option(flag.name, *value, flag.help)->capture_default_str();
+        }
+      },
+      flag.value);
+  if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices));
+  option->required(flag.required);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  CLI::App app("spate sizes workers to match their queues, from zero and back, on KEDA's manifests.", "spate");
+  app.set_version_flag("--version", "spate " SPATE_VERSION);
+  app.require_subcommand(0, 1);
+  for (const auto& command : spate::all_commands()) {
+    CLI::App* subcommand = app.add_subcommand(command->name(), command->summary());
+    for (const auto& flag : command->flags()) add_flag(*subcommand, flag);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  for (const auto& command : spate::all_commands()) {
+    if (app.got_subcommand(command->name())) return command->run();
+  }
+  std::cerr << app.help();
+  return kUsageError;
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/services.h"
+#include "cli/command.h"
+#include "net/event_loop.h"
+#include "spec/annotations.h"
+
+namespace spate {
+
+// The flags of every command that keeps running.
+struct RuntimeOptions {
+  std::string listen;
+  std::string pace = "fast";
+  std::string log_level = "info";
+  std::string log_format = "auto";
+  std::vector<std::string> ca_folders{"/custom/ca"};
+
+  std::vector<Flag> flags();
+};
+
+// What those commands stand on: the loop, logging, shared services, and the health port.
+class Runtime {
+ public:
+  explicit Runtime(RuntimeOptions options);
+  ~Runtime();
+
+  // Reads the network settings from the environment, and serves /healthz and /readyz if there is an address.
+  Result<> start(std::function<bool()> ready);
+  // Runs the loop until `loop().stop()`. SIGTERM and SIGINT call `on_stop_signal`, each time.
+  void run(const std::function<void()>& on_stop_signal);
+
+  EventLoop& loop() { return loop_; }
+  Services& services() { return services_; }
+  Pace pace() const { return options_.pace == "keda" ? Pace::keda : Pace::fast; }
+
+ private:
+  struct Parts;
+
+  RuntimeOptions options_;
+  EventLoop loop_;
+  std::unique_ptr<Parts> parts_;
+  Services services_{loop_};
+};
+
+// Logs why a command cannot go on, and gives its exit code.
+int give_up(const Error& error);
+
+}  // namespace spate

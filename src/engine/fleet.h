@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "engine/object_store.h"
+#include "engine/report.h"
+#include "engine/source.h"
+#include "engine/target.h"
+#include "spec/scaled_object.h"
+
+namespace spate {
+
+// Where the workloads run: a cluster, or this machine.
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  // `changed` is to be called whenever the target's state may have changed. It only sets an alarm.
+  virtual std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) = 0;
+  // Null where there is nowhere to keep a status.
+  virtual std::unique_ptr<Report> open_report(const ObjectMeta& object) = 0;
+};
+
+// What every object's loop works with. Each part outlives the fleet.
+struct Engine {
+  Services& services;
+  const SourceCatalog& sources;
+  ObjectStore& store;
+  Platform& platform;
+  Pace pace = Pace::fast;
+
+  Loop& loop() const { return services.loop(); }
+};
+
+class Scaler;
+
+// Runs one Scaler for each ScaledObject, and sees to it that a target has only one.
+class Fleet {
+ public:
+  explicit Fleet(Engine engine);
+  ~Fleet();
+
+  // Adds an object or takes in an edit; cheap when nothing changed. With errors among `problems` the object holds
+  // its count and reports them. `status` is what an earlier run left, and matters only for a new object.
+  void apply(ScaledObject object, const Problems& problems, JsonView status = {});
+  // Leaves the replicas as they are.
+  void remove(const std::string& ns, const std::string& name);
+  // The same for an object that its user deleted, unless it asks for the original count to be restored.
+  void remove_deleted(const std::string& ns, const std::string& name);
+
+ private:
+  using Name = std::pair<std::string, std::string>;
+
+  void release_claim(Scaler& scaler);
+  void settle_claims(const ObjectKey& target);
+
+  Engine engine_;
+  std::map<Name, std::unique_ptr<Scaler>> scalers_;
+  std::multimap<ObjectKey, Scaler*> claims_;
+  TaskGroup restorations_;
+};
+
+}  // namespace spate

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/object_store.h"
+#include "engine/source.h"
+
+namespace spate {
+
+// The objects that some inputs were read from, followed for as long as this lives.
+struct Dependencies {
+  std::function<void()> changed;
+  std::map<ObjectKey, Subscription> followed;
+};
+
+// Gathers what the trigger's `…FromEnv` keys and `authenticationRef` point to. A trigger with neither asks the store
+// for nothing. The error names the field, the cause and the fix. The arguments must outlive the task.
+Task<Result<TriggerInputs>> resolve_inputs(ObjectStore& store, const TriggerOwner& owner, const TriggerSpec& trigger,
+                                           size_t index, Dependencies& dependencies);
+
+}  // namespace spate

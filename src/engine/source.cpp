@@ -1,0 +1,40 @@
+#include "engine/source.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate {
+
+Reading simple_reading(std::string metric_name, double value, double target, double activation) {
+  return {.metrics = {{std::move(metric_name), value, target}}, .active = value > activation};
+}
+
+std::string metric_name(std::string_view text) {
+  std::string name(text);
+  std::ranges::replace_if(name, [](char c) { return std::string_view("/.:%()").contains(c); }, '-');
+  return name;
+}
+
+ConfiguredSource configure_source(const SourceCatalog& catalog, const TriggerSpec& trigger, size_t index,
+                                  const TriggerInputs& inputs, Problems& problems) {
+  const auto type = std::ranges::find(catalog, trigger.type, &SourceType::name);
+  if (type == catalog.end()) {
+    std::vector<std::string> names;
+    for (const auto& known : catalog) names.push_back(known.name);
+    problems.error(trigger_field(index) + ".type", fmt::format("trigger type {} is not supported", quote(trigger.type)),
+                   suggest(trigger.type, names,
+                           "use a type that `spate triggers` lists; metrics-api and external can front any service"));
+    return {};
+  }
+  auto source = type->make();
+  Params params;
+  source->declare(params);
+  params.read(trigger.metadata, inputs, trigger_field(index));
+  if (!params.problems().has_errors()) source->check(params);
+  problems.add(params.problems());
+  if (params.problems().has_errors()) return {};
+  return {&*type, std::move(source), params.secrets()};
+}
+
+}  // namespace spate

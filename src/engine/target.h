@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "base/task.h"
+
+namespace spate {
+
+struct TargetState {
+  int replicas = 0;  // As asked for.
+  int ready = 0;
+  bool sheds_unstarted_first = false;  // A scale-in is sure to remove the replicas that have not started.
+  std::string resource;                // The plural that the API knows its kind by.
+  std::string writer;                  // Who last set the count, where that is known.
+};
+
+// What a ScaledObject sizes: a workload with /scale, or a pool of processes.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // Empty while it is being looked up. An error, such as a missing target, stops scaling and becomes Ready=False.
+  virtual std::optional<Result<TargetState>> state() const = 0;
+
+  // Gives false, having changed nothing, if `state()` was out of date. Either way `state()` is current afterwards.
+  virtual Task<Result<bool>> scale(int replicas) = 0;
+
+  // The replicas that have got as far as running. Asked only if `sheds_unstarted_first`.
+  virtual Task<Result<int>> count_started() { co_return fail("not known for this kind of target"); }
+};
+
+}  // namespace spate

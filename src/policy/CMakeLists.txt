@@ -1,0 +1,1 @@
+spate_folder(policy USES spec)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+namespace spate {
+
+struct Metric {
+  std::string name;  // KEDA's, without the "s0-" in front.
+  double value = 0;
+  double target = 1;
+  bool exact = false;                  // A count that a user wrote: no tolerance applies, and no steps.
+  std::optional<WallTime> sampled_at;  // Where the source tells, so that one sample is not acted on twice.
+
+  bool operator==(const Metric&) const = default;
+};
+
+// What a trigger measured. Only an external scaler gives more than one metric.
+struct Reading {
+  std::vector<Metric> metrics;
+  bool active = false;
+
+  bool operator==(const Reading&) const = default;
+};
+
+}  // namespace spate

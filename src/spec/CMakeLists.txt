@@ -1,0 +1,1 @@
+spate_folder(spec USES base LINKS yaml)

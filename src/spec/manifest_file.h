@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "spec/object_meta.h"
+#include "spec/problem.h"
+
+namespace spate {
+
+// One object from a file, in today's form and with its namespace filled in.
+struct Manifest {
+  ObjectKey key;
+  Json json;
+  std::string file;
+  std::map<std::string, int, std::less<>> lines;  // By field; "" is the object's first line.
+  Problems problems;                              // Of its shape: types, and unknown or missing keys.
+
+  // The line of the field, or of the nearest part above it that was written.
+  int line_of(std::string_view field) const;
+};
+
+struct FileProblem {
+  std::string file;
+  int line = 0;        // 0 if it is the whole file's.
+  std::string object;  // As in "ScaledObject shop/mailer"; empty if the text could not be read as one.
+  Problem problem;
+
+  // "file:line: error: object: field: cause", and the fix on a second line.
+  std::string text() const;
+};
+
+struct ManifestFile {
+  std::vector<Manifest> manifests;
+  std::vector<FileProblem> problems;  // Those that belong to no manifest.
+};
+
+// YAML or JSON, with any number of documents.
+ManifestFile parse_manifests(const std::string& file, std::string_view text);
+ManifestFile load_manifests(const std::string& path);
+
+}  // namespace spate

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/result.h"
+#include "spec/params.h"
+
+namespace spate {
+
+// Parses `text` into the parameter's variable. The error says what was expected, and never repeats the text.
+Result<> assign(const Param& param, std::string_view text);
+
+// KEDA's spellings: 1, t, true and 0, f, false, in any case.
+std::optional<bool> parse_boolean(std::string_view text);
+
+}  // namespace spate

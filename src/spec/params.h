@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <variant>
+
+#include "base/secret.h"
+#include "base/time.h"
+#include "spec/trigger.h"
+
+namespace spate {
+
+// Whose cloud identity a trigger uses, from its TriggerAuthentication.
+struct PodIdentity {
+  std::string provider;  // Empty for none.
+  std::string role_arn;
+  std::string external_id;
+  std::string identity_id;
+  std::string tenant_id;
+  std::string authority_host;
+
+  bool operator==(const PodIdentity&) const = default;
+};
+
+// What a trigger gets from outside its own metadata.
+struct TriggerInputs {
+  TextMap environment;     // The variables that its `…FromEnv` keys name.
+  TextMap authentication;  // The parameters of its TriggerAuthentication.
+  PodIdentity identity;
+  // Offline, what the given files do not hold is unknown, which is not the same as missing.
+  bool environment_known = true;
+  bool authentication_known = true;
+
+  bool operator==(const TriggerInputs&) const = default;
+};
+
+// One parameter of a trigger type. Parsing, checking and the reference all come from this.
+struct Param {
+  // Where the parsed value goes. An optional stays empty when the parameter is not given.
+  using Slot = std::variant<std::string*, Secret*, bool*, int64_t*, double*, Duration*, std::vector<std::string>*,
+                            TextMap*, std::optional<bool>*, std::optional<int64_t>*, std::optional<double>*,
+                            std::optional<Duration>*, std::monostate>;
+
+  // Where to look, in order: 'm' metadata, 'e' the variable that `<name>FromEnv` names, 'a' authentication.
+  Param& from(std::string_view order);
+  Param& alias(std::string other_name);
+  Param& required();
+  Param& or_default(std::string text);
+  Param& above(double bound);
+  Param& at_least(double bound);
+  Param& at_most(double bound);
+  // For a string, or each item of a list. Matches in any case, and gives the spelling listed here.
+  Param& one_of(std::vector<std::string> choices);
+  Param& separated_by(char separator);
+
+  // "integer", "list", …
+  std::string_view type_name() const;
+
+  std::vector<std::string> names;
+  std::string help;
+  Slot slot;
+  std::string places = "m";
+  bool is_required = false;
+  bool is_refused = false;
+  std::string default_text;
+  std::optional<double> exclusive_minimum, minimum, maximum;
+  std::vector<std::string> allowed;
+  char list_separator = ',';
+};
+
+// A trigger type's parameters, bound to the variables that receive them:
+//   params.add(list_, "listName", "Key to measure.").required();
+//   params.add(target_, "listLength", "Items per replica.").above(0).or_default("5");
+class Params {
+ public:
+  template <class T>
+  Param& add(T& variable, std::string name, std::string help) {
+    return declared_.emplace_back(Param{.names = {std::move(name)}, .help = std::move(help), .slot = &variable});
+  }
+  // A parameter of KEDA's that spate cannot honour. Giving it is an error, with `instead` as the fix.
+  Param& refuse(std::string name, std::string instead);
+  // A parameter that has no effect in KEDA either. Giving it is a warning, with `why` as the cause.
+  Param& obsolete(std::string name, std::string why);
+  // For a type that passes all of its metadata on, so that no key is unknown. `…FromEnv` keys get their values.
+  void pass_through(TextMap& metadata) { passed_through_ = &metadata; }
+
+  const std::deque<Param>& declared() const { return declared_; }
+
+  // Fills the variables. `field` is the trigger's own, such as "spec.triggers[0]".
+  void read(const TextMap& metadata, const TriggerInputs& inputs, std::string field);
+
+  // For checks across parameters, after `read`. One whose value is unknown offline is neither given nor missing.
+  bool given(std::string_view name) const;
+  bool missing(std::string_view name) const;
+  const TriggerInputs& inputs() const { return *inputs_; }
+  void error(std::string_view name, std::string cause, std::string fix);
+  void warning(std::string_view name, std::string cause, std::string fix);
+  // The quoted text if it stands in the manifest, else words that do not give it away.
+  std::string shown(std::string_view name, std::string_view text) const;
+
+  const Problems& problems() const { return problems_; }
+  // The values of the Secret parameters, to be kept out of messages.
+  std::vector<Secret> secrets() const;
+
+ private:
+  enum class Origin { absent, unknown, metadata, environment, authentication };
+  struct Found {
+    Origin origin = Origin::absent;
+    std::string key;  // The metadata key to blame.
+  };
+
+  void read_one(const Param& param, const TextMap& metadata);
+  std::string_view look_up(const Param& param, const TextMap& metadata, Found& found) const;
+  void report_missing(const Param& param, const Found& found);
+  void warn_of_unknown_keys(const TextMap& metadata);
+  void copy_through(const TextMap& metadata);
+  std::string field_of(std::string_view name) const;
+  Origin origin_of(std::string_view name) const;
+
+  std::deque<Param> declared_;
+  TextMap* passed_through_ = nullptr;
+  const TriggerInputs* inputs_ = nullptr;
+  std::string field_;
+  std::map<std::string, Found, std::less<>> found_;
+  Problems problems_;
+};
+
+inline constexpr std::string_view kFromEnv = "FromEnv";
+
+}  // namespace spate

@@ -1,0 +1,63 @@
+#include "spec/scaled_object.h"
+
+#include "spec/fields.h"
+
+namespace spate {
+namespace {
+
+void parse_bounds(const Fields& spec, ScaledObject& object) {
+  const auto min = spec.count("minReplicaCount");
+  object.min_replicas = min.value_or(0);
+  object.max_replicas = spec.count("maxReplicaCount", 1).value_or(object.max_replicas);
+  object.idle_replicas = spec.count("idleReplicaCount");
+  if (object.min_replicas > object.max_replicas) {
+    spec.error("minReplicaCount",
+               fmt::format("{} is above maxReplicaCount, which is {}", object.min_replicas, object.max_replicas),
+               "lower minReplicaCount or raise maxReplicaCount");
+  }
+  // An idle count of 0 with no minimum says the same as the defaults, so it is harmless.
+  if (object.idle_replicas >= std::max(object.min_replicas, 1)) {
+    spec.error("idleReplicaCount",
+               fmt::format("{} is not below minReplicaCount, which is {}", *object.idle_replicas, object.min_replicas),
+               "lower or remove idleReplicaCount, or raise minReplicaCount");
+  }
+}
+
+Fallback parse_fallback(const Fields& fields) {
+  const auto mode = fields.choice("behavior", {"static", "currentReplicas", "currentReplicasIfHigher",
+                                               "currentReplicasIfLower", "scalingModifiers"});
+  return {.failure_threshold = fields.count("failureThreshold").value_or(0),
+          .replicas = fields.count("replicas").value_or(0),
+          .mode = static_cast<Fallback::Mode>(mode.value_or(0))};
+}
+
+}  // namespace
+
+ScaledObject parse_scaled_object(JsonView manifest, Problems& problems) {
+  const Fields spec(manifest["spec"], "spec", problems);
+  const Fields target = spec.child("scaleTargetRef");
+  const Fields advanced = spec.child("advanced");
+  const Fields hpa = advanced.child("horizontalPodAutoscalerConfig");
+  ScaledObject object{.meta = parse_object_meta(manifest)};
+  object.annotations = parse_annotations(manifest["metadata"]["annotations"], problems);
+  object.target = {target["apiVersion"].string("apps/v1"), target["kind"].string("Deployment"), object.meta.ns,
+                   target["name"].string()};
+  if (target["name"].is_string() && object.target.name.empty())
+    target.error("name", "is empty", "name the workload to scale");
+  object.env_container = target["envSourceContainerName"].string();
+  object.polling_interval = spec.seconds("pollingInterval", 1);
+  object.cooldown = spec.seconds("cooldownPeriod").value_or(object.cooldown);
+  object.initial_cooldown = spec.seconds("initialCooldownPeriod").value_or(object.initial_cooldown);
+  parse_bounds(spec, object);
+  object.behavior = parse_behavior(hpa["behavior"], hpa.path("behavior"), problems);
+  if (spec["fallback"].is_object()) object.fallback = parse_fallback(spec.child("fallback"));
+  object.restore_original_count = advanced["restoreToOriginalReplicaCount"].boolean().value_or(false);
+  object.hpa_name = hpa["name"].string();
+  if (!advanced["scalingModifiers"]["formula"].text().empty()) {
+    advanced.error("scalingModifiers", "formulas are not supported", "remove it, and give each trigger its own target");
+  }
+  object.triggers = parse_triggers(spec["triggers"], problems);
+  return object;
+}
+
+}  // namespace spate

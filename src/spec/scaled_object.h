@@ -1,0 +1,43 @@
+#pragma once
+
+#include "spec/annotations.h"
+#include "spec/behavior.h"
+#include "spec/object_meta.h"
+#include "spec/trigger.h"
+
+namespace spate {
+
+struct Fallback {
+  enum class Mode { fixed, current, current_if_higher, current_if_lower, formula };
+
+  int failure_threshold = 0;
+  int replicas = 0;
+  Mode mode = Mode::fixed;
+
+  bool operator==(const Fallback&) const = default;
+};
+
+struct ScaledObject {
+  ObjectMeta meta;
+  Annotations annotations;
+  ObjectKey target;
+  std::string env_container;  // Empty for the first.
+  std::optional<Duration> polling_interval;
+  Duration cooldown = 300s;
+  Duration initial_cooldown = 0s;
+  int min_replicas = 0;
+  int max_replicas = 100;
+  std::optional<int> idle_replicas;
+  Behavior behavior;
+  std::optional<Fallback> fallback;
+  bool restore_original_count = false;
+  std::string hpa_name;  // Empty for `keda-hpa-<name>`.
+  std::vector<TriggerSpec> triggers;
+
+  bool operator==(const ScaledObject&) const = default;
+};
+
+// Expects the shape that the CRD's schema ensures. Triggers' parameters are checked by their types, not here.
+ScaledObject parse_scaled_object(JsonView manifest, Problems& problems);
+
+}  // namespace spate

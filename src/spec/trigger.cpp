@@ -1,0 +1,70 @@
+#include "spec/trigger.h"
+
+#include <set>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+constexpr size_t kMostTriggers = 100;
+
+std::optional<MetricType> parse_metric_type(std::string_view text, const std::string& field, Problems& problems) {
+  if (text == "AverageValue") return MetricType::average_value;
+  if (text == "Value") return MetricType::value;
+  if (text == "Utilization") return MetricType::utilization;
+  if (!text.empty()) {
+    problems.error(field, "unknown metric type " + quote(text),
+                   suggest(text, {"AverageValue", "Value", "Utilization"}, "use AverageValue, Value or Utilization"));
+  }
+  return std::nullopt;
+}
+
+TriggerSpec parse_trigger(JsonView json, const std::string& field, Problems& problems) {
+  TriggerSpec trigger{.type = json["type"].string(),
+                      .name = json["name"].string(),
+                      .metadata = to_text_map(json["metadata"]),
+                      .metric_type = parse_metric_type(json["metricType"].text(), field + ".metricType", problems),
+                      .use_cached_metrics = json["useCachedMetrics"].boolean().value_or(false)};
+  if (const auto reference = json["authenticationRef"]; !reference["name"].text().empty()) {
+    trigger.authentication = {reference["name"].string(), reference["kind"].text() == "ClusterTriggerAuthentication"};
+  }
+  if (trigger.metric_type == MetricType::utilization && trigger.type != "cpu" && trigger.type != "memory") {
+    problems.error(field + ".metricType", "Utilization is for cpu and memory triggers only",
+                   "use AverageValue or Value");
+  }
+  return trigger;
+}
+
+}  // namespace
+
+TextMap to_text_map(JsonView object) {
+  TextMap map;
+  for (const auto& [key, value] : object.members()) {
+    if (value.is_string()) map.emplace(key, value.text());
+  }
+  return map;
+}
+
+std::string trigger_field(size_t index) { return fmt::format("spec.triggers[{}]", index); }
+
+std::vector<TriggerSpec> parse_triggers(JsonView triggers, Problems& problems) {
+  std::vector<TriggerSpec> parsed;
+  const auto items = triggers.items();
+  if (items.size() > kMostTriggers) {
+    problems.error("spec.triggers", fmt::format("has {} triggers, and the limit is {}", items.size(), kMostTriggers),
+                   "combine some of them in the source's own query");
+    return parsed;
+  }
+  std::set<std::string> names;
+  for (const auto item : items) {
+    const std::string field = trigger_field(parsed.size());
+    const auto& trigger = parsed.emplace_back(parse_trigger(item, field, problems));
+    if (!trigger.name.empty() && !names.insert(trigger.name).second) {
+      problems.error(field + ".name", quote(trigger.name) + " names two triggers", "give each trigger its own name");
+    }
+  }
+  return parsed;
+}
+
+}  // namespace spate
