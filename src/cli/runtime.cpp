@@ -1,0 +1,74 @@
+#include "cli/runtime.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/log.h"
+#include "net/http_server.h"
+#include "net/network.h"
+
+namespace spate {
+namespace {
+
+// In the order of log::Level.
+std::vector<std::string> level_names() { return {"debug", "info", "warning", "error"}; }
+
+Task<HttpResponse> answer_probe(ServedRequest request, std::function<bool()> ready) {
+  if (request.path == "/healthz") co_return text_response(200, "ok\n");
+  if (request.path == "/readyz") co_return ready() ? text_response(200, "ok\n") : text_response(503, "starting\n");
+  co_return text_response(404, "not found\n");
+}
+
+}  // namespace
+
+std::vector<Flag> RuntimeOptions::flags() {
+  return {
+      {"--listen", "Serve /healthz and /readyz here, as host:port or :port", &listen},
+      {"--pace", "What unset timings mean: as fast as is safe, or KEDA's and the HPA's", &pace, {"fast", "keda"}},
+      {"--log-level", "The least that is logged", &log_level, level_names()},
+      {"--log-format", "auto is text on a terminal and JSON otherwise", &log_format, {"auto", "text", "json"}},
+      {"--ca-dir", "A folder of extra CA certificates for triggers; repeatable (default /custom/ca)", &ca_folders},
+  };
+}
+
+struct Runtime::Parts {
+  std::optional<Network> network;
+  std::optional<HttpServer> server;
+};
+
+Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), parts_(std::make_unique<Parts>()) {
+  const auto levels = level_names();
+  const bool text = options_.log_format == "auto" ? isatty(STDERR_FILENO) != 0 : options_.log_format == "text";
+  log::configure({.level = static_cast<log::Level>(std::ranges::find(levels, options_.log_level) - levels.begin()),
+                  .format = text ? log::Format::text : log::Format::json,
+                  .clock = [this] { return loop_.wall(); }});
+}
+
+Runtime::~Runtime() = default;
+
+Result<> Runtime::start(std::function<bool()> ready) {
+  TRY(auto settings, NetworkSettings::from_environment());
+  settings.ca_folders = options_.ca_folders;
+  services_.provide(loop_);
+  services_.provide(parts_->network.emplace(loop_, std::move(settings)));
+  if (options_.listen.empty()) return {};
+  TRY(auto listener, listen_on(loop_, options_.listen));
+  parts_->server.emplace(loop_, std::move(listener), [ready = std::move(ready)](ServedRequest request) {
+    return answer_probe(std::move(request), ready);
+  });
+  return {};
+}
+
+void Runtime::run(const std::function<void()>& on_stop_signal) {
+  for (const int number : {SIGTERM, SIGINT}) loop_.on_signal(number, on_stop_signal);
+  loop_.run();
+}
+
+int give_up(const Error& error) {
+  log::error(error.message);
+  return 1;
+}
+
+}  // namespace spate

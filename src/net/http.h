@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/task.h"
+#include "net/tls.h"
+#include "net/url.h"
+
+namespace spate {
+
+// Names are kept in lower case.
+class Headers {
+ public:
+  Headers() = default;
+  Headers(std::initializer_list<std::pair<std::string_view, std::string_view>> fields);
+
+  void add(std::string_view name, std::string_view value);
+  void set(std::string_view name, std::string_view value);
+  void erase(std::string_view name);
+  // The first value, or nothing.
+  std::string_view operator[](std::string_view name) const;
+
+  auto begin() const { return fields_.begin(); }
+  auto end() const { return fields_.end(); }
+
+  // Refuses what could break out of its header. The error never shows a value.
+  Result<> check() const;
+  // As HTTP/1.1 writes them, with the closing blank line.
+  std::string to_wire() const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> fields_;
+};
+
+std::string basic_authorization(std::string_view user, const Secret& password);
+
+// How to reach a server. Requests share connections only if all of it is equal.
+struct HttpRoute {
+  TlsSettings tls;
+  std::optional<Url> proxy;  // In place of the environment's.
+  bool http2_only = false;   // As gRPC needs, with or without TLS.
+  Duration ping_after{};     // If set, an HTTP/2 connection that is silent this long is checked.
+  std::string dial_ip;       // If set, the one of the host's addresses to connect to.
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  Url url;  // Its user and password become Basic authorization, unless there is such a header.
+  Headers headers;
+  std::string body;
+  std::shared_ptr<const HttpRoute> route;  // Null for the defaults.
+  std::optional<Duration> timeout;         // Else the network's default.
+  size_t max_body = size_t{8} << 20;       // Of the reply.
+  // Whether it may be sent again when a kept connection turns out to be dead.
+  bool repeatable = true;
+};
+
+struct HttpResponse {
+  int status = 200;
+  Headers headers;
+  std::string body;
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+// What Retry-After asks for, in seconds or as a date.
+std::optional<Duration> retry_after(const Headers& headers, WallTime now);
+
+// One request on a connection, whose reply is read piece by piece. Destroying it abandons the reply.
+class HttpExchange {
+ public:
+  virtual ~HttpExchange() = default;
+
+  // Sends the request, and waits for the reply's status and headers.
+  virtual Task<Result<>> start(const HttpRequest& request) = 0;
+  // The next piece of the body, which is empty only at the end. Trailers are then among the headers.
+  virtual Task<Result<std::string>> next() = 0;
+  // After `start` failed: whether another connection may fare better.
+  virtual bool worth_retrying(const HttpRequest& request) const = 0;
+
+  Task<Result<HttpResponse>> read_all(size_t max_body);
+
+  int status = 0;
+  Headers headers;
+};
+
+}  // namespace spate

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "net/http.h"
+#include "net/stream.h"
+
+struct nghttp2_session;
+
+namespace spate {
+
+// Many exchanges on one stream. nghttp2 does the protocol.
+class Http2Connection : public std::enable_shared_from_this<Http2Connection> {
+ public:
+  Http2Connection(Loop& loop, std::unique_ptr<Stream> stream, Duration ping_after);
+  ~Http2Connection();
+
+  std::unique_ptr<HttpExchange> make_exchange();
+
+  bool usable() const;
+  bool has_room() const;
+  // kNever while it carries an exchange.
+  Time idle_since() const { return open_exchanges_ == 0 ? last_used_ : kNever; }
+
+ private:
+  class Exchange;
+  struct Callbacks;
+
+  Task<> keep_reading();
+  void flush();
+  void probe();
+  void watch_for_silence();
+  void close(const Error& error);
+
+  Loop& loop_;
+  std::unique_ptr<Stream> stream_;
+  Duration ping_after_;
+  nghttp2_session* session_ = nullptr;
+  std::map<int32_t, Exchange*> exchanges_;
+  size_t open_exchanges_ = 0;
+  Time last_used_;
+  bool has_answered_ = false;
+  bool probing_ = false;
+  bool closed_ = false;
+  Alarm silence_;
+  Running reader_;
+};
+
+}  // namespace spate

@@ -1,0 +1,71 @@
+#include "net/http_server.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "base/concurrency.h"
+#include "net/http1_reader.h"
+
+namespace spate {
+namespace {
+
+constexpr size_t kMostConnections = 256;
+constexpr size_t kLargestBody = size_t{4} << 20;
+constexpr Duration kTimeForRequest = 30s;
+
+}  // namespace
+
+HttpResponse text_response(int status, std::string text) {
+  return {status, {{"content-type", "text/plain; charset=utf-8"}}, std::move(text)};
+}
+
+HttpServer::HttpServer(EventLoop& loop, std::unique_ptr<Descriptor> listener, Handler handler)
+    : loop_(loop),
+      listener_(std::move(listener)),
+      handler_(std::move(handler)),
+      connections_(loop),
+      acceptor_(loop, keep_accepting()) {}
+
+Task<> HttpServer::keep_accepting() {
+  for (;;) {
+    while (connections_.size() >= kMostConnections) co_await closed_.wait();
+    if (const int fd = accept4(listener_->fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); fd >= 0) {
+      connections_.spawn(serve(std::make_unique<Stream>(loop_, fd)), [this] { closed_.notify_all(); });
+    } else if (errno == EAGAIN) {
+      co_await listener_->readable();
+    } else {
+      co_await sleep_for(100ms);  // Out of descriptors, most likely.
+    }
+  }
+}
+
+Task<> HttpServer::serve(std::unique_ptr<Stream> stream) {
+  std::string buffer;
+  for (bool open = true; open;) open = (co_await within(kTimeForRequest, serve_one(*stream, buffer))).value_or(false);
+}
+
+Task<Result<bool>> HttpServer::serve_one(Stream& stream, std::string& buffer) {
+  Http1Reader reader(stream, buffer, Http1Reader::Expect::request);
+  CO_TRY_VOID(co_await reader.read_head());
+  const size_t question = reader.target.find('?');
+  ServedRequest request{reader.method, reader.target.substr(0, question),
+                        question == std::string::npos ? "" : reader.target.substr(question + 1),
+                        std::move(reader.headers)};
+  while (request.body.size() <= kLargestBody) {
+    CO_TRY(const std::string piece, co_await reader.next());
+    if (piece.empty()) break;
+    request.body += piece;
+  }
+  HttpResponse response = text_response(413, "the request is too large\n");
+  if (request.body.size() <= kLargestBody) response = co_await handler_(std::move(request));
+  const bool keep = reader.leaves_connection_usable();
+  response.headers.set("content-length", std::to_string(response.body.size()));
+  if (!keep) response.headers.set("connection", "close");
+  stream.send(fmt::format("HTTP/1.1 {} {}\r\n{}{}", response.status, response.ok() ? "OK" : "Error",
+                          response.headers.to_wire(), reader.method == "HEAD" ? "" : response.body));
+  co_await stream.drain();
+  co_return keep;
+}
+
+}  // namespace spate

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "net/http.h"
+#include "net/stream.h"
+
+namespace spate {
+
+struct ServedRequest {
+  std::string method;
+  std::string path;  // Encoded, as is the query.
+  std::string query;
+  Headers headers;
+  std::string body;
+};
+
+// A small HTTP/1.1 server, with limits on connections, size and time.
+class HttpServer {
+ public:
+  using Handler = std::function<Task<HttpResponse>(ServedRequest)>;
+
+  HttpServer(EventLoop& loop, std::unique_ptr<Descriptor> listener, Handler handler);
+
+ private:
+  Task<> keep_accepting();
+  Task<> serve(std::unique_ptr<Stream> stream);
+  // Tells whether the connection may carry another request.
+  Task<Result<bool>> serve_one(Stream& stream, std::string& buffer);
+
+  EventLoop& loop_;
+  std::unique_ptr<Descriptor> listener_;
+  Handler handler_;
+  Signal closed_;
+  TaskGroup connections_;
+  Running acceptor_;
+};
+
+HttpResponse text_response(int status, std::string text);
+
+}  // namespace spate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/time.h"
+#include "net/url.h"
+
+namespace spate {
+
+// What an administrator sets for all outgoing connections.
+struct NetworkSettings {
+  enum class TlsVersion { v1_0, v1_1, v1_2, v1_3 };
+
+  // From the variables that KEDA reads.
+  static Result<NetworkSettings> from_environment();
+
+  // As in Go: by the URL's scheme, and never for loopback or what NO_PROXY lists.
+  std::optional<Url> proxy_for(const Url& url) const;
+
+  Duration default_timeout = 3s;
+  bool keep_alive = true;
+  TlsVersion min_tls_version = TlsVersion::v1_2;
+  std::vector<std::string> tls_ciphers;  // IANA names, for TLS 1.2 and below.
+  std::vector<std::string> ca_folders;
+  std::optional<Url> http_proxy;
+  std::optional<Url> https_proxy;
+  std::vector<std::string> no_proxy;
+};
+
+// A proxy's URL, whose scheme may be left out.
+Result<Url> parse_proxy(const std::string& text);
+
+}  // namespace spate
