@@ -1,0 +1,34 @@
+#include "sources/tls_params.h"
+
+namespace spate {
+
+void TlsParams::declare(Params& params) {
+  declare_certificates(params);
+  declare_unsafe_ssl(params);
+}
+
+void TlsParams::declare_certificates(Params& params) {
+  params.add(ca, "ca", "Certificate authority to trust besides the system's, in PEM.").from("a");
+  params.add(cert, "cert", "Client certificate, in PEM.").from("a");
+  params.add(key, "key", "Private key of the client certificate, in PEM.").from("a");
+  params.add(key_password, "keyPassword", "Password of an encrypted private key.").from("a");
+}
+
+Param& TlsParams::declare_unsafe_ssl(Params& params) {
+  return params.add(unsafe_ssl, "unsafeSsl", "Accept any server certificate.").or_default("false");
+}
+
+void TlsParams::check(Params& params) {
+  for (const auto& [given, needed] : {std::pair("cert", "key"), std::pair("key", "cert")}) {
+    if (params.given(given) && params.missing(needed)) {
+      params.error(given, fmt::format("{} is given without {}", given, needed),
+                   "pass both from the TriggerAuthentication, or neither");
+    }
+  }
+}
+
+TlsSettings TlsParams::settings() const {
+  return {.ca = ca, .certificate = cert, .key = key, .key_password = key_password, .insecure = unsafe_ssl};
+}
+
+}  // namespace spate

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "net/tls.h"
+#include "spec/params.h"
+
+namespace spate {
+
+// KEDA's TLS parameters. Whether TLS is on at all is the trigger type's own parameter.
+struct TlsParams {
+  // Declares both sets below.
+  void declare(Params& params);
+  // `ca`, `cert`, `key` and `keyPassword`, from authentication.
+  void declare_certificates(Params& params);
+  // `unsafeSsl`, from metadata. Returned for a type that reads it from elsewhere too, or under another name.
+  Param& declare_unsafe_ssl(Params& params);
+
+  // Call it where TLS is on.
+  static void check(Params& params);
+  TlsSettings settings() const;
+
+  std::string ca;
+  std::string cert;
+  Secret key;
+  Secret key_password;
+  bool unsafe_ssl = false;
+};
+
+}  // namespace spate
