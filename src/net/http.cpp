@@ -60,6 +60,12 @@ std::string basic_authorization(std::string_view user, const Secret& password) {
   return "Basic " + to_base64(fmt::format("{}:{}", user, password.reveal()));
 }
 
+std::string HttpRoute::fingerprint() const {
+  const Url via = proxy.value_or(Url());
+  return spate::fingerprint({tls.fingerprint(), via.address.text(), via.user, via.password.reveal(),
+                             http2_only ? "h2" : "", std::to_string(ping_after.count()), dial_ip});
+}
+
 std::optional<Duration> retry_after(const Headers& headers, WallTime now) {
   constexpr int64_t kLongestSeconds = 3600;
   const std::string text(headers["retry-after"]);

@@ -42,6 +42,8 @@ struct HttpRoute {
   bool http2_only = false;   // As gRPC needs, with or without TLS.
   Duration ping_after{};     // If set, an HTTP/2 connection that is silent this long is checked.
   std::string dial_ip;       // If set, the one of the host's addresses to connect to.
+
+  std::string fingerprint() const;
 };
 
 struct HttpRequest {
@@ -50,7 +52,7 @@ struct HttpRequest {
   Headers headers;
   std::string body;
   std::shared_ptr<const HttpRoute> route;  // Null for the defaults.
-  std::optional<Duration> timeout;         // Else the network's default.
+  std::optional<Duration> timeout;         // Unset or 0 for the network's default.
   size_t max_body = size_t{8} << 20;       // Of the reply.
   // Whether it may be sent again when a kept connection turns out to be dead.
   bool repeatable = true;

@@ -1,6 +1,5 @@
 #include "net/http_client.h"
 
-#include "base/encoding.h"
 #include "net/http_pool.h"
 
 namespace spate {
@@ -28,11 +27,7 @@ Result<> complete_headers(HttpRequest& request) {
 }
 
 std::string pool_key(const Url& url, const HttpRoute* route) {
-  std::string key = url.scheme + "://" + url.address.text();
-  if (route == nullptr) return key;
-  const Url proxy = route->proxy.value_or(Url());
-  return key + fingerprint({route->tls.fingerprint(), proxy.address.text(), proxy.user, proxy.password.reveal(),
-                            route->http2_only ? "h2" : "", std::to_string(route->ping_after.count()), route->dial_ip});
+  return url.scheme + "://" + url.address.text() + (route == nullptr ? "" : route->fingerprint());
 }
 
 }  // namespace
@@ -41,7 +36,7 @@ HttpClient::HttpClient(Services& services)
     : network_(services.get<Network>()), sweeper_(services.loop(), [this] { sweep(); }) {}
 
 Task<Result<HttpResponse>> HttpClient::send(HttpRequest request) {
-  const Duration timeout = request.timeout.value_or(network_.settings().default_timeout);
+  const Duration timeout = request.timeout > 0s ? *request.timeout : network_.settings().default_timeout;
   return within(timeout, exchange(std::move(request)));
 }
 

@@ -19,6 +19,7 @@ struct NetworkSettings {
   std::optional<Url> proxy_for(const Url& url) const;
 
   Duration default_timeout = 3s;
+  int requests_per_second = 200;  // That sources send to one server with one set of credentials.
   bool keep_alive = true;
   TlsVersion min_tls_version = TlsVersion::v1_2;
   std::vector<std::string> tls_ciphers;  // IANA names, for TLS 1.2 and below.

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/task.h"
+
+namespace spate {
+
+// One address behind a Service.
+struct Endpoint {
+  std::string ip;
+  std::vector<uint16_t> ports;
+
+  bool operator==(const Endpoint&) const = default;
+};
+
+// Find it with `services.find<ServiceEndpoints>()`, which gives null with no cluster.
+class ServiceEndpoints {
+ public:
+  virtual ~ServiceEndpoints() = default;
+
+  // Each ready address once.
+  virtual Task<Result<std::vector<Endpoint>>> ready(std::string ns, std::string service) = 0;
+};
+
+}  // namespace spate

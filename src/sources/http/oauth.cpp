@@ -1,0 +1,95 @@
+#include "sources/http/oauth.h"
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "sources/http/params.h"
+
+namespace spate {
+namespace {
+
+// RFC 6749 lets a server take the client's secret in either place.
+enum class SecretIn { header, body };
+
+std::string form_of(const OAuthClient& client, SecretIn place) {
+  Url form;
+  form.add_query("grant_type", "client_credentials");
+  if (!client.scopes.empty()) form.add_query("scope", join(client.scopes, " "));
+  for (const auto& pair : split(replace_all(client.endpoint_params, "+", " "), '&')) {
+    const size_t equals = std::min(pair.find('='), pair.size());
+    form.add_query(percent_decode(pair.substr(0, equals)),
+                   percent_decode(pair.substr(std::min(equals + 1, pair.size()))));
+  }
+  if (place == SecretIn::body) {
+    form.add_query("client_id", client.id);
+    if (!client.secret.empty()) form.add_query("client_secret", client.secret.reveal());
+  }
+  return form.query;
+}
+
+HttpCall token_call(const OAuthClient& client, const Url& url, SecretIn place) {
+  constexpr size_t kLargestReply = size_t{1} << 20;
+  HttpRequest request{.method = "POST",
+                      .url = url,
+                      .headers = {{"accept", "application/json"}, {"content-type", "application/x-www-form-urlencoded"}},
+                      .body = form_of(client, place),
+                      .route = std::make_shared<HttpRoute>(HttpRoute{.tls = client.tls}),
+                      .timeout = client.timeout,
+                      .max_body = kLargestReply};
+  if (place == SecretIn::header) {
+    request.headers.set("authorization",
+                        basic_authorization(percent_encode(client.id), Secret(percent_encode(client.secret.reveal()))));
+  }
+  return {std::move(request)};
+}
+
+Task<Result<AccessToken>> fetch_token(HttpRequests& requests, OAuthClient client) {
+  const Loop& loop = co_await ThisLoop();
+  const auto url = parse_http_url(client.token_url);
+  if (!url) co_return fail("the OAuth token URL {}", url.error().message);
+  auto reply = co_await requests.fetch(token_call(client, *url, SecretIn::header));
+  if (!reply && reply.error().status >= 400 && reply.error().status <= 403) {
+    reply = co_await requests.fetch(token_call(client, *url, SecretIn::body));
+  }
+  auto token = reply ? parse_token_reply(reply->body, loop.wall()) : fail(reply.error());
+  if (!token) co_return fail("cannot get an OAuth token from {}: {}", url->shown(), token.error().message);
+  co_return token;
+}
+
+}  // namespace
+
+void OAuthClient::declare(Params& params) {
+  params.add(token_url, "oauthTokenURI", "OAuth2 token endpoint.").from("a");
+  params.add(id, "clientID", "OAuth2 client.").from("a");
+  params.add(secret, "clientSecret", "OAuth2 client's secret.").from("a");
+  params.add(scopes, "scopes", "OAuth2 scopes.").alias("scope").from("a");
+  params.add(endpoint_params, "endpointParams", "More for the token request, as in `audience=a&b=c`.").from("a");
+}
+
+void OAuthClient::check(Params& params) const {
+  for (const auto* name : {"oauthTokenURI", "clientID"}) {
+    if (params.missing(name)) params.error(name, "is required for OAuth", "set oauth2 in the TriggerAuthentication");
+  }
+  check_http_url(params, "oauthTokenURI", token_url);
+}
+
+std::shared_ptr<CachedToken> OAuthTokens::token_for(const OAuthClient& client) {
+  const std::string key = fingerprint({client.token_url, form_of(client, SecretIn::body), client.tls.fingerprint(),
+                                       std::to_string(client.timeout.value_or(0s).count())});
+  return tokens_.get(key, loop_, key, [&requests = requests_, client] { return fetch_token(requests, client); });
+}
+
+Result<AccessToken> parse_token_reply(std::string_view body, WallTime now) {
+  constexpr double kUsualSeconds = 3600;
+  constexpr double kMostSeconds = 86400;
+  const auto reply = Json::parse(body);
+  if (!reply || (*reply)["access_token"].text().empty()) return fail("the reply is not JSON with an access_token");
+  const JsonView life = (*reply)["expires_in"];
+  const double seconds = life.number().value_or(parse_number(life.text()).value_or(0));
+  const auto whole = static_cast<int64_t>(std::clamp(seconds > 0 ? seconds : kUsualSeconds, 1.0, kMostSeconds));
+  return AccessToken{Secret((*reply)["access_token"].string()), now + std::chrono::seconds(whole)};
+}
+
+}  // namespace spate

@@ -1,0 +1,132 @@
+#include "sources/http/requests.h"
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "net/http_client.h"
+#include "net/network.h"
+#include "sources/http/redirect.h"
+#include "sources/http/status.h"
+
+namespace spate {
+namespace {
+
+constexpr int kMostRedirects = 10;
+constexpr Duration kBurst = 1s;
+constexpr Duration kSweepInterval = 1min;
+constexpr size_t kMostKeptBody = 4096;
+
+// The server and who is asking. Any header may name a tenant, so all of them count.
+std::string account_of(const HttpCall& call) {
+  const HttpRequest& request = call.request;
+  return fingerprint({request.url.scheme, request.url.address.text(), request.url.user, request.url.password.reveal(),
+                      request.headers.to_wire(), request.route ? request.route->fingerprint() : "",
+                      call.signer ? call.signer->identity() : "", call.query_secret.reveal()});
+}
+
+std::string key_of(const HttpCall& call) {
+  const HttpRequest& request = call.request;
+  return fingerprint({account_of(call), request.method, request.url.target(), request.body,
+                      std::to_string(request.timeout.value_or(0s).count()), std::to_string(request.max_body)});
+}
+
+// A server may quote what it refused, and its words go into conditions and logs.
+void hide_credentials(const HttpRequest& sent, const Secret& query_secret, std::string& body) {
+  constexpr size_t kShortestHidden = 8;
+  Headers headers = sent.headers;
+  for (const auto* harmless : {"accept", "content-type", "host"}) headers.erase(harmless);
+  if (!sent.url.user.empty()) headers.add("authorization", basic_authorization(sent.url.user, sent.url.password));
+  headers.add("password", sent.url.password.reveal());
+  headers.add("query", percent_encode(query_secret.reveal()));
+  for (const auto& [name, value] : headers) {
+    const std::string_view last_word = std::string_view(value).substr(value.rfind(' ') + 1);
+    if (last_word.size() >= kShortestHidden) body = replace_all(std::move(body), last_word, "(hidden)");
+  }
+}
+
+}  // namespace
+
+HttpRequests::HttpRequests(Services& services)
+    : loop_(services.loop()),
+      client_(services.get<HttpClient>()),
+      spacing_(Duration(1s) / services.get<Network>().settings().requests_per_second),
+      sweeper_(loop_, [this] { forget_the_past(); }) {}
+
+Task<Result<HttpResponse>> HttpRequests::send(HttpCall call) {
+  std::string key = key_of(call);
+  return flights_.join(std::move(key), follow_redirects(std::move(call)));
+}
+
+Task<Result<HttpResponse>> HttpRequests::fetch(HttpCall call) {
+  auto reply = co_await send(std::move(call));
+  if (reply && !reply->ok()) co_return fail(status_error(*reply));
+  co_return reply;
+}
+
+Task<Result<HttpResponse>> HttpRequests::follow_redirects(HttpCall call) {
+  bool left_origin = false;
+  for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
+    auto reply = co_await send_in_turn(call);
+    if (left_origin && (!reply || reply->status == 401 || reply->status == 403)) {
+      co_return fail("redirected to {}://{}, where credentials do not follow: {}", call.request.url.scheme,
+                     call.request.url.authority(), (reply ? status_error(*reply) : reply.error()).message);
+    }
+    if (!reply || !is_redirect(*reply)) co_return reply;
+    CO_TRY(HttpCall next, redirected(call, *reply));
+    left_origin = left_origin || !same_origin(call.request.url, next.request.url);
+    call = std::move(next);
+  }
+  co_return fail("more than {} redirects", kMostRedirects);
+}
+
+Task<Result<HttpResponse>> HttpRequests::send_in_turn(const HttpCall& call) {
+  const std::string account = account_of(call);
+  // By path as well: one host often fronts many applications.
+  const std::string place = account + call.request.url.path;
+  if (pause_at(place) == nullptr) {
+    if (const Time turn = book_turn(account); turn > loop_.now()) co_await sleep_until(turn);
+  }
+  if (const Pause* pause = pause_at(place)) co_return pause->reply;
+  auto reply = co_await sign_and_send(call);
+  if (reply) note_pause(place, *reply);
+  co_return reply;
+}
+
+Task<Result<HttpResponse>> HttpRequests::sign_and_send(const HttpCall& call) {
+  for (bool may_renew = call.signer != nullptr;; may_renew = false) {
+    HttpRequest request = call.request;
+    if (call.signer) CO_TRY_VOID(co_await call.signer->sign(request));
+    CO_TRY(HttpResponse reply, co_await client_.send(request));
+    if (reply.status == 401 && may_renew && call.signer->renew(request)) continue;
+    if (!reply.ok()) hide_credentials(request, call.query_secret, reply.body);
+    co_return reply;
+  }
+}
+
+Time HttpRequests::book_turn(const std::string& account) {
+  if (!sweeper_.pending()) sweeper_.after(kSweepInterval);
+  Time& booked = booked_until_.try_emplace(account, kLongAgo).first->second;
+  booked = std::max(booked, loop_.now()) + spacing_;
+  return booked - kBurst;
+}
+
+const HttpRequests::Pause* HttpRequests::pause_at(const std::string& place) const {
+  const auto found = pauses_.find(place);
+  return found != pauses_.end() && found->second.until > loop_.now() ? &found->second : nullptr;
+}
+
+void HttpRequests::note_pause(const std::string& place, const HttpResponse& reply) {
+  if (reply.status != 429 && reply.status != 503) return;
+  const auto delay = retry_after(reply.headers, loop_.wall());
+  if (!delay) return;
+  pauses_[place] = {loop_.now() + *delay, {reply.status, reply.headers, reply.body.substr(0, kMostKeptBody)}};
+  if (!sweeper_.pending()) sweeper_.after(kSweepInterval);
+}
+
+void HttpRequests::forget_the_past() {
+  const Time now = loop_.now();
+  std::erase_if(booked_until_, [&](const auto& entry) { return entry.second < now; });
+  std::erase_if(pauses_, [&](const auto& entry) { return entry.second.until < now; });
+  if (!booked_until_.empty() || !pauses_.empty()) sweeper_.after(kSweepInterval);
+}
+
+}  // namespace spate

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "base/concurrency.h"
+#include "base/services.h"
+#include "net/http.h"
+
+namespace spate {
+
+class HttpClient;
+
+// Signs a request, or gives it a token, just before it is sent. A shared request may outlive the source that made
+// it, so a signer owns what it uses, or takes it from the services.
+class RequestSigner {
+ public:
+  virtual ~RequestSigner() = default;
+
+  // Equal only for equal credentials: see `fingerprint`.
+  virtual std::string identity() const = 0;
+  virtual Task<Result<>> sign(HttpRequest& request) = 0;
+  // After a 401 to `sent`. If true, the request is signed and sent once more.
+  virtual bool renew(const HttpRequest& /*sent*/) { return false; }
+};
+
+// Whatever differs from one sending to the next, such as a date, is the signer's to add. Otherwise equal calls
+// cannot share a request or a budget.
+struct HttpCall {
+  HttpRequest request;
+  std::shared_ptr<RequestSigner> signer;  // May be null.
+  Secret
+      query_secret;  // A credential that stands in the query. It gets a budget of its own, and is kept out of errors.
+};
+
+// For `Source::patience`: each request has its own deadline, and waiting for the budget is not a failure.
+inline constexpr Duration kHttpPatience = 10min;
+
+// How sources send requests. Get it with `services.get<HttpRequests>()`. Equal calls under way share one request,
+// each server has a budget for each set of credentials, Retry-After is obeyed, and redirects are followed.
+class HttpRequests {
+ public:
+  explicit HttpRequests(Services& services);
+
+  // Any status is a success. While a Retry-After lasts, the reply that asked for it is given again.
+  Task<Result<HttpResponse>> send(HttpCall call);
+  // The same, but a status other than 2xx is a `status_error`.
+  Task<Result<HttpResponse>> fetch(HttpCall call);
+
+ private:
+  struct Pause {
+    Time until;
+    HttpResponse reply;
+  };
+
+  Task<Result<HttpResponse>> follow_redirects(HttpCall call);
+  Task<Result<HttpResponse>> send_in_turn(const HttpCall& call);
+  Task<Result<HttpResponse>> sign_and_send(const HttpCall& call);
+  Time book_turn(const std::string& account);
+  const Pause* pause_at(const std::string& place) const;
+  void note_pause(const std::string& place, const HttpResponse& reply);
+  void forget_the_past();
+
+  Loop& loop_;
+  HttpClient& client_;
+  Duration spacing_;
+  std::map<std::string, Time> booked_until_;
+  std::map<std::string, Pause> pauses_;
+  Alarm sweeper_;
+  SingleFlight<Result<HttpResponse>> flights_;
+};
+
+}  // namespace spate

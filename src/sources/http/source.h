@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/source.h"
+#include "sources/http/requests.h"
+
+namespace spate {
+
+// A source whose read is one request. One that needs several uses HttpRequests itself.
+class HttpSource : public Source {
+ public:
+  Result<> start(const SourceContext& context) override;
+  Task<Result<Reading>> read() override;
+  Duration patience() const override { return kHttpPatience; }
+
+ protected:
+  // Called once, from `start`.
+  virtual Result<HttpCall> prepare(const SourceContext& context) = 0;
+  // Called with each 2xx reply.
+  virtual Result<Reading> interpret(const HttpResponse& reply) const = 0;
+
+ private:
+  HttpRequests* requests_ = nullptr;
+  HttpCall call_;
+};
+
+}  // namespace spate

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "sources/http/requests.h"
+
+namespace spate {
+
+struct AccessToken {
+  Secret value;
+  WallTime expires_at;
+};
+
+// A token that is fetched when first needed, and again before it expires. Its users share each fetch.
+class CachedToken {
+ public:
+  // `fetch` needs a deadline of its own. `identity` is equal only for equal credentials.
+  CachedToken(Loop& loop, std::string identity, std::function<Task<Result<AccessToken>>()> fetch);
+
+  Task<Result<AccessToken>> get();
+  // Tells that a server refused this token, and gives whether `get` may now have another.
+  bool refused(const Secret& value);
+  const std::string& identity() const { return identity_; }
+
+ private:
+  Task<Result<AccessToken>> refresh();
+  bool has_valid_token() const { return token_ && loop_.wall() < token_->expires_at; }
+
+  Loop& loop_;
+  std::string identity_;
+  std::function<Task<Result<AccessToken>>()> fetch_;
+  Result<AccessToken> token_ = fail("no token yet");
+  Time fetched_at_ = kLongAgo;
+  Time refresh_at_ = kLongAgo;
+  SingleFlight<Result<AccessToken>> refreshing_;
+};
+
+// Sends `Authorization: <prefix><token>`, and renews the token after a 401.
+std::shared_ptr<RequestSigner> token_signer(std::shared_ptr<CachedToken> token, std::string prefix = "Bearer ");
+
+}  // namespace spate
