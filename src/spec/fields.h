@@ -8,6 +8,14 @@
 
 namespace spate {
 
+// "spec.triggers", or just the key at the top level.
+std::string member_field(const std::string& parent, std::string_view key);
+
+// The value, or its position among the choices. Each reports one that does not fit, and then gives nothing.
+std::optional<int> check_range(int64_t value, int least, int most, const std::string& field, Problems& problems);
+std::optional<size_t> check_choice(std::string_view text, const std::vector<std::string>& choices,
+                                   const std::string& field, Problems& problems);
+
 // Reads the fields of one part of a manifest. It reports values out of range; wrong types are the schema's job.
 class Fields {
  public:

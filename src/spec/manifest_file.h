@@ -10,6 +10,8 @@
 
 namespace spate {
 
+struct FileProblem;
+
 // One object from a file, in today's form and with its namespace filled in.
 struct Manifest {
   ObjectKey key;
@@ -20,6 +22,7 @@ struct Manifest {
 
   // The line of the field, or of the nearest part above it that was written.
   int line_of(std::string_view field) const;
+  FileProblem locate(Problem problem) const;
 };
 
 struct FileProblem {
@@ -39,6 +42,11 @@ struct ManifestFile {
 
 // YAML or JSON, with any number of documents.
 ManifestFile parse_manifests(const std::string& file, std::string_view text);
+// "-" is standard input.
 ManifestFile load_manifests(const std::string& path);
+
+// The .yaml, .yml and .json files in and below a folder, in order, less hidden ones and kustomize's own. Any other path
+// gives itself.
+Result<std::vector<std::string>> manifest_paths(const std::string& path);
 
 }  // namespace spate
