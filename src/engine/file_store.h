@@ -22,14 +22,15 @@ class FileStore : public ObjectStore {
 
   Task<Result<Json>> get(ObjectKey key) override;
   Subscription follow(const ObjectKey& key, std::function<void()> changed) override;
-  std::string own_namespace() const override { return own_namespace_; }
+  std::string own_namespace() const override { return "default"; }
+  // Files written for a cluster keep shared credentials where its controller runs.
+  std::vector<std::string> own_namespaces() const override { return {own_namespace(), "spate", "keda"}; }
   std::optional<std::string> inherited_variable(const std::string& name) const override;
   bool complete() const override { return mode_ == Mode::running; }
 
  private:
   Mode mode_;
   std::map<ObjectKey, Json> objects_;
-  std::string own_namespace_ = "default";
   Subscribers<ObjectKey> followers_;
 };
 

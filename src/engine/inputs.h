@@ -16,4 +16,9 @@ struct Dependencies {
 Task<Result<TriggerInputs>> resolve_inputs(ObjectStore& store, const TriggerOwner& owner, const TriggerSpec& trigger,
                                            size_t index, Dependencies& dependencies);
 
+// The same, with the error's parts kept apart.
+Task<std::expected<TriggerInputs, Problem>> gather_inputs(ObjectStore& store, const TriggerOwner& owner,
+                                                          const TriggerSpec& trigger, size_t index,
+                                                          Dependencies& dependencies);
+
 }  // namespace spate

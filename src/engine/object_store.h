@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "base/result.h"
 #include "base/subscribers.h"
@@ -23,6 +24,8 @@ class ObjectStore {
 
   // Where a ClusterTriggerAuthentication reads its Secrets and ConfigMaps.
   virtual std::string own_namespace() const = 0;
+  // The same, with any other namespaces to try after it.
+  virtual std::vector<std::string> own_namespaces() const { return {own_namespace()}; }
   // The environment that a workload's own is laid on top of: spate's, where it runs the workloads itself.
   virtual std::optional<std::string> inherited_variable(const std::string& /*name*/) const { return std::nullopt; }
   // False offline, where an absent object may well exist in the cluster.

@@ -1,0 +1,211 @@
+#include "engine/inputs.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+#include "engine/environment.h"
+#include "spec/authentication.h"
+#include "spec/fields.h"
+#include "spec/legacy.h"
+
+namespace spate {
+namespace {
+
+constexpr std::string_view kRoleAnnotation = "eks.amazonaws.com/role-arn";
+
+std::string form_escape(std::string_view text) {
+  std::string escaped;
+  for (const unsigned char c : text) {
+    const bool is_safe = std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~';
+    escaped += is_safe ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  }
+  return escaped;
+}
+
+Resolved<> check_usable(const ObjectKey& key, JsonView authentication, const std::string& user) {
+  if (const auto allowed = authentication["metadata"]["annotations"][kAllowedNamespaces];
+      key.ns.empty() && !allowed.is_null()) {
+    const auto namespaces = split(allowed.text(), ',');
+    if (std::ranges::find(namespaces, user) == namespaces.end()) {
+      return unresolved(fmt::format("{} is not shared with namespace {}", key.text(), quote(user)),
+                        fmt::format("ask its owner to add the namespace to its annotation {}", kAllowedNamespaces));
+    }
+  }
+  Problems problems;
+  check_authentication(authentication, problems);
+  if (problems.has_errors()) return unresolved(fmt::format("{}: {}", key.text(), problems.error_text()), "");
+  return {};
+}
+
+// Gathers the inputs of one trigger. Every namespace here is the owner's, but for `data_namespaces_`.
+class Gathering {
+ public:
+  Gathering(ObjectStore& store, const TriggerOwner& owner, Dependencies& dependencies)
+      : references_(store, dependencies), owner_(owner), data_namespaces_{owner.meta.ns} {}
+
+  Task<Resolved<>> add_variable(std::string name) {
+    CO_TRY(auto variables, co_await variable(owner_.env_container, std::move(name)));
+    inputs_.environment.merge(variables.values);
+    inputs_.environment_known = inputs_.environment_known && variables.known;
+    co_return Resolved<>();
+  }
+
+  Task<Resolved<>> add_authentication(const TriggerSpec& trigger) {
+    const auto& [name, cluster_wide] = *trigger.authentication;
+    const ObjectKey key{std::string(kKedaApiVersion),
+                        cluster_wide ? "ClusterTriggerAuthentication" : "TriggerAuthentication",
+                        cluster_wide ? "" : owner_.meta.ns, name};
+    CO_TRY(const auto authentication, co_await references_.require(key));
+    if (authentication.is_null()) co_return unknown();
+    CO_TRY_VOID(check_usable(key, authentication, owner_.meta.ns));
+    if (cluster_wide) data_namespaces_ = references_.store().own_namespaces();
+    if (auto added = co_await add_parameters(authentication["spec"]); !added) {
+      co_return unresolved(fmt::format("{}: {}", key.text(), added.error().cause), std::move(added.error().fix));
+    }
+    convert_legacy_parameters(authentication, trigger, inputs_.authentication);
+    co_return Resolved<>();
+  }
+
+  TriggerInputs take() { return std::move(inputs_); }
+
+ private:
+  // In KEDA's order, later ones winning.
+  Task<Resolved<>> add_parameters(JsonView spec) {
+    for (const auto entry : spec["env"].items()) {
+      CO_TRY(const auto found, co_await variable(entry["containerName"].string(), entry["name"].string()));
+      for (const auto& [name, value] : found.values) inputs_.authentication[entry["parameter"].string()] = value;
+      inputs_.authentication_known = inputs_.authentication_known && found.known;
+    }
+    for (const auto& [list, kind] : {std::pair("configMapTargetRef", "ConfigMap"), {"secretTargetRef", "Secret"}}) {
+      for (const auto entry : spec[list].items())
+        CO_TRY_VOID(co_await add_key(entry["parameter"].string(), kind, entry));
+    }
+    if (spec["oauth2"].is_object()) CO_TRY_VOID(co_await add_oauth2(spec["oauth2"]));
+    co_return co_await add_identity(spec["podIdentity"]);
+  }
+
+  Task<Resolved<>> add_key(std::string parameter, std::string kind, JsonView reference) {
+    ObjectKey key{"v1", std::move(kind), "", reference["name"].string()};
+    for (const auto& ns : data_namespaces_) {
+      key.ns = ns;
+      CO_TRY(const auto object, co_await references_.find(key));
+      if (object.is_null()) continue;
+      CO_TRY(inputs_.authentication[parameter], data_value(key, object, reference["key"].string()));
+      co_return Resolved<>();
+    }
+    key.ns = data_namespaces_.front();
+    CO_TRY_VOID(co_await references_.require(key));
+    inputs_.authentication.erase(parameter);
+    co_return unknown();
+  }
+
+  Task<Resolved<>> add_oauth2(JsonView oauth2) {
+    std::vector<std::string> scopes;
+    for (const auto scope : oauth2["scopes"].items()) scopes.push_back(scope.string());
+    std::vector<std::string> pairs;
+    for (const auto& [key, value] : to_text_map(oauth2["tokenUrlParams"])) {
+      pairs.push_back(form_escape(key) + "=" + form_escape(value));
+    }
+    auto& parameters = inputs_.authentication;
+    parameters["oauthTokenURI"] = oauth2["tokenUrl"].text();
+    parameters["clientID"] = oauth2["clientId"].text();
+    if (!scopes.empty()) parameters["scopes"] = join(scopes, ",");
+    if (!pairs.empty()) parameters["endpointParams"] = join(pairs, "&");
+    const auto secret = oauth2["clientSecret"]["valueFrom"]["secretKeyRef"];
+    if (secret.is_object()) CO_TRY_VOID(co_await add_key("clientSecret", "Secret", secret));
+    co_return Resolved<>();
+  }
+
+  Task<Resolved<>> add_identity(JsonView identity) {
+    const std::string provider = identity["provider"].string("none");
+    if (provider == "none") co_return Resolved<>();
+    inputs_.identity = {.provider = provider,
+                        .role_arn = identity["roleArn"].string(),
+                        .external_id = identity["externalID"].string(),
+                        .identity_id = identity["identityId"].string(),
+                        .tenant_id = identity["identityTenantId"].string(),
+                        .authority_host = identity["identityAuthorityHost"].string()};
+    const bool needs_role = provider == "aws" && identity["identityOwner"].text() == "workload";
+    if (!needs_role && provider != "aws-eks") co_return Resolved<>();
+    CO_TRY(const auto pod, co_await pod_spec());
+    if (!pod) co_return unknown();
+    const ObjectKey key{"v1", "ServiceAccount", owner_.meta.ns,
+                        (*pod)["serviceAccountName"].string((*pod)["serviceAccount"].text("default"))};
+    CO_TRY(const auto account, co_await (needs_role ? references_.require(key) : references_.find(key)));
+    if (account.is_null() && !references_.store().complete()) co_return unknown();
+    inputs_.identity.role_arn = account["metadata"]["annotations"][kRoleAnnotation].text();
+    if (!needs_role || !inputs_.identity.role_arn.empty()) co_return Resolved<>();
+    co_return unresolved(fmt::format("{} has no annotation {}", key.text(), kRoleAnnotation),
+                         "annotate it with the role, or use roleArn in place of identityOwner");
+  }
+
+  // Empty if the target is unknown, and null if it has no template.
+  Task<Resolved<std::optional<JsonView>>> pod_spec() {
+    if (owner_.target.kind.empty()) co_return owner_.pod_template["spec"];
+    CO_TRY(const auto target, co_await references_.require(owner_.target));
+    if (target.is_null()) co_return std::nullopt;
+    co_return target["spec"]["template"]["spec"];
+  }
+
+  Task<Resolved<Variables>> variable(std::string container_name, std::string name) {
+    CO_TRY(const auto pod, co_await pod_spec());
+    if (!pod) co_return Variables{.known = false};
+    CO_TRY(const auto found, container(*pod, container_name));
+    co_return co_await container_variables(references_, owner_.meta.ns, found, {std::move(name)});
+  }
+
+  Resolved<JsonView> container(JsonView pod, const std::string& name) const {
+    if (name.empty()) return pod["containers"].at(0);
+    std::vector<std::string> names;
+    for (const auto candidate : pod["containers"].items()) {
+      if (candidate["name"].text() == name) return candidate;
+      names.push_back(candidate["name"].string());
+    }
+    return unresolved(
+        fmt::format("{} has no container {}", owner_.target.kind.empty() ? "the job's template" : owner_.target.text(),
+                    quote(name)),
+        suggest(name, names, "name one of its containers: " + printable(join(names, ", "))));
+  }
+
+  Resolved<> unknown() {
+    inputs_.authentication_known = false;
+    return {};
+  }
+
+  References references_;
+  const TriggerOwner& owner_;
+  std::vector<std::string> data_namespaces_;  // Of an authentication's Secrets and ConfigMaps.
+  TriggerInputs inputs_;
+};
+
+std::unexpected<Problem> at_field(Problem problem, std::string field) {
+  problem.field = std::move(field);
+  return std::unexpected(std::move(problem));
+}
+
+}  // namespace
+
+Task<Resolved<TriggerInputs>> gather_inputs(ObjectStore& store, const TriggerOwner& owner, const TriggerSpec& trigger,
+                                            size_t index, Dependencies& dependencies) {
+  Gathering gathering(store, owner, dependencies);
+  for (const auto& [key, name] : trigger.metadata) {
+    if (!key.ends_with(kFromEnv) || trim(name).empty()) continue;
+    const auto added = co_await gathering.add_variable(std::string(trim(name)));
+    if (!added) co_return at_field(added.error(), member_field(trigger_field(index) + ".metadata", key));
+  }
+  if (trigger.authentication) {
+    const auto added = co_await gathering.add_authentication(trigger);
+    if (!added) co_return at_field(added.error(), trigger_field(index) + ".authenticationRef");
+  }
+  co_return gathering.take();
+}
+
+Task<Result<TriggerInputs>> resolve_inputs(ObjectStore& store, const TriggerOwner& owner, const TriggerSpec& trigger,
+                                           size_t index, Dependencies& dependencies) {
+  auto inputs = co_await gather_inputs(store, owner, trigger, index, dependencies);
+  if (!inputs) co_return fail("{}", inputs.error().text());
+  co_return std::move(*inputs);
+}
+
+}  // namespace spate

@@ -1,0 +1,74 @@
+#include "spec/authentication.h"
+
+#include "base/text.h"
+#include "spec/fields.h"
+
+namespace spate {
+namespace {
+
+void refuse_unsupported(const Fields& spec) {
+  for (const char* store : {"hashiCorpVault", "azureKeyVault", "awsSecretManager", "gcpSecretManager"}) {
+    if (spec[store].is_null()) continue;
+    spec.error(store, fmt::format("{} is not supported", store),
+               "sync the values into a Secret, as External Secrets Operator does, and use secretTargetRef");
+  }
+  if (!spec["filePath"].text().empty()) {
+    spec.error("filePath", "filePath is not supported", "put the values in a Secret, and use secretTargetRef");
+  }
+  if (!spec["boundServiceAccountToken"].items().empty()) {
+    spec.error("boundServiceAccountToken", "boundServiceAccountToken is not supported",
+               "make a Secret of type kubernetes.io/service-account-token, and use secretTargetRef");
+  }
+}
+
+void check_identity(const Fields& identity) {
+  const auto has = [&](std::string_view key) { return !identity[key].text().empty(); };
+  if (identity["provider"].text() == "gcp") {
+    identity.error("provider", "gcp is not supported", "pass credentials through secretTargetRef");
+  }
+  for (const char* key : {"identityId", "identityTenantId"}) {
+    if (identity[key].is_string() && !has(key)) identity.error(key, "is empty", "set it, or remove it");
+  }
+  if (has("identityAuthorityHost") && !has("identityTenantId")) {
+    identity.error("identityAuthorityHost", "needs a tenant", "set identityTenantId");
+  }
+  if (has("roleArn") && identity["identityOwner"].text() == "workload") {
+    identity.error("roleArn", "conflicts with identityOwner: workload, which takes the ServiceAccount's role",
+                   "remove one of the two");
+  }
+  if (has("externalID") && !has("roleArn")) identity.error("externalID", "needs a role", "set roleArn");
+}
+
+void check_oauth2(const Fields& oauth2) {
+  if (oauth2["clientId"].text().empty()) oauth2.error("clientId", "is empty", "set it");
+  const std::string url = to_lower(oauth2["tokenUrl"].text());
+  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+    oauth2.error("tokenUrl", "is not an HTTP address", "start it with https://");
+  }
+}
+
+void check_annotations(JsonView manifest, Problems& problems) {
+  const bool is_shared = manifest["kind"].text() == "ClusterTriggerAuthentication";
+  const std::string known(kAllowedNamespaces);
+  for (const auto& [key, value] : manifest["metadata"]["annotations"].members()) {
+    const std::string field = member_field("metadata.annotations", key);
+    if (key == known && !is_shared) {
+      problems.warning(field, "has no effect, as a TriggerAuthentication serves only its own namespace", "remove it");
+    } else if (key != known && is_shared && key.starts_with("spate") && nearest(key, {known})) {
+      // Going on would share the credentials with every namespace.
+      problems.error(field, "unknown annotation", suggest(key, {known}, ""));
+    }
+  }
+}
+
+}  // namespace
+
+void check_authentication(JsonView manifest, Problems& problems) {
+  const Fields spec(manifest["spec"], "spec", problems);
+  refuse_unsupported(spec);
+  check_identity(spec.child("podIdentity"));
+  if (spec["oauth2"].is_object()) check_oauth2(spec.child("oauth2"));
+  check_annotations(manifest, problems);
+}
+
+}  // namespace spate
