@@ -1,0 +1,161 @@
+#include "cli/trigger_reference.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr std::string_view kIntroduction = R"(# Triggers
+
+<!-- Made by `make docs` from the declarations in src/sources/types/. -->
+
+`spate triggers` lists these types, and `spate triggers TYPE` prints one.
+
+A parameter takes the first value that is not blank from the places under "Read from": `metadata` is the trigger's own key, `env` the variable that `<name>FromEnv` names, and `auth` a parameter of its [TriggerAuthentication](authentication.md). A duration is milliseconds or a form such as `1m30s`, a list is `a,b`, and pairs are `a=1,b=2`. The interval is the time between polls when the manifest sets no `pollingInterval`.
+
+)";
+
+std::string code(const std::string& text) { return "`" + text + "`"; }
+
+std::string code_list(Row items) {
+  std::ranges::transform(items, items.begin(), code);
+  return join(items, ", ");
+}
+
+std::string first_sentence(std::string_view text) {
+  text = text.substr(0, text.find('\n'));
+  const size_t stop = text.find(". ");
+  return std::string(stop == std::string_view::npos ? text : text.substr(0, stop + 1));
+}
+
+std::string type_of(const Param& param) {
+  Row parts{std::string(param.type_name())};
+  const std::string_view unit = param.type_name() == "duration" ? " s" : "";
+  for (const auto& [words, bound] :
+       {std::pair("above", param.exclusive_minimum), {"at least", param.minimum}, {"at most", param.maximum}}) {
+    if (bound) parts.push_back(fmt::format("{} {}{}", words, format_number(*bound), unit));
+  }
+  if (param.list_separator != ',') parts.push_back("split at " + code({param.list_separator}));
+  return join(parts, ", ") + (param.allowed.empty() ? "" : ": " + code_list(param.allowed));
+}
+
+std::string places_of(const Param& param) {
+  Row places;
+  for (const char place : param.places) places.emplace_back(place == 'm' ? "metadata" : place == 'e' ? "env" : "auth");
+  return join(places, ", ");
+}
+
+struct Entry {
+  std::string names, type, default_value, places, help;
+  bool operator==(const Entry&) const = default;
+};
+
+struct Entries {
+  std::vector<Entry> supported;
+  Row others;  // Refused or without effect.
+};
+
+Entries entries_of(const SourceType& type) {
+  const auto source = type.make();
+  Params params;
+  source->declare(params);
+  Entries entries;
+  for (const auto& param : params.declared()) {
+    const std::string names = code_list(param.names);
+    if (param.type_name().empty()) {
+      entries.others.push_back(
+          fmt::format("{} is {}: {}", names, param.is_refused ? "refused" : "ignored with a warning", param.help));
+    } else {
+      const std::string otherwise = param.default_text.empty() ? "" : code(param.default_text);
+      entries.supported.push_back(
+          {names, type_of(param), param.is_required ? "required" : otherwise, places_of(param), param.help});
+    }
+  }
+  return entries;
+}
+
+std::string markdown_row(Row cells) {
+  for (auto& cell : cells) cell = replace_all(replace_all(cell, "|", "\\|"), "\n", " ");
+  return "| " + join(cells, " | ") + " |\n";
+}
+
+// The earlier type whose table gives most of these entries, if that saves more than it costs the reader.
+const SourceType* table_to_share(const SourceCatalog& catalog, const SourceType& type, const std::vector<Entry>& own) {
+  const SourceType* best = nullptr;
+  auto most = std::ssize(own) * 2 / 3;
+  for (const auto* earlier = catalog.data(); earlier != &type; ++earlier) {
+    if (!type.name.starts_with(earlier->name)) continue;
+    const auto theirs = entries_of(*earlier).supported;
+    const auto shared = std::ranges::count_if(own, [&](const Entry& e) { return std::ranges::count(theirs, e) > 0; });
+    if (shared > most) std::tie(best, most) = std::pair(earlier, shared);
+  }
+  return best;
+}
+
+// Drops from `own` what `other` documents, and says so.
+std::string refer_to(const SourceType& other, std::vector<Entry>& own) {
+  const auto theirs = entries_of(other).supported;
+  Row lacking;
+  for (const auto& entry : theirs) {
+    if (std::ranges::count(own, entry.names, &Entry::names) == 0) lacking.push_back(entry.names);
+  }
+  std::erase_if(own, [&](const Entry& entry) { return std::ranges::count(theirs, entry) > 0; });
+  return fmt::format("\nIt has the parameters of [{0}](#{0}){1}{2}\n", other.name,
+                     lacking.empty() ? "" : " except " + join(lacking, ", "), own.empty() ? "." : ", and these:");
+}
+
+std::string markdown_section(const SourceCatalog& catalog, const SourceType& type) {
+  auto [supported, others] = entries_of(type);
+  std::string text = fmt::format("\n## {}\n\n{}\n", type.name, trim(type.summary));
+  if (const auto* const other = table_to_share(catalog, type, supported)) text += refer_to(*other, supported);
+  if (!supported.empty()) text += "\n| Parameter | Type | Default | Read from | Meaning |\n|---|---|---|---|---|\n";
+  for (const auto& e : supported) text += markdown_row({e.names, e.type, e.default_value, e.places, e.help});
+  return others.empty() ? text : text + "\n- " + join(others, "\n- ") + "\n";
+}
+
+std::string without_markup(std::string text) {
+  std::erase(text, '`');
+  return text;
+}
+
+}  // namespace
+
+std::string describe_types(const SourceCatalog& catalog) {
+  size_t width = 4;
+  for (const auto& type : catalog) width = std::max(width, type.name.size());
+  const auto row = [width](std::string_view name, std::string_view interval, std::string_view summary) {
+    return fmt::format("{:{}}  {:8}  {}\n", name, width, interval, summary);
+  };
+  std::string text = row("TYPE", "INTERVAL", "MEASURES");
+  for (const auto& type : catalog) text += row(type.name, describe(type.interval), first_sentence(type.summary));
+  return without_markup(text + "\nFor a type's parameters: spate triggers TYPE\n");
+}
+
+std::string describe_type(const SourceType& type) {
+  const auto [supported, others] = entries_of(type);
+  std::string text = fmt::format("{}\n\n{}\n\nDefault interval: {}\nTested on: {}\n\n", type.name, trim(type.summary),
+                                 describe(type.interval), type.tested_on);
+  for (const auto& [names, value_type, default_value, places, help] : supported) {
+    Row facts{value_type, default_value.starts_with('`') ? "default " + default_value : default_value,
+              "from " + places};
+    std::erase(facts, "");
+    text += fmt::format("{} ({})\n    {}\n", names, join(facts, "; "), help);
+  }
+  if (!others.empty()) text += "\n" + join(others, "\n") + "\n";
+  return without_markup(text + "\nenv is the variable that <name>FromEnv names, and auth a TriggerAuthentication.\n");
+}
+
+std::string markdown_reference(const SourceCatalog& catalog) {
+  std::string text = std::string(kIntroduction) + "| Type | Interval | Tested on |\n|---|---|---|\n";
+  for (const auto& type : catalog) {
+    text += markdown_row({fmt::format("[{0}](#{0})", type.name), describe(type.interval), type.tested_on});
+  }
+  for (const auto& type : catalog) text += markdown_section(catalog, type);
+  return text;
+}
+
+}  // namespace spate
