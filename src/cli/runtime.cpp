@@ -43,7 +43,8 @@ Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), parts_(
   const bool text = options_.log_format == "auto" ? isatty(STDERR_FILENO) != 0 : options_.log_format == "text";
   log::configure({.level = static_cast<log::Level>(std::ranges::find(levels, options_.log_level) - levels.begin()),
                   .format = text ? log::Format::text : log::Format::json,
-                  .clock = [this] { return loop_.wall(); }});
+                  .clock = [this] { return loop_.wall(); },
+                  .sink = options_.log_sink});
 }
 
 Runtime::~Runtime() = default;
