@@ -7,11 +7,12 @@ void TlsParams::declare(Params& params) {
   declare_unsafe_ssl(params);
 }
 
-void TlsParams::declare_certificates(Params& params) {
+Param& TlsParams::declare_certificates(Params& params) {
   params.add(ca, "ca", "Certificate authority to trust besides the system's, in PEM.").from("a");
-  params.add(cert, "cert", "Client certificate, in PEM.").from("a");
+  Param& certificate = params.add(cert, "cert", "Client certificate, in PEM.").from("a");
   params.add(key, "key", "Private key of the client certificate, in PEM.").from("a");
   params.add(key_password, "keyPassword", "Password of an encrypted private key.").from("a");
+  return certificate;
 }
 
 Param& TlsParams::declare_unsafe_ssl(Params& params) {

@@ -9,8 +9,8 @@ namespace spate {
 struct TlsParams {
   // Declares both sets below.
   void declare(Params& params);
-  // `ca`, `cert`, `key` and `keyPassword`, from authentication.
-  void declare_certificates(Params& params);
+  // `ca`, `cert`, `key` and `keyPassword`, from authentication. Returns `cert`, which some types also spell otherwise.
+  Param& declare_certificates(Params& params);
   // `unsafeSsl`, from metadata. Returned for a type that reads it from elsewhere too, or under another name.
   Param& declare_unsafe_ssl(Params& params);
 

@@ -1,0 +1,83 @@
+#include "sources/redis/client.h"
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "sources/redis/cluster_client.h"
+#include "sources/redis/connection.h"
+#include "sources/redis/sentinel_client.h"
+
+namespace spate::redis {
+namespace {
+
+class SingleClient final : public Client {
+ public:
+  SingleClient(Network& network, const ClientSettings& settings)
+      : Client(settings),
+        connection_(network, settings.addresses.front(), settings.access,
+                    [this](const std::string* key) { announce(key); }) {}
+
+  Task<Result<Reply>> call(const std::string& /*key*/, std::string command) override {
+    return connection_.call(std::move(command));
+  }
+  bool pushes(const std::string& /*key*/) const override { return connection_.tracking(); }
+
+ private:
+  Connection connection_;
+};
+
+template <class T>
+class Pool {
+ public:
+  explicit Pool(Services& services) : network_(services.get<Network>()) {}
+  std::shared_ptr<Client> get(const ClientSettings& settings) {
+    return clients_.get(settings.fingerprint(), network_, settings);
+  }
+
+ private:
+  Network& network_;
+  SharedByKey<T> clients_;
+};
+
+std::string fingerprint_of(const Access& access) {
+  return fingerprint({access.tls ? access.tls->fingerprint() : "", access.username, access.password.reveal(),
+                      std::to_string(access.database), access.wants_tracking ? "tracking" : ""});
+}
+
+}  // namespace
+
+std::string ClientSettings::describe() const {
+  std::vector<std::string> servers;
+  servers.reserve(addresses.size());
+  for (const auto& address : addresses) servers.push_back(address.text());
+  std::string text = join(servers, ",");
+  if (topology == Topology::sentinel) text += " master " + quote(master_name);
+  if (access.database != 0) text += fmt::format(" database {}", access.database);
+  return text;
+}
+
+std::string ClientSettings::fingerprint() const {
+  return spate::fingerprint({describe(), master_name, fingerprint_of(access), fingerprint_of(sentinel_access)});
+}
+
+std::shared_ptr<Client> Client::shared(Services& services, const ClientSettings& settings) {
+  switch (settings.topology) {
+    case Topology::cluster: return services.get<Pool<ClusterClient>>().get(settings);
+    case Topology::sentinel: return services.get<Pool<SentinelClient>>().get(settings);
+    case Topology::single: break;
+  }
+  return services.get<Pool<SingleClient>>().get(settings);
+}
+
+Subscription Client::watch(const std::string& key, std::function<void()> changed) {
+  return watchers_.add(key, std::move(changed));
+}
+
+void Client::announce(const std::string* key) const {
+  if (key != nullptr) {
+    watchers_.notify(*key);
+  } else {
+    watchers_.notify_all();
+  }
+}
+
+}  // namespace spate::redis

@@ -1,0 +1,137 @@
+#include "sources/redis/client_params.h"
+
+#include "base/text.h"
+
+namespace spate::redis {
+namespace {
+
+constexpr size_t kMostAddresses = 100;
+
+std::string address_help(Topology topology) {
+  switch (topology) {
+    case Topology::cluster: return "Some nodes of the cluster, as host:port. The others are discovered.";
+    case Topology::sentinel: return "The sentinels, as host:port.";
+    case Topology::single: break;
+  }
+  return "The server, as host:port. Of several, only the first is used.";
+}
+
+// An IPv6 host may come with or without its brackets.
+Result<Address> pair_up(const std::string& host, uint16_t port) {
+  return host.starts_with('[') ? parse_address(host, port) : parse_address(Address{host, port}.text());
+}
+
+}  // namespace
+
+void ClientParams::declare(Params& params) {
+  declare_addresses(params);
+  Access& access = settings_.access;
+  params.add(access.username, "username", "ACL user.").from("mea");
+  params.add(access.password, "password", "Password of the server, or of the ACL user.").from("mea");
+  declare_sentinel(params);
+  params
+      .add(access.database, "databaseIndex",
+           settings_.topology == Topology::cluster ? "Has no effect on a cluster." : "Number of the database.")
+      .at_least(0)
+      .or_default("0");
+  params.add(enable_tls_, "enableTLS", "Connect with TLS.");
+  params.add(tls_switch_, "tls", "Another way to set enableTLS.").from("a").one_of({"enable", "disable"});
+  tls_.declare_certificates(params).alias("Cert");
+  tls_.declare_unsafe_ssl(params);
+}
+
+void ClientParams::declare_addresses(Params& params) {
+  params.add(addresses_, "address", address_help(settings_.topology)).alias("addresses").from("mae");
+  params.add(hosts_, "host", "With port, another way to give addresses.").alias("hosts").from("mea");
+  params.add(ports_, "port", "One port for each host.").alias("ports").from("mea");
+}
+
+void ClientParams::declare_sentinel(Params& params) {
+  if (settings_.topology != Topology::sentinel) {
+    for (const char* name : {"sentinelMaster", "sentinelUsername", "sentinelPassword"}) {
+      params.obsolete(name, "has an effect only in redis-sentinel and redis-sentinel-streams").from("mae");
+    }
+    return;
+  }
+  Access& access = settings_.sentinel_access;
+  access.wants_tracking = false;
+  params.add(settings_.master_name, "sentinelMaster", "The sentinels' name for the master.").from("mae").required();
+  params.add(access.username, "sentinelUsername", "ACL user on the sentinels.").from("mae");
+  params.add(access.password, "sentinelPassword", "Password of the sentinels.").from("mae");
+}
+
+void ClientParams::check(Params& params) {
+  check_addresses(params);
+  check_tls(params);
+  if (settings_.topology == Topology::cluster && std::exchange(settings_.access.database, 0) != 0) {
+    params.warning("databaseIndex", "has no effect on a cluster, where database 0 is read", "remove it");
+  }
+}
+
+void ClientParams::check_addresses(Params& params) {
+  for (const auto& text : addresses_) add_address(params, text);
+  check_pairs(params);
+  const auto is_empty = [&](std::string_view name, const auto& list) {
+    return list.empty() && (params.missing(name) || params.given(name));
+  };
+  if (is_empty("address", addresses_)) {
+    if (is_empty("host", hosts_)) {
+      params.error("address", "is required", "set address to host:port, or set host and port");
+    } else if (is_empty("port", ports_)) {
+      params.error("port", "is required with host", "set port, or use address in place of both");
+    }
+  }
+  auto& addresses = settings_.addresses;
+  if (settings_.topology == Topology::single && addresses.size() > 1) {
+    addresses.resize(1);
+    params.warning(addresses_.empty() ? "host" : "address", "only the first server is used",
+                   "give one, or use the trigger type for a cluster or for sentinels");
+  } else if (addresses.size() > kMostAddresses) {
+    params.error("address", fmt::format("lists more than {} servers", kMostAddresses), "a few are enough");
+  }
+}
+
+void ClientParams::check_pairs(Params& params) {
+  if (hosts_.empty() || ports_.empty()) return;
+  if (hosts_.size() != ports_.size()) {
+    return params.error("port", fmt::format("the hosts number {}, and the ports {}", hosts_.size(), ports_.size()),
+                        "give one port for each host");
+  }
+  for (size_t i = 0; i < hosts_.size(); ++i) {
+    const std::string& host = hosts_[i];
+    const int64_t port = parse_integer(ports_[i]).value_or(0);
+    if (port < 1 || port > UINT16_MAX) {
+      params.error("port", "must be a number from 1 to 65535, got " + params.shown("port", ports_[i]), "correct it");
+    } else if (const auto address = pair_up(host, static_cast<uint16_t>(port))) {
+      settings_.addresses.push_back(*address);
+    } else {
+      params.error("host", "must be a host name or an IP address, got " + params.shown("host", host),
+                   "leave out any scheme and port");
+    }
+  }
+}
+
+void ClientParams::add_address(Params& params, const std::string& text) {
+  if (const auto address = parse_address(text)) {
+    settings_.addresses.push_back(*address);
+  } else {
+    params.error("address", fmt::format("{}, got {}", address.error().message, params.shown("address", text)),
+                 "write it as in redis.default.svc:6379; the password, the database and TLS have parameters of their "
+                 "own");
+  }
+}
+
+void ClientParams::check_tls(Params& params) {
+  const bool switched_on = tls_switch_ == "enable";
+  if (enable_tls_ && !tls_switch_.empty() && *enable_tls_ != switched_on) {
+    return params.error("enableTLS", "contradicts tls in the TriggerAuthentication", "set only one of them");
+  }
+  if (enable_tls_.value_or(switched_on)) {
+    TlsParams::check(params);
+    settings_.access.tls = settings_.sentinel_access.tls = tls_.settings();
+  } else if (params.given("ca") || params.given("cert")) {
+    params.warning(params.given("ca") ? "ca" : "cert", "has no effect, as TLS is off", "set enableTLS to true");
+  }
+}
+
+}  // namespace spate::redis

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "sources/redis/client.h"
+#include "sources/tls_params.h"
+
+namespace spate::redis {
+
+// The parameters that say which Redis to reach, and how.
+class ClientParams {
+ public:
+  explicit ClientParams(Topology topology) { settings_.topology = topology; }
+
+  void declare(Params& params);
+  void check(Params& params);
+  // Complete after `check`.
+  const ClientSettings& settings() const { return settings_; }
+
+ private:
+  void declare_addresses(Params& params);
+  void declare_sentinel(Params& params);
+  void check_addresses(Params& params);
+  void check_pairs(Params& params);
+  void add_address(Params& params, const std::string& text);
+  void check_tls(Params& params);
+
+  ClientSettings settings_;
+  std::vector<std::string> addresses_;
+  std::vector<std::string> hosts_;
+  std::vector<std::string> ports_;
+  std::optional<bool> enable_tls_;
+  std::string tls_switch_;
+  TlsParams tls_;
+};
+
+}  // namespace spate::redis

@@ -1,0 +1,154 @@
+#include "sources/redis/cluster_client.h"
+
+#include <algorithm>
+
+namespace spate::redis {
+namespace {
+
+constexpr Duration kSurveyEvery = 2s;
+constexpr int kMostRedirects = 5;
+
+bool same(const Address* a, const Address* b) { return a == b || (a != nullptr && b != nullptr && *a == *b); }
+
+}  // namespace
+
+Task<Result<Reply>> ClusterClient::call(const std::string& key, std::string command) {
+  const Slot slot = slot_of(key);
+  CO_TRY(Address owner, co_await owner_of(slot));
+  Redirect next{.is_lasting = true, .to = std::move(owner)};
+  for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
+    const auto connection = node(next.to);
+    auto asked =
+        next.is_lasting ? connection->call(command) : connection->call(redis::command({"ASKING"}) + command, 2);
+    auto reply = co_await std::move(asked);
+    if (!reply) co_return fail("node {}: {}", next.to.text(), reply.error().message);
+    auto redirect = parse_redirect(*reply, next.to);
+    if (!redirect) {
+      if (next.is_lasting) migrating_keys_.erase(key);
+      co_return reply;
+    }
+    next = std::move(*redirect);
+    if (next.is_lasting) {
+      note_move(slot, next.to);
+    } else {
+      migrating_keys_.insert(key);
+    }
+  }
+  co_return fail("the cluster's nodes disagree about which has the key");
+}
+
+Subscription ClusterClient::watch(const std::string& key, std::function<void()> changed) {
+  auto by_key = Client::watch(key, changed);
+  return std::make_shared<std::pair<Subscription, Subscription>>(std::move(by_key),
+                                                                 slot_watchers_.add(slot_of(key), std::move(changed)));
+}
+
+bool ClusterClient::pushes(const std::string& key) const {
+  if (!slots_ || survey_failure_ || migrating_keys_.contains(key)) return false;
+  const Address* owner = slots_->owner(slot_of(key));
+  const auto connection = owner != nullptr ? nodes_.find(owner->text()) : nodes_.end();
+  return connection != nodes_.end() && connection->second->tracking();
+}
+
+Task<Result<Address>> ClusterClient::owner_of(Slot slot) {
+  if (!surveyor_.busy()) surveyor_ = Running(network_.loop(), keep_surveying());
+  while (!slots_ && !survey_failure_) co_await surveyed_.wait();
+  if (!slots_) co_return fail(*survey_failure_);
+  if (const Address* owner = slots_->owner(slot)) co_return *owner;
+  co_return fail("no node of the cluster serves the key's slot, {}", slot);
+}
+
+std::shared_ptr<Connection> ClusterClient::node(const Address& address) {
+  auto& connection = nodes_[address.text()];
+  if (!connection) {
+    connection = std::make_shared<Connection>(network_, address, settings().access, [this, address](const auto* key) {
+      if (key != nullptr) return announce(key);
+      announce_slots_of(address);
+    });
+  }
+  return connection;
+}
+
+void ClusterClient::announce_slots_of(const Address& address) const {
+  for (Slot slot = 0; slots_ && slot < kSlots; ++slot) {
+    if (same(slots_->owner(slot), &address)) slot_watchers_.notify(slot);
+  }
+}
+
+void ClusterClient::note_move(Slot slot, const Address& to) {
+  if (same(slots_->owner(slot), &to)) return;
+  slots_->move(slot, to);
+  // The slot's other keys are still tracked on the node that it left.
+  slot_watchers_.notify(slot);
+}
+
+Task<> ClusterClient::keep_surveying() {
+  for (;;) {
+    auto slots = co_await survey();
+    const bool was_failing = std::exchange(survey_failure_, std::nullopt).has_value();
+    if (slots) {
+      adopt(std::move(*slots));
+      drop_needless_nodes();
+    } else {
+      survey_failure_ = slots.error();
+    }
+    if (was_failing != survey_failure_.has_value()) announce(nullptr);
+    std::erase_if(migrating_keys_, [this](const auto& key) { return !is_watched(key); });
+    surveyed_.notify_all();
+    co_await sleep_for(kSurveyEvery);
+  }
+}
+
+Task<Result<SlotMap>> ClusterClient::survey() {
+  // The connected nodes take turns, so that one which is cut off from the others is not believed for good.
+  const auto is_up = [](const auto& entry) { return entry.second->up(); };
+  auto next = std::ranges::find_if(nodes_.upper_bound(last_asked_), nodes_.end(), is_up);
+  if (next == nodes_.end()) next = std::ranges::find_if(nodes_, is_up);
+  if (next != nodes_.end()) {
+    if (auto slots = co_await ask(next->second->address())) co_return slots;
+  }
+  std::vector<Address> everyone = settings().addresses;
+  if (slots_) std::ranges::move(slots_->nodes(), std::back_inserter(everyone));
+  co_return co_await ask_all(std::move(everyone));
+}
+
+// Gives the first good answer, so that a hung node delays nothing; failing that, the first address's error.
+Task<Result<SlotMap>> ClusterClient::ask_all(std::vector<Address> addresses) {
+  std::vector<std::optional<Result<SlotMap>>> answers(addresses.size());
+  Signal answered;
+  TaskGroup asking(network_.loop());
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    asking.spawn(detail::store(ask(addresses[i]), answers[i]), [&answered] { answered.notify_all(); });
+  }
+  while (asking.size() > 0) {
+    co_await answered.wait();
+    const auto good = std::ranges::find_if(answers, [](const auto& answer) { return answer && *answer; });
+    if (good != answers.end()) co_return std::move(**good);
+  }
+  co_return std::move(*answers.front());
+}
+
+Task<Result<SlotMap>> ClusterClient::ask(Address address) {
+  const auto connection = node(address);
+  const auto reply = co_await connection->call(command({"CLUSTER", "SLOTS"}));
+  auto slots = reply ? SlotMap::parse(*reply, address) : fail(reply.error());
+  if (!slots) co_return fail("node {}: {}", address.text(), slots.error().message);
+  last_asked_ = address.text();
+  co_return slots;
+}
+
+void ClusterClient::adopt(SlotMap slots) {
+  if (slots == slots_) return;
+  const auto before = std::exchange(slots_, std::move(slots));
+  for (Slot slot = 0; before && slot < kSlots; ++slot) {
+    if (!same(before->owner(slot), slots_->owner(slot))) slot_watchers_.notify(slot);
+  }
+}
+
+void ClusterClient::drop_needless_nodes() {
+  std::erase_if(nodes_, [this](const auto& entry) {
+    return entry.first != last_asked_ && !slots_->is_owner(entry.second->address());
+  });
+}
+
+}  // namespace spate::redis

@@ -1,0 +1,127 @@
+#include "sources/redis/resp.h"
+
+#include <iterator>
+
+#include "base/text.h"
+
+namespace spate::redis {
+namespace {
+
+using Kind = Reply::Kind;
+
+constexpr std::string_view kEnd = "\r\n";
+constexpr std::string_view kBlobTypes = "$=!";
+constexpr std::string_view kAggregateTypes = "*~>%|";
+constexpr std::string_view kLineTypes = "+-:_#,(";
+
+std::unexpected<Error> malformed() { return fail("the reply is not in the Redis protocol"); }
+std::unexpected<Error> too_large() {
+  return fail("the reply is larger than {} MiB or {} values", ReplyParser::kMostBytes >> 20, ReplyParser::kMostValues);
+}
+
+Result<Reply> line_value(char type, std::string_view line) {
+  switch (type) {
+    case '_': return Reply{};
+    case '-': return Reply{.kind = Kind::error, .text = std::string(line)};
+    case '#': return Reply{.kind = Kind::integer, .integer = line == "t" ? 1 : 0};
+    case ':':
+      if (const auto number = parse_integer(line)) return Reply{.kind = Kind::integer, .integer = *number};
+      return malformed();
+    default: return Reply{.kind = Kind::text, .text = std::string(line)};
+  }
+}
+
+Reply blob_value(char type, std::string_view blob) {
+  // A verbatim string starts with its format, as in "txt:".
+  if (type == '=') blob.remove_prefix(std::min<size_t>(4, blob.size()));
+  return {.kind = type == '!' ? Kind::error : Kind::text, .text = std::string(blob)};
+}
+
+Kind aggregate_kind(char type) {
+  if (type == '>') return Kind::push;
+  return type == '%' || type == '|' ? Kind::map : Kind::array;
+}
+
+}  // namespace
+
+const Reply* Reply::find(std::string_view name) const {
+  for (size_t i = 0; i + 1 < items.size(); i += 2) {
+    if (items[i].text == name) return &items[i + 1];
+  }
+  return nullptr;
+}
+
+std::string command(std::initializer_list<std::string_view> words) {
+  std::string bytes = fmt::format("*{}\r\n", words.size());
+  for (const auto word : words) fmt::format_to(std::back_inserter(bytes), "${}\r\n{}\r\n", word.size(), word);
+  return bytes;
+}
+
+Result<std::optional<Reply>> ReplyParser::next(std::string_view& input) {
+  for (;;) {
+    const size_t before = input.size();
+    TRY(auto token, take_token(input));
+    if (!token) return std::nullopt;
+    bytes_ += before - input.size();
+    values_ += token->items_to_come + (token->is_attribute ? 1 : 0);
+    if (bytes_ > kMostBytes || values_ > kMostValues) return too_large();
+    if (token->items_to_come > 0 && open_.size() == kDeepest) {
+      return fail("the reply is nested more than {} deep", kDeepest);
+    }
+    if (auto reply = place(std::move(*token))) {
+      bytes_ = values_ = 0;
+      return reply;
+    }
+  }
+}
+
+Result<std::optional<ReplyParser::Token>> ReplyParser::take_token(std::string_view& input) {
+  if (input.empty()) return std::nullopt;
+  const char type = input.front();
+  if (!kLineTypes.contains(type) && !kBlobTypes.contains(type) && !kAggregateTypes.contains(type)) return malformed();
+  const size_t line_end = input.substr(0, kLongestLine).find(kEnd);
+  if (line_end == std::string_view::npos) {
+    if (input.size() < kLongestLine) return std::nullopt;
+    return fail("the reply has a line longer than {} KiB", kLongestLine >> 10);
+  }
+  const std::string_view line = input.substr(1, line_end - 1);
+  std::string_view rest = input.substr(line_end + kEnd.size());
+
+  Token token;
+  if (kLineTypes.contains(type)) {
+    TRY(token.value, line_value(type, line));
+  } else if (line != "-1") {
+    const auto announced = parse_integer(line);
+    if (!announced || *announced < 0) return malformed();
+    const auto size = static_cast<size_t>(*announced);
+    if (size > kMostBytes - bytes_) return too_large();
+    if (kAggregateTypes.contains(type)) {
+      token.value.kind = aggregate_kind(type);
+      token.items_to_come = token.value.kind == Kind::map ? 2 * size : size;
+      token.is_attribute = type == '|';
+    } else {
+      if (rest.size() < size + kEnd.size()) return std::nullopt;
+      if (!rest.substr(size).starts_with(kEnd)) return malformed();
+      token.value = blob_value(type, rest.substr(0, size));
+      rest.remove_prefix(size + kEnd.size());
+    }
+  }
+  input = rest;
+  return token;
+}
+
+// Adds the token to the aggregates that are open, and gives the outermost once it is whole.
+std::optional<Reply> ReplyParser::place(Token token) {
+  while (token.items_to_come == 0) {
+    if (token.is_attribute) return std::nullopt;
+    if (open_.empty()) return std::move(token.value);
+    open_.back().value.items.push_back(std::move(token.value));
+    if (--open_.back().items_to_come > 0) return std::nullopt;
+    token = std::move(open_.back());
+    open_.pop_back();
+  }
+  open_.push_back(std::move(token));
+  return std::nullopt;
+}
+
+}  // namespace spate::redis

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "net/url.h"
+#include "sources/redis/resp.h"
+
+// Which node of a Redis cluster has which key.
+namespace spate::redis {
+
+using Slot = uint16_t;
+inline constexpr Slot kSlots = 16384;
+
+Slot slot_of(std::string_view key);
+
+// An address as a node or a sentinel reports it. No host means `reporter`'s.
+std::optional<Address> reported_address(std::string_view host, int64_t port, const Address& reporter);
+
+struct Redirect {
+  bool is_lasting = false;  // MOVED; an ASK holds for one command.
+  Address to;
+};
+
+std::optional<Redirect> parse_redirect(const Reply& reply, const Address& sender);
+
+class SlotMap {
+ public:
+  // From the reply to CLUSTER SLOTS.
+  static Result<SlotMap> parse(const Reply& reply, const Address& sender);
+
+  // Null if no node serves it.
+  const Address* owner(Slot slot) const;
+  bool is_owner(const Address& address) const;
+  // Masters and replicas, once each.
+  std::vector<Address> nodes() const;
+  void move(Slot slot, Address to) { moved_[slot] = std::move(to); }
+
+  bool operator==(const SlotMap&) const = default;
+
+ private:
+  struct Range {
+    Slot first = 0;
+    Address owner;
+    bool operator==(const Range&) const = default;
+  };
+
+  std::map<Slot, Range> ranges_;  // By last slot.
+  std::map<Slot, Address> moved_;
+  std::map<std::string, Address> nodes_;
+};
+
+}  // namespace spate::redis

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+
+#include "sources/redis/key_source.h"
+#include "sources/redis/refusal.h"
+
+namespace spate {
+namespace {
+
+using redis::Topology;
+
+struct Collection {
+  std::string_view type;
+  std::string_view counter;
+};
+
+constexpr auto kCollections =
+    std::to_array<Collection>({{"list", "LLEN"}, {"set", "SCARD"}, {"zset", "ZCARD"}, {"hash", "HLEN"}});
+
+class CollectionSource final : public redis::KeySource {
+ public:
+  using KeySource::KeySource;
+
+  void declare(Params& params) override {
+    params.add(key_, "listName", "Key of the list, set, sorted set or hash.").required();
+    params.add(target_, "listLength", "Items per replica.").above(0).or_default("5");
+    params.add(activation_, "activationListLength", "Active above this many items.").or_default("0");
+    KeySource::declare(params);
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(const int64_t items, co_await count());
+    co_return simple_reading(metric_name("redis-" + key_), static_cast<double>(items), target_, activation_);
+  }
+
+ private:
+  Task<Result<int64_t>> count() {
+    constexpr int kAttempts = 4;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      CO_TRY(const auto reply, co_await call({collection_->counter, key_}));
+      if (!reply.is_error("WRONGTYPE")) co_return redis::count_in(reply);
+      CO_TRY(const auto type, co_await key_type());
+      if (type == "none") co_return 0;
+      if (type == "stream") co_return fail("the key has the wrong type: stream; use a Redis streams trigger");
+      const auto* const found = std::ranges::find(kCollections, type, &Collection::type);
+      if (found == kCollections.end()) {
+        co_return fail("the key has the wrong type: {}, not list, set, zset or hash", type);
+      }
+      collection_ = found;
+    }
+    co_return fail("the key keeps changing its type");
+  }
+
+  double target_ = 0;
+  double activation_ = 0;
+  const Collection* collection_ = kCollections.data();  // What the key was last seen to be.
+};
+
+SourceType collection_type(std::string name, Topology topology, std::string tested_on) {
+  return {.name = std::move(name),
+          .summary =
+              "The number of items in a Redis list, set, sorted set or hash; 0 if the key does not exist. Redis 6 and "
+              "later push each change through client tracking, and a server or proxy that refuses it is polled. An "
+              "ACL user needs `TYPE`, the key's `LLEN`, `SCARD`, `ZCARD` or `HLEN`, and for pushes `CLIENT TRACKING`, "
+              "where KEDA needs `EVAL`. " +
+              redis::topology_notes(topology),
+          .interval = 1s,
+          .tested_on = std::move(tested_on),
+          .make = [topology] { return std::make_unique<CollectionSource>(topology); }};
+}
+
+}  // namespace
+
+namespace sources {
+
+void redis(SourceCatalog& catalog) {
+  catalog.push_back(collection_type("redis", Topology::single, "real Redis, with TLS and ACL users"));
+  catalog.push_back(
+      collection_type("redis-cluster", Topology::cluster, "a real Redis cluster, with a moved slot and a failover"));
+  catalog.push_back(collection_type("redis-sentinel", Topology::sentinel, "real Redis sentinels, with a failover"));
+}
+
+}  // namespace sources
+}  // namespace spate
