@@ -53,7 +53,7 @@ const Reply* Reply::find(std::string_view name) const {
 
 std::string command(std::initializer_list<std::string_view> words) {
   std::string bytes = fmt::format("*{}\r\n", words.size());
-  for (const auto word : words) fmt::format_to(std::back_inserter(bytes), "${}\r\n{}\r\n", word.size(), word);
+  for (const auto word : words) bytes += fmt::format("${}\r\n{}\r\n", word.size(), word);
   return bytes;
 }
 
