@@ -26,10 +26,10 @@ std::string code_list(Row items) {
   return join(items, ", ");
 }
 
-std::string first_sentence(std::string_view text) {
+std::string first_clause(std::string_view text) {
   text = text.substr(0, text.find('\n'));
-  const size_t stop = text.find(". ");
-  return std::string(stop == std::string_view::npos ? text : text.substr(0, stop + 1));
+  if (text.ends_with('.')) text.remove_suffix(1);
+  return std::string(text.substr(0, std::min(text.find(". "), text.find("; "))));
 }
 
 std::string type_of(const Param& param) {
@@ -78,6 +78,8 @@ Entries entries_of(const SourceType& type) {
   return entries;
 }
 
+std::string link_to(const SourceType& type) { return fmt::format("[{0}](#{0})", type.name); }
+
 std::string markdown_row(Row cells) {
   for (auto& cell : cells) cell = replace_all(replace_all(cell, "|", "\\|"), "\n", " ");
   return "| " + join(cells, " | ") + " |\n";
@@ -104,13 +106,16 @@ std::string refer_to(const SourceType& other, std::vector<Entry>& own) {
     if (std::ranges::count(own, entry.names, &Entry::names) == 0) lacking.push_back(entry.names);
   }
   std::erase_if(own, [&](const Entry& entry) { return std::ranges::count(theirs, entry) > 0; });
-  return fmt::format("\nIt has the parameters of [{0}](#{0}){1}{2}\n", other.name,
+  return fmt::format("\nIt has the parameters of {}{}{}\n", link_to(other),
                      lacking.empty() ? "" : " except " + join(lacking, ", "), own.empty() ? "." : ", and these:");
 }
 
 std::string markdown_section(const SourceCatalog& catalog, const SourceType& type) {
   auto [supported, others] = entries_of(type);
-  std::string text = fmt::format("\n## {}\n\n{}\n", type.name, trim(type.summary));
+  const SourceType& twin = *std::ranges::find(catalog, type.summary, &SourceType::summary);
+  std::string text =
+      fmt::format("\n## {}\n\n{}\n", type.name,
+                  &twin == &type ? std::string(trim(type.summary)) : "It measures the same as " + link_to(twin) + ".");
   if (const auto* const other = table_to_share(catalog, type, supported)) text += refer_to(*other, supported);
   if (!supported.empty()) text += "\n| Parameter | Type | Default | Read from | Meaning |\n|---|---|---|---|---|\n";
   for (const auto& e : supported) text += markdown_row({e.names, e.type, e.default_value, e.places, e.help});
@@ -131,7 +136,7 @@ std::string describe_types(const SourceCatalog& catalog) {
     return fmt::format("{:{}}  {:8}  {}\n", name, width, interval, summary);
   };
   std::string text = row("TYPE", "INTERVAL", "MEASURES");
-  for (const auto& type : catalog) text += row(type.name, describe(type.interval), first_sentence(type.summary));
+  for (const auto& type : catalog) text += row(type.name, describe(type.interval), first_clause(type.summary));
   return without_markup(text + "\nFor a type's parameters: spate triggers TYPE\n");
 }
 
@@ -152,7 +157,7 @@ std::string describe_type(const SourceType& type) {
 std::string markdown_reference(const SourceCatalog& catalog) {
   std::string text = std::string(kIntroduction) + "| Type | Interval | Tested on |\n|---|---|---|\n";
   for (const auto& type : catalog) {
-    text += markdown_row({fmt::format("[{0}](#{0})", type.name), describe(type.interval), type.tested_on});
+    text += markdown_row({link_to(type), describe(type.interval), type.tested_on});
   }
   for (const auto& type : catalog) text += markdown_section(catalog, type);
   return text;

@@ -163,10 +163,7 @@ std::string FileProblem::text() const {
 
 ManifestFile parse_manifests(const std::string& file, std::string_view text) {
   ManifestFile result;
-  const auto problems = read_yaml(text, [&](YamlNode document) {
-    add_document(file, document, result);
-    return true;
-  });
+  const auto problems = read_yaml(text, [&](YamlNode document) { add_document(file, document, result); });
   for (const auto& [line, cause, fix] : problems) result.problems.push_back({file, line, "", {"", cause, fix}});
   return result;
 }

@@ -100,8 +100,7 @@ Json YamlNode::to_json() const {
 Result<Json> parse_yaml(std::string_view text) {
   Json first;
   const auto problems = read_yaml(text, [&first](const YamlNode& document) {
-    first = document.to_json();
-    return false;
+    if (first.is_null()) first = document.to_json();
   });
   if (problems.empty()) return first;
   const auto& [line, cause, fix] = problems.front();

@@ -48,8 +48,8 @@ struct YamlLimits {
   static constexpr size_t kProblems = 100;
 };
 
-// Hands over each document that is not empty, with its aliases and merges expanded, until `take` gives false. After a
+// Hands over each document that is not empty, with its aliases and merges expanded. After a
 // syntax error it goes on at the next `---`.
-std::vector<YamlProblem> read_yaml(std::string_view text, const std::function<bool(YamlNode)>& take);
+std::vector<YamlProblem> read_yaml(std::string_view text, const std::function<void(YamlNode)>& take);
 
 }  // namespace spate

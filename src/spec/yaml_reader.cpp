@@ -12,8 +12,6 @@ template <class T = void>
 using Read = std::expected<T, YamlProblem>;
 using Places = std::map<std::string, size_t, std::less<>>;
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
 struct Size {
   size_t values = 1;
   size_t bytes = 0;
@@ -59,7 +57,7 @@ class Reader {
  public:
   explicit Reader(std::string_view text) : events_(text) {}
 
-  std::vector<YamlProblem> read(const std::function<bool(YamlNode)>& take) {
+  std::vector<YamlProblem> read(const std::function<void(YamlNode)>& take) {
     for (auto read = documents(take); !read; read = documents(take)) {
       problems_.push_back(read.error());
       if (past_limit_ || problems_.size() >= YamlLimits::kProblems) break;
@@ -69,14 +67,16 @@ class Reader {
   }
 
  private:
-  Read<> documents(const std::function<bool(YamlNode)>& take) {
+  Read<> documents(const std::function<void(YamlNode)>& take) {
+    YamlNode root;
     while (true) {
       TRY(const auto event, events_.next());
+      if (event.type != YAML_DOCUMENT_START_EVENT && event.type != YAML_STREAM_END_EVENT) continue;
+      // Only now is it sure that a slip of indentation did not cut the document short.
+      if (root.type != Type::null) take(std::exchange(root, {}));
       if (event.type == YAML_STREAM_END_EVENT) return {};
-      if (event.type != YAML_DOCUMENT_START_EVENT) continue;
       anchors_.clear();
-      TRY(auto root, next_value(0));
-      if (root.type != Type::null && !take(std::move(root))) return {};
+      TRY(root, next_value(0));
     }
   }
 
@@ -153,8 +153,6 @@ class Reader {
     // A key is counted with its value.
     TRY(auto name, event.type == YAML_SCALAR_EVENT && event.anchor.empty() ? scalar(event) : value(event, depth));
     if (!name.is_scalar()) return std::unexpected(YamlProblem{event.line, "a key must be text", "put it in quotes"});
-    // Files that were joined keep their marks.
-    if (name.text.starts_with(kByteOrderMark)) name.text.erase(0, kByteOrderMark.size());
     return name;
   }
 
@@ -202,7 +200,7 @@ class Reader {
 
 }  // namespace
 
-std::vector<YamlProblem> read_yaml(std::string_view text, const std::function<bool(YamlNode)>& take) {
+std::vector<YamlProblem> read_yaml(std::string_view text, const std::function<void(YamlNode)>& take) {
   if (text.size() > YamlLimits::kBytes) {
     return {{0, fmt::format("larger than the limit of {} MiB", YamlLimits::kBytes >> 20), "split the file"}};
   }
@@ -210,7 +208,8 @@ std::vector<YamlProblem> read_yaml(std::string_view text, const std::function<bo
   if (text.contains("\\ud") || text.contains("\\uD")) {
     if (const auto json = Json::parse(text)) return Reader(json->dump()).read(take);
   }
-  return Reader(text).read(take);
+  // Files that were joined keep their byte-order marks, which libyaml counts as indentation.
+  return Reader(replace_all(std::string(text), "\n\ufeff", "\n")).read(take);
 }
 
 }  // namespace spate
