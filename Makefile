@@ -1,6 +1,6 @@
 # Every target installs what it lacks; see docs/development.md.
 
-.PHONY: all demo test unit-test e2e-test lint format clean
+.PHONY: all demo test unit-test e2e-test docs lint format clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -22,6 +22,10 @@ unit-test:
 e2e-test:
 	$(if $(SPATE),,scripts/build debug spate)
 	scripts/e2e $(if $(ONLY),-k '$(ONLY)')
+
+docs:
+	scripts/build debug spate
+	build/debug/spate triggers --markdown >docs/triggers.md
 
 lint:
 	scripts/lint

@@ -50,3 +50,17 @@ def test_a_field_of_the_wrong_type_is_refused(bare_scene):
     with pytest.raises(ApiError, match="maxReplicaCount"):
         bare_scene.scaled_object(maxReplicaCount="many")
     assert bare_scene.items(KEDA, "ScaledObject") == []
+
+
+def test_a_job_and_an_unsupported_provider_are_stored_whole(bare_scene):
+    pod = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "i"}], "newField": 1}}
+    job = {
+        "jobTargetRef": {"backoffLimit": 2, "template": pod},
+        "rollout": {"strategy": "gradual"},
+        "scalingStrategy": {"strategy": "custom", "customScalingRunningJobPercentage": "0.5"},
+        "triggers": [bare_scene.list_trigger()],
+    }
+    secret = {"parameter": "cert", "path": "p", "key": "k", "type": "pki", "pkiData": {"ttl": "1h"}}
+    vault = {"hashiCorpVault": {"address": "vault", "authentication": "token", "secrets": [secret]}}
+    for kind, spec in (("ScaledJob", job), ("TriggerAuthentication", vault)):
+        assert bare_scene.create(keda_object(kind, "app", spec))["spec"] == spec
