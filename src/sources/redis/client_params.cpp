@@ -1,5 +1,7 @@
 #include "sources/redis/client_params.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace spate::redis {
@@ -16,9 +18,9 @@ std::string address_help(Topology topology) {
   return "The server, as host:port. Of several, only the first is used.";
 }
 
-// An IPv6 host may come with or without its brackets.
 Result<Address> pair_up(const std::string& host, uint16_t port) {
-  return host.starts_with('[') ? parse_address(host, port) : parse_address(Address{host, port}.text());
+  const bool is_bare_ipv6 = !host.starts_with('[') && std::ranges::count(host, ':') > 1;
+  return parse_address(fmt::format("{}:{}", is_bare_ipv6 ? "[" + host + "]" : host, port));
 }
 
 }  // namespace

@@ -51,10 +51,11 @@ Task<Result<std::unique_ptr<Session>>> open(Network& network, const Address& add
   auto session = std::make_unique<Session>(network.loop(), std::move(stream), invalidate);
   const auto logged_in = co_await log_in(*session, access);
   if (logged_in) co_return session;
-  if (session->fault() == Session::Fault::closed && !access.tls) {
-    co_return fail("the server closed the connection without a reply; if this is a TLS port, set enableTLS");
-  }
-  co_return fail(logged_in.error());
+  if (session->fault() != Session::Fault::closed) co_return fail(logged_in.error());
+  // Whether an alert, a reset or a clean end is seen first is a race, and the words must not change with it.
+  co_return fail(
+      "the server closed the connection without a reply; {}",
+      access.tls ? "it may want a client certificate, or another one" : "if this is a TLS port, set enableTLS");
 }
 
 Task<Result<>> start_tracking(Session& session) {

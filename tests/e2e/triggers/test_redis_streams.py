@@ -1,0 +1,78 @@
+"""The redis-streams trigger: length, pending entries and lag."""
+
+import pytest
+
+from support.manifests import QUICK_DOWN
+
+LAG = {"consumerGroup": "workers", "lagCount": "5"}
+
+
+@pytest.fixture
+def stream(scene):
+    return scene.key('größe "a b"/c')
+
+
+def scale_on(scene, stream, replicas=0, **metadata):
+    scene.deployment(replicas)
+    scene.scaled_object(scene.redis.stream_trigger(stream, **metadata), cooldownPeriod=1, advanced=QUICK_DOWN)
+
+
+def create_group(scene, stream):
+    scene.redis.call("XGROUP", "CREATE", stream, "workers", 0, "MKSTREAM")
+
+
+def deliver(scene, stream, count):
+    scene.redis.call("XREADGROUP", "GROUP", "workers", "one", "COUNT", count, "STREAMS", stream, ">")
+
+
+def test_length(scene, stream):
+    scale_on(scene, stream, streamLength="4")
+    scene.shows("Active", "False")
+    scene.redis.put_entries(stream, 12)
+    scene.reaches(3, within=30)
+    scene.redis.call("XTRIM", stream, "MAXLEN", 0)
+    scene.reaches(0, within=30)
+
+
+def test_pending_entries_once_the_group_exists(scene, stream):
+    scale_on(scene, stream, replicas=1, consumerGroup="workers")
+    scene.tells("consumer group does not exist")
+    scene.stays(1, seconds=2)
+    create_group(scene, stream)
+    ids = scene.redis.put_entries(stream, 40)
+    deliver(scene, stream, 15)
+    scene.reaches(3, within=30)
+    scene.redis.call("XACK", stream, "workers", *ids[:15])
+    scene.reaches(0, within=30)
+
+
+def test_lag_from_before_the_stream_exists_until_it_is_trimmed_away(scene, stream):
+    scale_on(scene, stream, **LAG)
+    scene.shows("Ready", "True")
+    scene.redis.put_entries(stream, 20)
+    scene.reaches(4, within=30)
+    create_group(scene, stream)
+    deliver(scene, stream, 10)
+    scene.reaches(2, within=30)
+    scene.redis.call("XTRIM", stream, "MAXLEN", 0)
+    scene.reaches(0, within=30)
+
+
+@pytest.mark.parametrize(("entries", "per_replica", "replicas"), [(41, 1, 30), (12_000, 1000, 12)])
+def test_a_lag_that_redis_cannot_tell_is_counted(scene, stream, entries, per_replica, replicas):
+    create_group(scene, stream)
+    ids = scene.redis.put_entries(stream, entries)
+    deliver(scene, stream, 10)
+    scene.redis.call("XDEL", stream, ids[20])
+    assert scene.redis.call("XINFO", "GROUPS", stream)[0][-2:] == ["lag", None]
+    scale_on(scene, stream, consumerGroup="workers", lagCount=str(per_replica))
+    scene.reaches(replicas)
+    deliver(scene, stream, entries)
+    scene.reaches(0)
+
+
+def test_a_key_of_another_type_is_named(scene, stream):
+    scene.redis.put(stream, 1)
+    scale_on(scene, stream, replicas=2, **LAG)
+    scene.tells("wrong type: list")
+    assert scene.replicas() == 2
