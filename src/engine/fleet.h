@@ -17,6 +17,7 @@ class Platform {
   virtual ~Platform() = default;
 
   // `changed` is to be called whenever the target's state may have changed. It only sets an alarm.
+  // `object` outlives the target, and follows edits.
   virtual std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) = 0;
   // Null where there is nowhere to keep a status.
   virtual std::unique_ptr<Report> open_report(const ObjectMeta& object) = 0;

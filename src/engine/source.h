@@ -18,6 +18,7 @@ struct TriggerOwner {
   ObjectKey target;           // Of a ScaledObject.
   Json pod_template;          // Of a ScaledJob, in place of a target's.
   std::string env_container;  // Empty for the first.
+  std::optional<Duration> polling_interval;
 
   bool operator==(const TriggerOwner&) const = default;
 };

@@ -27,6 +27,9 @@ class Target {
   // Gives false, having changed nothing, if `state()` was out of date. Either way `state()` is current afterwards.
   virtual Task<Result<bool>> scale(int replicas) = 0;
 
+  // The object is sound and is about to decide, so whatever scaled the target for it before can go.
+  virtual void take_over() {}
+
   // The replicas that have got as far as running. Asked only if `sheds_unstarted_first`.
   virtual Task<Result<int>> count_started() { co_return fail("not known for this kind of target"); }
 };

@@ -26,4 +26,11 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
+// The last that is known of a trigger. With neither a reading nor a failure, its first read is still under way.
+struct Sample {
+  std::optional<Reading> reading;
+  std::optional<Time> failing_since;
+  Time taken_at = kLongAgo;  // When the last read ended, well or badly.
+};
+
 }  // namespace spate

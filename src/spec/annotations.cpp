@@ -53,6 +53,7 @@ Annotations parse_annotations(JsonView annotations, Problems& problems) {
                    "write a whole number such as \"0\", or remove the annotation to resume");
     }
   }
+  parsed.transfer_hpa = annotations["scaledobject.keda.sh/transfer-hpa-ownership"].text() == "true";
   if (const auto pace = fields.choice(kPace, {"fast", "keda"})) parsed.pace = static_cast<Pace>(*pace);
   warn_of_slips(annotations, fields, problems);
   return parsed;

@@ -17,6 +17,7 @@ struct Annotations {
   bool scale_in_paused = false;
   bool scale_out_paused = false;
   bool force_activation = false;
+  bool transfer_hpa = false;  // The HPA that the object names is the object's to replace.
   std::optional<Pace> pace;
 
   bool operator==(const Annotations&) const = default;

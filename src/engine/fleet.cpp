@@ -1,0 +1,67 @@
+#include "engine/fleet.h"
+
+#include <algorithm>
+
+#include "engine/scaler.h"
+
+namespace spate {
+namespace {
+
+// Two versions of one API group name the same workload.
+ObjectKey claim_of(const Scaler& scaler) {
+  ObjectKey key = scaler.object().target;
+  key.api_version.erase(key.api_version.find('/') + 1);
+  return key;
+}
+
+Task<> retire(std::unique_ptr<Scaler> scaler) { co_await scaler->retire(); }
+
+}  // namespace
+
+Fleet::Fleet(Engine engine) : engine_(engine), restorations_(engine.loop()) {}
+Fleet::~Fleet() = default;
+
+void Fleet::apply(ScaledObject object, const Problems& problems, JsonView status) {
+  const Name name{object.meta.ns, object.meta.name};
+  if (const auto known = scalers_.find(name);
+      known != scalers_.end() && known->second->object().meta.uid != object.meta.uid) {
+    remove(name.first, name.second);
+  }
+  auto& scaler = scalers_[name];
+  if (scaler && scaler->object().target == object.target) return scaler->update(std::move(object), problems);
+  if (scaler) {
+    release_claim(*scaler);
+    scaler->update(std::move(object), problems);
+  } else {
+    scaler = std::make_unique<Scaler>(engine_, std::move(object), problems, status);
+  }
+  settle_claims(claims_.emplace(claim_of(*scaler), scaler.get())->first);
+}
+
+void Fleet::remove(const std::string& ns, const std::string& name) {
+  if (const auto node = scalers_.extract({ns, name})) release_claim(*node.mapped());
+}
+
+void Fleet::remove_deleted(const std::string& ns, const std::string& name) {
+  const auto node = scalers_.extract({ns, name});
+  if (!node) return;
+  release_claim(*node.mapped());
+  if (node.mapped()->object().restore_original_count) restorations_.spawn(retire(std::move(node.mapped())));
+}
+
+void Fleet::release_claim(Scaler& scaler) {
+  const ObjectKey target = claim_of(scaler);
+  const auto [begin, end] = claims_.equal_range(target);
+  claims_.erase(std::find_if(begin, end, [&](const auto& claim) { return claim.second == &scaler; }));
+  settle_claims(target);
+}
+
+void Fleet::settle_claims(const ObjectKey& target) {
+  const auto [begin, end] = claims_.equal_range(target);
+  const auto winner =
+      std::min_element(begin, end, [](const auto& a, const auto& b) { return a.second->outranks(*b.second); });
+  for (auto claim = begin; claim != end; ++claim)
+    claim->second->yield_to(claim == winner ? "" : winner->second->object().meta.name);
+}
+
+}  // namespace spate

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "engine/status_keeper.h"
+#include "engine/trigger_set.h"
+#include "policy/contention.h"
+#include "policy/sizer.h"
+
+namespace spate {
+
+// One ScaledObject's loop: whenever a reading, the target or the time calls for it, decide, act and report.
+class Scaler {
+ public:
+  // `stored` is the status that an earlier run left.
+  Scaler(const Engine& engine, ScaledObject object, const Problems& problems, JsonView stored);
+
+  void update(ScaledObject object, const Problems& problems);
+  // Names the ScaledObject that has the better claim to the target; empty if this one has.
+  void yield_to(std::string rival);
+  // Stops scaling, and gives the target back its original count if the object asks for that.
+  Task<> retire();
+
+  const ScaledObject& object() const { return object_; }
+  // The older object wins. Between twins, it is the one that was not already told to yield.
+  bool outranks(const Scaler& other) const;
+
+ private:
+  void open_target();
+  void adopt(const Problems& problems);
+  void run_triggers();
+  void evaluate();
+  std::optional<Condition> obstacle(const std::optional<Result<TargetState>>& state) const;
+  void observe(const TargetState& state);
+  Decision decide(const TargetState& state);
+  bool act(const Decision& decision, const TargetState& state);
+  Task<> write(Decision decision, int from);
+  void record_write(const Decision& decision, int from);
+  Task<> count_started(int replicas);
+  void report(const Decision& decision, const TargetState& state);
+  void report(Standing standing);
+  Json facts() const;
+  Pace pace() const { return object_.annotations.pace.value_or(engine_.pace); }
+
+  const Engine& engine_;
+  ScaledObject object_;
+  Problems problems_;
+  std::string rival_;
+  bool had_yielded_;
+  std::optional<int> original_replicas_;
+  std::string target_resource_;
+  bool retired_ = false;
+
+  Sizer sizer_;
+  Contention contention_;
+  std::optional<int> started_;
+  Time next_write_ = kLongAgo;
+  Backoff retry_{100ms, 1min};
+  struct FailedWrite {
+    Decision decision;
+    int from;
+    std::string error;
+  };
+  std::unique_ptr<FailedWrite> failed_write_;
+
+  Alarm evaluation_;
+  StatusKeeper status_;
+  std::unique_ptr<Target> target_;
+  std::unique_ptr<TriggerSet> triggers_;
+  Running request_;  // To the target. Nothing is decided while one is under way.
+};
+
+}  // namespace spate

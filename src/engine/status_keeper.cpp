@@ -1,0 +1,191 @@
+#include "engine/status_keeper.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+constexpr Duration kFlappingWithin = 1min;
+constexpr Duration kMustLast = 15s;
+// A queue that is empty for less than this has not gone idle.
+constexpr Duration kBriefly = 1s;
+constexpr size_t kLongestMessage = 4000;
+
+bool is_true(const Condition& condition) { return condition.status == "True"; }
+
+Json to_json(const Condition& condition) {
+  Json json = Json::object({{"type", condition.type}, {"status", condition.status}});
+  if (!condition.reason.empty()) json.set("reason", condition.reason);
+  if (!condition.message.empty()) json.set("message", condition.message);
+  return json;
+}
+
+void add_once(std::vector<std::string>& list, const std::string& item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+}
+
+}  // namespace
+
+Condition ready_condition(const std::string& kind) { return {"Ready", "True", kind + "Ready", "ready for scaling"}; }
+
+Condition check_failed(const std::string& kind, std::string_view message) {
+  return {"Ready", "False", kind + "CheckFailed", printable(message, kLongestMessage)};
+}
+
+Condition trigger_failed(std::string_view message, bool others_are_active) {
+  return {"Ready", others_are_active ? "Unknown" : "False", others_are_active ? "PartialTriggerError" : "TriggerError",
+          printable(message, kLongestMessage)};
+}
+
+Condition active_condition(bool active, bool cooling_down) {
+  if (active) return {"Active", "True", "ScalerActive", "a trigger is active"};
+  if (cooling_down) return {"Active", "False", "ScalerCooldown", "no trigger is active; cooling down"};
+  return {"Active", "False", "ScalerNotActive", "no trigger is active"};
+}
+
+Json describe_triggers(const std::vector<TriggerSpec>& triggers) {
+  std::vector<std::string> types;
+  std::vector<std::string> authentications;
+  for (const auto& trigger : triggers) {
+    add_once(types, trigger.type);
+    if (trigger.authentication) add_once(authentications, trigger.authentication->name);
+  }
+  return Json::object({{"triggersTypes", join(types, ",")}, {"authenticationsTypes", join(authentications, ",")}});
+}
+
+Condition find_condition(JsonView status, const std::string& type) {
+  for (const auto item : status["conditions"].items()) {
+    if (item["type"].text() == type)
+      return {type, item["status"].string("Unknown"), item["reason"].string(), item["message"].string()};
+  }
+  return {type, "Unknown"};
+}
+
+bool StatusKeeper::Damper::admits(Time now, Duration first_delay, Time& review_at) {
+  offered_at_ = std::min(offered_at_, now);
+  const Time due = offered_at_ + (offered_at_ - admitted_at_ < kFlappingWithin ? kMustLast : first_delay);
+  if (now < due) {
+    review_at = std::min(review_at, due);
+    return false;
+  }
+  admitted_at_ = now;
+  withdraw();
+  return true;
+}
+
+StatusKeeper::StatusKeeper(Loop& loop, const ObjectMeta& meta, std::unique_ptr<Report> report, JsonView stored,
+                           std::function<Json()> facts)
+    : loop_(loop),
+      meta_(meta),
+      report_(std::move(report)),
+      facts_(std::move(facts)),
+      ready_(find_condition(stored, "Ready")),
+      active_(find_condition(stored, "Active")),
+      fallback_(find_condition(stored, "Fallback")),
+      paused_(find_condition(stored, "Paused")),
+      last_active_(parse_rfc3339(stored["lastActiveTime"].text())),
+      warnings_are_news_(ready_.reason.empty()) {}
+
+void StatusKeeper::edited() {
+  recovery_ = new_cause_ = going_idle_ = activity_change_ = {};
+  dirty_ = warnings_are_news_ = true;
+}
+
+Time StatusKeeper::update(const Standing& standing) {
+  Time review_at = kNever;
+  if (standing.ready) update_ready(*standing.ready, review_at);
+  if (standing.active) update_active(*standing.active, review_at);
+  if (standing.fallback) update_switch(fallback_, *standing.fallback, "FallbackActivated", "FallbackDeactivated");
+  update_switch(paused_, standing.paused, "Paused", "Unpaused");
+  // Which trigger is active is a detail: it rides along with another change, unless it lasts.
+  if (standing.activity.empty() || standing.activity == activity_) {
+    activity_change_.withdraw();
+  } else if (dirty_ || activity_change_.admits(loop_.now(), kMustLast, review_at)) {
+    activity_ = standing.activity;
+    dirty_ = true;
+  }
+  // A new object's status is written once, when there is something to say.
+  if (dirty_ && standing.ready) write();
+  return review_at;
+}
+
+void StatusKeeper::update_ready(const Condition& ready, Time& review_at) {
+  const Time now = loop_.now();
+  if (!is_true(ready)) {
+    recovery_.withdraw();
+    trouble_.failed(now, "not ready", ready.message, {{"kind", meta_.kind}, {"object", meta_.id()}});
+  }
+  const bool was_failing = !is_true(ready_) && !ready_.reason.empty();
+  if (ready == ready_) return new_cause_.withdraw();
+  if (was_failing && !(is_true(ready) ? recovery_ : new_cause_).admits(now, 0s, review_at)) return;
+  if (is_true(ready)) {
+    trouble_.recovered("ready again", {{"kind", meta_.kind}, {"object", meta_.id()}});
+    if (!is_true(ready_)) event({Event::Type::normal, ready.reason, ready.message});
+  } else if (ready.message != ready_.message) {
+    event({Event::Type::warning, ready.reason.ends_with("TriggerError") ? "KEDAScalerFailed" : ready.reason,
+           ready.message});
+  }
+  ready_ = ready;
+  dirty_ = true;
+}
+
+// Becoming active is told at once, and going idle late. So a stored status never claims more rest than there was.
+void StatusKeeper::update_active(const Condition& active, Time& review_at) {
+  const Time now = loop_.now();
+  if (is_true(active)) going_idle_.withdraw();
+  if (active == active_) return;
+  if (is_true(active) || is_true(active_)) {
+    const Time active_until = std::min(going_idle_.offered_at(), now);
+    if (!is_true(active) && !going_idle_.admits(now, kBriefly, review_at)) return;
+    last_active_ = loop_.wall() - (now - active_until);
+  }
+  active_ = active;
+  dirty_ = true;
+}
+
+void StatusKeeper::update_switch(Condition& shown, const Condition& wanted, std::string_view on, std::string_view off) {
+  if (wanted == shown) return;
+  if (is_true(wanted) != is_true(shown)) {
+    event({Event::Type::normal, meta_.kind + std::string(is_true(wanted) ? on : off), wanted.message});
+    log(log::Level::info, wanted.message, {});
+  }
+  shown = wanted;
+  dirty_ = true;
+}
+
+void StatusKeeper::write() {
+  dirty_ = false;
+  if (!report_) return;
+  Json status = facts_();
+  status.set("conditions", Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)}));
+  if (last_active_) status.set("lastActiveTime", format_rfc3339(*last_active_));
+  if (!activity_.empty()) {
+    Json names;
+    Json activity;
+    for (const auto& [name, active] : activity_) {
+      names.push(name);
+      activity.set(name, Json::object({{"isActive", active}}));
+    }
+    status.set("externalMetricNames", std::move(names)).set("triggersActivity", std::move(activity));
+  }
+  report_->status(std::move(status));
+}
+
+void StatusKeeper::event(Event event) {
+  if (report_) report_->event(std::move(event));
+}
+
+void StatusKeeper::warn(const Problem& problem) {
+  log(log::Level::warning, problem.text(), {});
+  if (warnings_are_news_) event({Event::Type::warning, "KEDAScalerInfo", problem.text()});
+}
+
+void StatusKeeper::log(log::Level level, std::string_view message, const Json& fields) const {
+  Json all = Json::object({{"kind", meta_.kind}, {"object", meta_.id()}});
+  for (const auto& [key, value] : fields.members()) all.set(key, value);
+  log::write(level, message, all);
+}
+
+}  // namespace spate

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/log.h"
+#include "base/loop.h"
+#include "engine/report.h"
+#include "spec/object_meta.h"
+#include "spec/trigger.h"
+
+namespace spate {
+
+// How an object stands at one moment. What is empty is not known just now, and stays as it was.
+struct Standing {
+  std::optional<Condition> ready;
+  std::optional<Condition> active;
+  std::optional<Condition> fallback;
+  Condition paused;
+  std::vector<std::pair<std::string, bool>> activity;  // By metric name.
+};
+
+// The Ready condition of an object of this kind.
+Condition ready_condition(const std::string& kind);
+Condition check_failed(const std::string& kind, std::string_view message);
+Condition trigger_failed(std::string_view message, bool others_are_active);
+Condition active_condition(bool active, bool cooling_down);
+
+// The fields of a status that describe its triggers.
+Json describe_triggers(const std::vector<TriggerSpec>& triggers);
+
+// Tells of one object, in its status, its events and the log. Only transitions are told, and what flaps is damped.
+class StatusKeeper {
+ public:
+  // `stored` is the status that an earlier run left. `facts` gives the fields that are particular to the kind.
+  StatusKeeper(Loop& loop, const ObjectMeta& meta, std::unique_ptr<Report> report, JsonView stored,
+               std::function<Json()> facts);
+
+  // Returns when to call again, if a change is being held back.
+  Time update(const Standing& standing);
+  // The next update is written even if the standing is the same.
+  void facts_changed() { dirty_ = true; }
+  // What follows an edit is news, not flapping.
+  void edited();
+
+  void event(Event event);
+  void warn(const Problem& problem);
+  void log(log::Level level, std::string_view message, const Json& fields) const;
+
+ private:
+  // Lets the first change through quickly; another within a minute must last before it is told.
+  class Damper {
+   public:
+    bool admits(Time now, Duration first_delay, Time& review_at);
+    void withdraw() { offered_at_ = kNever; }
+    Time offered_at() const { return offered_at_; }
+
+   private:
+    Time offered_at_ = kNever;
+    Time admitted_at_ = kLongAgo;
+  };
+
+  void update_ready(const Condition& ready, Time& review_at);
+  void update_active(const Condition& active, Time& review_at);
+  void update_switch(Condition& shown, const Condition& wanted, std::string_view on, std::string_view off);
+  void write();
+
+  Loop& loop_;
+  const ObjectMeta& meta_;
+  std::unique_ptr<Report> report_;
+  std::function<Json()> facts_;
+
+  Condition ready_;
+  Condition active_;
+  Condition fallback_;
+  Condition paused_;
+  std::vector<std::pair<std::string, bool>> activity_;
+  std::optional<WallTime> last_active_;
+  bool dirty_ = true;
+  bool warnings_are_news_;
+
+  Damper recovery_;
+  Damper new_cause_;
+  Damper going_idle_;
+  Damper activity_change_;
+  log::Trouble trouble_;
+};
+
+// The condition of that type in a status, or an Unknown one.
+Condition find_condition(JsonView status, const std::string& type);
+
+}  // namespace spate

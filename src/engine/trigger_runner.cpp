@@ -1,0 +1,175 @@
+#include "engine/trigger_runner.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/concurrency.h"
+#include "base/text.h"
+#include "policy/decision.h"
+
+namespace spate {
+namespace {
+
+constexpr Duration kKedaInterval = 30s;
+constexpr Duration kSafetyNet = 1min;
+constexpr Duration kResolveAgain = 5s;
+// The first push is read at once. While they keep coming, reads draw apart from the shortest gap to the longest.
+constexpr Duration kShortestPushGap = 5ms;
+constexpr Duration kLongestPushGap = 200ms;
+// Polls are spread over this many moments of their interval: few enough that they go out in batches.
+constexpr int kPollSlots = 20;
+constexpr size_t kLongestError = 1000;
+
+Result<Reading> checked(Result<Reading> reading) {
+  if (!reading) return reading;
+  if (reading->metrics.empty()) return fail("no value");
+  for (auto& metric : reading->metrics) {
+    if (!std::isfinite(metric.value) || !std::isfinite(metric.target))
+      return fail("{} is not a finite number", metric.name);
+    metric.value = std::max(metric.value, 0.0);
+  }
+  return reading;
+}
+
+// Sources keep secrets out of their errors, but a server may quote one back.
+std::string without(std::string text, const std::vector<Secret>& secrets) {
+  constexpr size_t kShortestWorthHiding = 4;
+  for (const auto& secret : secrets) {
+    if (secret.reveal().size() >= kShortestWorthHiding) text = replace_all(std::move(text), secret.reveal(), "***");
+  }
+  return text;
+}
+
+}  // namespace
+
+TriggerRunner::TriggerRunner(const Engine& engine, const TriggerOwner& owner, const TriggerSpec& spec, size_t index,
+                             Pace pace, Sample& sample, std::function<void()> changed)
+    : engine_(engine),
+      owner_(owner),
+      spec_(spec),
+      index_(index),
+      pace_(pace),
+      sample_(sample),
+      changed_(std::move(changed)),
+      poller_(engine.loop(), [this] { start_reading(); }),
+      resolver_(engine.loop(), [this] { resolving_ = Running(engine_.loop(), resolve()); }) {
+  resolver_.soon();
+}
+
+Task<> TriggerRunner::resolve() {
+  // The old ones are followed until the new ones are, so that the store keeps what it has fetched.
+  auto dependencies = std::make_unique<Dependencies>([this] { resolver_.soon(); });
+  auto inputs = co_await resolve_inputs(engine_.store, owner_, spec_, index_, *dependencies);
+  dependencies_ = dependencies->followed.empty() ? nullptr : std::move(dependencies);
+  if (!inputs) {
+    misconfigured_ = false;
+    drop_source();
+    resolver_.no_later_than(engine_.loop().now() + kResolveAgain);
+    co_return fail_with(inputs.error().message);
+  }
+  if (configured_.source && *inputs == (inputs_ ? *inputs_ : TriggerInputs())) co_return;
+  build(*inputs);
+  inputs_ = *inputs == TriggerInputs() ? nullptr : std::make_unique<TriggerInputs>(std::move(*inputs));
+}
+
+void TriggerRunner::build(const TriggerInputs& inputs) {
+  Problems problems;
+  // The old source lives until the new one has started, so that a connection they share stays open.
+  reading_ = {};
+  const auto old = std::exchange(configured_, configure_source(engine_.sources, spec_, index_, inputs, problems));
+  std::ranges::copy_if(problems.all(), std::back_inserter(warnings_),
+                       [](const Problem& p) { return p.severity == Severity::warning; });
+  std::string error = problems.error_text();
+  if (configured_.source) {
+    const auto started = configured_.source->start({engine_.services, owner_, spec_, [this] { on_push(); }});
+    if (!started)
+      error = fmt::format("{}: {}", trigger_field(index_), without(started.error().message, configured_.secrets));
+  }
+  misconfigured_ = !error.empty();
+  if (!misconfigured_) return poller_.soon();
+  drop_source();
+  fail_with(error);
+}
+
+void TriggerRunner::drop_source() {
+  reading_ = {};
+  configured_ = {};
+  poller_.cancel();
+}
+
+void TriggerRunner::set_running(bool running) {
+  if (std::exchange(running_, running) != running && poller_.pending()) poller_.no_later_than(next_poll());
+}
+
+void TriggerRunner::refresh(Time since) {
+  if (sample_.reading && sample_.taken_at < since && !spec_.use_cached_metrics) start_reading();
+}
+
+void TriggerRunner::on_push() {
+  if (!configured_.source || (pace_ == Pace::keda && !configured_.type->keda_hears_pushes)) return;
+  pushed_ = true;
+  if (reading_.busy()) return;
+  if (const Time allowed = read_began_ + push_gap_; allowed > engine_.loop().now()) {
+    poller_.no_later_than(allowed);
+  } else {
+    poller_.soon();
+  }
+}
+
+void TriggerRunner::start_reading() {
+  if (!configured_.source || reading_.busy()) return;
+  const Time now = engine_.loop().now();
+  if (std::exchange(pushed_, false)) {
+    const bool hot = now - read_began_ < 2 * push_gap_;
+    push_gap_ = hot ? std::min(2 * push_gap_, kLongestPushGap) : kShortestPushGap;
+  }
+  read_began_ = now;
+  poller_.cancel();
+  reading_ = Running(engine_.loop(), read(), [this] { after_reading(); });
+}
+
+Task<> TriggerRunner::read() {
+  Source& source = *configured_.source;
+  auto reading = checked(co_await within(source.patience(), source.read()));
+  if (!reading) {
+    co_return fail_with(
+        fmt::format("{} {}: {}", spec_.type, source.describe(), without(reading.error().message, configured_.secrets)));
+  }
+  sample_ = {.reading = std::move(*reading), .taken_at = engine_.loop().now()};
+  error_.clear();
+  changed_();
+}
+
+void TriggerRunner::after_reading() {
+  reading_ = {};
+  poller_.at(next_poll());
+  if (pushed_) on_push();
+}
+
+void TriggerRunner::fail_with(std::string_view error) {
+  const Time now = engine_.loop().now();
+  // A mistake in the manifest is no outage, so it does not count towards fallback.
+  sample_ = {.failing_since = misconfigured_ ? std::nullopt : std::optional(sample_.failing_since.value_or(now)),
+             .taken_at = now};
+  error_ = printable(error, kLongestError);
+  changed_();
+}
+
+Duration TriggerRunner::interval() const {
+  const Source& source = *configured_.source;
+  if (pace_ == Pace::fast && sample_.reading && source.pushes()) return kSafetyNet;
+  const Duration usual = pace_ == Pace::keda ? kKedaInterval : source.interval().value_or(configured_.type->interval);
+  const Duration asked = owner_.polling_interval.value_or(usual);
+  // At KEDA's pace the HPA's cycle asks for its own reads.
+  const bool followed_closely = running_ && owner_.polling_interval && pace_ == Pace::fast && !spec_.use_cached_metrics;
+  return followed_closely || !sample_.reading ? std::min(asked, kHpaPeriod) : asked;
+}
+
+Time TriggerRunner::next_poll() const {
+  const Duration every = interval();
+  const auto slot = static_cast<int>(std::hash<std::string>()(configured_.source->describe()) % kPollSlots);
+  const Time now = engine_.loop().now();
+  return now + every - (now.time_since_epoch() + every / kPollSlots * slot) % every;
+}
+
+}  // namespace spate

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/fleet.h"
+#include "engine/inputs.h"
+
+namespace spate {
+
+// Keeps one trigger's sample current: resolves its inputs, builds its source anew when they change, polls it, and
+// reads it when it pushes.
+class TriggerRunner {
+ public:
+  // The owner, the spec and the sample outlive it. `changed` is called after every read, and only sets an alarm.
+  TriggerRunner(const Engine& engine, const TriggerOwner& owner, const TriggerSpec& spec, size_t index, Pace pace,
+                Sample& sample, std::function<void()> changed);
+
+  // A workload above zero is read at least as often as an HPA would read it.
+  void set_running(bool running);
+  // Reads again, unless the sample was taken at or after `since`.
+  void refresh(Time since);
+
+  // Why there is no reading, naming the type, the server and the cause; empty while there is one.
+  const std::string& error() const { return error_; }
+  // The error is in the manifest, not at the server.
+  bool misconfigured() const { return misconfigured_; }
+  // Those found since the last call.
+  std::vector<Problem> take_warnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  Task<> resolve();
+  void build(const TriggerInputs& inputs);
+  void drop_source();
+  void on_push();
+  void start_reading();
+  Task<> read();
+  void after_reading();
+  void fail_with(std::string_view error);
+  Duration interval() const;
+  Time next_poll() const;
+
+  const Engine& engine_;
+  const TriggerOwner& owner_;
+  const TriggerSpec& spec_;
+  size_t index_;
+  Pace pace_;
+  Sample& sample_;
+  std::function<void()> changed_;
+
+  std::string error_;
+  std::vector<Problem> warnings_;
+  bool misconfigured_ = false;
+  bool running_ = false;
+  bool pushed_ = false;
+  Duration push_gap_{};
+  Time read_began_ = kLongAgo;
+
+  Alarm poller_;
+  Alarm resolver_;
+  std::unique_ptr<TriggerInputs> inputs_;  // Null if there are none.
+  std::unique_ptr<Dependencies> dependencies_;
+  ConfiguredSource configured_;
+  Running resolving_;
+  Running reading_;
+};
+
+}  // namespace spate

@@ -1,0 +1,67 @@
+#include "engine/trigger_set.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate {
+
+TriggerSet::TriggerSet(const Engine& engine, TriggerOwner owner, std::vector<TriggerSpec> specs, Pace pace,
+                       const std::function<void()>& changed)
+    : owner_(std::move(owner)), specs_(std::move(specs)), pace_(pace), samples_(specs_.size()) {
+  runners_.reserve(specs_.size());
+  for (size_t i = 0; i < specs_.size(); ++i) {
+    runners_.push_back(std::make_unique<TriggerRunner>(engine, owner_, specs_[i], i, pace, samples_[i], changed));
+  }
+}
+
+bool TriggerSet::runs(const TriggerOwner& owner, const std::vector<TriggerSpec>& specs, Pace pace) const {
+  return owner == owner_ && specs == specs_ && pace == pace_;
+}
+
+void TriggerSet::set_running(bool running) {
+  for (const auto& runner : runners_) runner->set_running(running);
+}
+
+void TriggerSet::refresh(Time since) {
+  for (const auto& runner : runners_) runner->refresh(since);
+}
+
+bool TriggerSet::all_reported() const {
+  return std::ranges::all_of(samples_, [](const Sample& sample) { return sample.taken_at != kLongAgo; });
+}
+
+bool TriggerSet::any_active() const {
+  return std::ranges::any_of(samples_, [](const Sample& sample) { return sample.reading && sample.reading->active; });
+}
+
+bool TriggerSet::misconfigured() const {
+  return std::ranges::any_of(runners_, [](const auto& runner) { return runner->misconfigured(); });
+}
+
+std::string TriggerSet::errors() const {
+  std::vector<std::string> errors;
+  for (const auto& runner : runners_) {
+    if (!runner->error().empty()) errors.push_back(runner->error());
+  }
+  return join(errors, "; ");
+}
+
+std::vector<Problem> TriggerSet::take_warnings() {
+  std::vector<Problem> warnings;
+  for (const auto& runner : runners_) std::ranges::move(runner->take_warnings(), std::back_inserter(warnings));
+  return warnings;
+}
+
+std::vector<std::pair<std::string, bool>> TriggerSet::activity() const {
+  std::vector<std::pair<std::string, bool>> activity;
+  for (size_t i = 0; i < samples_.size(); ++i) {
+    const auto& reading = samples_[i].reading;
+    if (!reading) return {};
+    for (const auto& metric : reading->metrics)
+      activity.emplace_back(fmt::format("s{}-{}", i, metric.name), reading->active);
+  }
+  return activity;
+}
+
+}  // namespace spate

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "engine/trigger_runner.h"
+
+namespace spate {
+
+// The running triggers of one object. They stop when it is destroyed.
+class TriggerSet {
+ public:
+  TriggerSet(const Engine& engine, TriggerOwner owner, std::vector<TriggerSpec> specs, Pace pace,
+             const std::function<void()>& changed);
+
+  bool runs(const TriggerOwner& owner, const std::vector<TriggerSpec>& specs, Pace pace) const;
+
+  std::span<const Sample> samples() const { return samples_; }
+  void set_running(bool running);
+  void refresh(Time since);
+
+  // Whether each has been read, well or badly.
+  bool all_reported() const;
+  bool any_active() const;
+  bool misconfigured() const;
+  // The errors of those that have one, in one line.
+  std::string errors() const;
+  std::vector<Problem> take_warnings();
+
+  // KEDA's names, "s0-redis-jobs", and whether their triggers are active. Empty unless every trigger has a reading.
+  std::vector<std::pair<std::string, bool>> activity() const;
+
+ private:
+  TriggerOwner owner_;
+  std::vector<TriggerSpec> specs_;
+  Pace pace_;
+  std::vector<Sample> samples_;
+  std::vector<std::unique_ptr<TriggerRunner>> runners_;
+};
+
+}  // namespace spate

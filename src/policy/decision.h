@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "policy/reading.h"
+#include "spec/annotations.h"
+
+namespace spate {
+
+// How often Kubernetes' HPA looks.
+inline constexpr Duration kHpaPeriod = 15s;
+
+// All that a decision depends on, besides the object and its history.
+struct Situation {
+  Time now;
+  Pace pace = Pace::fast;
+  int replicas = 0;
+  int ready = 0;
+  bool sheds_unstarted_first = false;
+  std::optional<int> started;       // The answer to `Decision::needs_started_count`.
+  std::span<const Sample> samples;  // One for each trigger.
+};
+
+// What settled the count.
+enum class Why {
+  load,
+  at_minimum,
+  at_maximum,
+  idle,
+  cooling_down,
+  blind,
+  paused,
+  window,
+  rate_limit,
+  first_step,
+  draining,
+  taken_back,
+  confirming,
+  between_cycles,
+};
+
+struct Decision {
+  int replicas = 0;
+  Why why = Why::load;
+  std::string reason;    // The arithmetic and the limit, in words.
+  int stepped_from = 0;  // Where the HPA's part of the change began: it does not count moves from or to rest.
+  bool active = false;
+  bool cooling_down = false;
+  bool fallback = false;
+
+  // Decide again by then, or once these have been got.
+  Time review_at = kNever;
+  Time needs_readings_since = kLongAgo;
+  bool needs_started_count = false;
+
+  void review_by(Time when) { review_at = std::min(review_at, when); }
+};
+
+}  // namespace spate

@@ -1,0 +1,132 @@
+#include "policy/demand.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "policy/rate_limit.h"
+
+namespace spate {
+namespace {
+
+// The HPA works in whole thousandths, which keeps 0.3 / 0.1 from rounding up to 4.
+double thousandths(double value) { return std::round(std::min(value, 1e300) * 1000); }
+double in_targets(const Metric& metric) {
+  return thousandths(metric.value) / std::max(thousandths(metric.target), 1.0);
+}
+
+bool within_tolerance(double ratio, const Behavior& behavior) {
+  return ratio >= 1 - behavior.down_or_default().tolerance && ratio <= 1 + behavior.up_or_default().tolerance;
+}
+
+void propose(Demand& demand, int replicas, std::string basis, bool certain) {
+  if (certain) demand.certain = std::max(demand.certain, replicas);
+  if (demand.replicas >= replicas) return;
+  demand.replicas = replicas;
+  demand.basis = std::move(basis);
+}
+
+void add_average(const Metric& metric, const Behavior& behavior, int current, Demand& demand) {
+  const double load = in_targets(metric);
+  const int needed = to_count(std::ceil(load));
+  if (metric.exact) return propose(demand, needed, fmt::format("{} asks for {}", metric.name, needed), true);
+  demand.backlog = std::max(demand.backlog, load);
+  const bool tolerated = needed != current && within_tolerance(load / current, behavior);
+  propose(demand, tolerated ? current : needed,
+          fmt::format("{} is {} at {} a replica, which {} {}", metric.name, format_number(metric.value),
+                      format_number(metric.target), tolerated ? "is within tolerance of" : "needs",
+                      tolerated ? current : needed),
+          false);
+}
+
+int scale_by_ratio(double ratio, const Behavior& behavior, int current, int ready) {
+  if (ready == 0 || within_tolerance(ratio, behavior)) return current;
+  const int needed = to_count(std::ceil(ratio * ready));
+  // Replicas that are still starting are no reason to scale in while over the target.
+  return ratio > 1 ? std::max(needed, current) : needed;
+}
+
+int fallback_count(const Fallback& fallback, int current) {
+  switch (fallback.mode) {
+    case Fallback::Mode::current: return current;
+    case Fallback::Mode::current_if_higher: return std::max(current, fallback.replicas);
+    case Fallback::Mode::current_if_lower: return std::min(current, fallback.replicas);
+    default: return fallback.replicas;
+  }
+}
+
+void add_unreadable(const ScaledObject& object, const Situation& situation, size_t trigger, Demand& demand) {
+  const int failures = count_failures(situation.samples[trigger], object.polling_interval);
+  if (!object.fallback || failures <= object.fallback->failure_threshold) {
+    demand.complete = false;
+    return;
+  }
+  demand.active = demand.fallback = true;
+  const int count = fallback_count(*object.fallback, situation.replicas);
+  propose(demand, count, fmt::format("{} keeps failing, so fallback asks for {}", object.triggers[trigger].type, count),
+          true);
+}
+
+}  // namespace
+
+int count_failures(const Sample& sample, std::optional<Duration> polling_interval) {
+  if (!sample.failing_since) return 0;
+  const Duration cadence = std::min(polling_interval.value_or(kHpaPeriod), kHpaPeriod);
+  // A read that ends a little early must not cost a whole period.
+  return 1 + static_cast<int>((sample.taken_at - *sample.failing_since + cadence / 20) / cadence);
+}
+
+Demand DemandModel::assess(const ScaledObject& object, const Situation& situation, int current) {
+  Demand demand{.active = object.annotations.force_activation};
+  for (size_t trigger = 0; trigger < situation.samples.size(); ++trigger) {
+    const Sample& sample = situation.samples[trigger];
+    if (!sample.reading) {
+      add_unreadable(object, situation, trigger, demand);
+      continue;
+    }
+    demand.active = demand.active || sample.reading->active;
+    // `useCachedMetrics` asks for no reads besides the polls.
+    if (!object.triggers[trigger].use_cached_metrics) demand.read_at = std::min(demand.read_at, sample.taken_at);
+    const bool average =
+        object.triggers[trigger].metric_type.value_or(MetricType::average_value) == MetricType::average_value;
+    for (size_t index = 0; index < sample.reading->metrics.size(); ++index) {
+      if (const Metric& metric = sample.reading->metrics[index]; average || metric.exact) {
+        add_average(metric, object.behavior, current, demand);
+      } else {
+        add_proportional(object, situation, current, trigger, index, demand);
+      }
+    }
+  }
+  return demand;
+}
+
+void DemandModel::add_proportional(const ScaledObject& object, const Situation& situation, int current, size_t trigger,
+                                   size_t index, Demand& demand) {
+  const Metric& metric = situation.samples[trigger].reading->metrics[index];
+  auto held = std::ranges::find_if(held_, [&](const Held& h) { return h.trigger == trigger && h.metric == index; });
+  bool holding = false;
+  if (held == held_.end()) {
+    held = held_.emplace(held_.end());
+  } else if (situation.pace == Pace::fast && (held->until || held->made_at_count != situation.replicas)) {
+    if (!held->until) held->until = situation.now + kHpaPeriod;
+    if (situation.now < *held->until) demand.review_at = std::min(demand.review_at, *held->until);
+    holding = situation.now < *held->until || (metric.sampled_at && metric.sampled_at == held->sampled_at);
+  }
+  if (!holding) {
+    const int needed = scale_by_ratio(in_targets(metric), object.behavior, current, situation.ready);
+    const bool stepped =
+        situation.pace == Pace::fast && !object.behavior.up && needed > hpa_step(current, object.behavior.given);
+    *held = {trigger,
+             index,
+             stepped ? hpa_step(current, object.behavior.given) : needed,
+             situation.replicas,
+             metric.sampled_at,
+             {},
+             fmt::format("{} is {} against a target of {} with {} ready, which needs {}{}", metric.name,
+                         format_number(metric.value), format_number(metric.target), situation.ready, needed,
+                         stepped ? ", a step at a time" : "")};
+  }
+  propose(demand, held->proposal, held->basis, true);
+}
+
+}  // namespace spate

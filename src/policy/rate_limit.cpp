@@ -1,0 +1,46 @@
+#include "policy/rate_limit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace spate {
+
+int to_count(double value) { return static_cast<int>(std::clamp<double>(value, 0, std::numeric_limits<int>::max())); }
+
+int hpa_step(int current, bool with_behavior) {
+  return to_count(std::max(2.0 * current, with_behavior ? current + 4.0 : 4.0));
+}
+
+void RateLimit::record(int change, Time now, const Behavior& behavior) {
+  Duration longest{};
+  for (const auto* rules : {&behavior.up_or_default(), &behavior.down_or_default()}) {
+    for (const auto& policy : rules->policies) longest = std::max(longest, policy.period);
+  }
+  std::erase_if(changes_, [&](const Change& old) { return old.time + longest <= now; });
+  if (change != 0) changes_.push_back({change, now});
+}
+
+RateLimit::Limit RateLimit::limit(const ScalingRules& rules, int current, Time now, int direction) const {
+  Limit result{current};
+  if (rules.select == ScalingRules::Select::disabled) return result;
+  std::optional<double> room;
+  for (const auto& policy : rules.policies) {
+    double base = current;
+    for (const auto& change : changes_) {
+      if (change.time + policy.period <= now) continue;
+      base -= change.replicas;
+      result.eases_at = std::min(result.eases_at, change.time + policy.period);
+    }
+    const double scaled = base * (1 + direction * (policy.value / 100.0));
+    const double by_percent = direction > 0 ? std::ceil(scaled) : std::trunc(scaled);
+    const double bound =
+        policy.unit == RatePolicy::Unit::pods ? base + direction * static_cast<double>(policy.value) : by_percent;
+    const double allowed = (bound - current) * direction;
+    if (!room || (rules.select == ScalingRules::Select::most_change) == (allowed > *room)) room = allowed;
+  }
+  result.replicas = to_count(current + direction * std::max(room.value_or(0), 0.0));
+  return result;
+}
+
+}  // namespace spate

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "spec/behavior.h"
+
+namespace spate {
+
+// A count from arithmetic that may have run far out of range.
+int to_count(double value);
+
+// The most that the HPA goes to in one step by default: double, or add 4 (with no `behavior` at all: go to 4).
+int hpa_step(int current, bool with_behavior = true);
+
+// Applies the `policies` of an HPA's behavior to the changes made so far.
+class RateLimit {
+ public:
+  struct Limit {
+    int replicas = 0;
+    Time eases_at = kNever;  // When a past change leaves a policy's period.
+  };
+
+  void record(int change, Time now, const Behavior& behavior);
+
+  Limit highest(const ScalingRules& rules, int current, Time now) const { return limit(rules, current, now, +1); }
+  Limit lowest(const ScalingRules& rules, int current, Time now) const { return limit(rules, current, now, -1); }
+
+ private:
+  struct Change {
+    int replicas;
+    Time time;
+  };
+
+  Limit limit(const ScalingRules& rules, int current, Time now, int direction) const;
+
+  std::vector<Change> changes_;
+};
+
+}  // namespace spate

@@ -1,0 +1,287 @@
+#include "policy/sizer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace spate {
+namespace {
+
+// How old a reading may be for a scale-in. A source that pushes may have died in silence since it last did.
+constexpr Duration kFreshEnough = 1s;
+// A queue that wobbles must not have starting replicas removed and added again.
+constexpr Duration kDemandGoneFor = 1s;
+
+}  // namespace
+
+// One call of `decide`.
+struct Sizer::Round {
+  const ScaledObject& object;
+  const Situation& situation;
+  int floor;  // The least while active.
+  int rest;   // The count when idle.
+  int from;   // The current count, or the floor for a target that is waking.
+  Demand demand;
+  Decision decision;
+  bool doubting = false;
+
+  bool fast() const { return situation.pace == Pace::fast; }
+  bool waking() const { return situation.replicas < floor; }
+  // A pause of one direction gives KEDA's HPA a `behavior` too.
+  bool hpa_without_behavior() const {
+    return !fast() && !object.behavior.given && !object.annotations.scale_in_paused &&
+           !object.annotations.scale_out_paused;
+  }
+
+  void settle(int replicas, Why why, std::string_view limit = {}) {
+    decision.replicas = replicas;
+    decision.why = why;
+    decision.reason = fmt::format("{}{}{}", demand.basis, demand.basis.empty() || limit.empty() ? "" : "; ", limit);
+  }
+  // For a move that is not the HPA's.
+  void jump(int replicas, Why why, std::string_view limit) {
+    settle(replicas, why, limit);
+    decision.stepped_from = replicas;
+  }
+  void settle_on_demand(int replicas) {
+    if (*demand.replicas > object.max_replicas && replicas == object.max_replicas) {
+      settle(replicas, Why::at_maximum, fmt::format("maxReplicaCount is {}", replicas));
+    } else if (*demand.replicas < floor && replicas == floor) {
+      settle(replicas, Why::at_minimum, fmt::format("the minimum until idle is {}", replicas));
+    } else if (*demand.replicas != replicas) {
+      settle(replicas, Why::window, fmt::format("the stabilization window gives {}", replicas));
+    } else {
+      settle(replicas, Why::load);
+    }
+  }
+};
+
+Decision Sizer::decide(const ScaledObject& object, const Situation& situation) {
+  stand_still(situation.now);
+  if (const auto& annotations = object.annotations; annotations.paused) {
+    windows_started_ = false;
+    const int count = annotations.paused_replicas.value_or(situation.replicas);
+    return {count, Why::paused, fmt::format("paused at {}", count), count};
+  }
+  if (!windows_started_) start_windows(situation.replicas);
+  if (situation.replicas != left_at_ || situation.ready >= situation.replicas) added_above_.reset();
+
+  const int floor = std::max(object.min_replicas, 1);
+  const int from = std::max(situation.replicas, floor);
+  Round round{object, situation,
+              floor,  object.idle_replicas.value_or(object.min_replicas),
+              from,   model_.assess(object, situation, from)};
+  const Demand& demand = round.demand;
+  out_clock_runs_ = demand.replicas.has_value();
+  in_clock_runs_ = demand.complete;
+  active_ = demand.active;
+  if (active_) active_at_ = in_clock_;
+  lowest_.trim(out_clock_, object.behavior.up_or_default().window);
+  highest_.trim(in_clock_, object.behavior.down_or_default().window);
+  just_now_.trim(in_clock_, kDemandGoneFor);
+
+  round.decision = {
+      .stepped_from = from, .active = demand.active, .fallback = demand.fallback, .review_at = demand.review_at};
+  choose(round);
+  if (!round.doubting) doubting_since_.reset();
+  return std::move(round.decision);
+}
+
+void Sizer::scaled(const ScaledObject& object, const Decision& decision, Time now) {
+  rate_.record(decision.replicas - decision.stepped_from, now, object.behavior);
+  surge_.scaled_to(decision.replicas);
+  doubting_since_.reset();
+  if (decision.replicas > decision.stepped_from && !added_above_) added_above_ = decision.stepped_from;
+  if (decision.why == Why::idle) highest_.clear();
+  if (cycle_) cycle_->outcome = {};
+  left_at_ = decision.replicas;
+}
+
+void Sizer::stand_still(Time now) {
+  pass_time(now);
+  out_clock_runs_ = in_clock_runs_ = false;
+  recommendation_.reset();
+}
+
+void Sizer::pass_time(Time now) {
+  const Duration passed = now - seen_at_.value_or(now);
+  seen_at_ = now;
+  if (out_clock_runs_) out_clock_ += passed;
+  if (in_clock_runs_) in_clock_ += passed;
+  if (active_) active_at_ = in_clock_;
+  if (!recommendation_) return;
+  lowest_.record(*recommendation_, out_clock_);
+  highest_.record(*recommendation_, in_clock_);
+  just_now_.record(*recommendation_, in_clock_);
+}
+
+// With no history, the current count is taken to have been right until now.
+void Sizer::start_windows(int replicas) {
+  windows_started_ = true;
+  lowest_.clear();
+  highest_.clear();
+  lowest_.record(replicas, out_clock_);
+  highest_.record(replicas, in_clock_);
+}
+
+void Sizer::choose(Round& round) {
+  const ScaledObject& object = round.object;
+  const int current = round.situation.replicas;
+  if (current > object.max_replicas) {
+    return round.jump(object.max_replicas, Why::at_maximum, fmt::format("maxReplicaCount is {}", object.max_replicas));
+  }
+  if (!active_ && try_resting(round)) return;
+  if (round.waking() && (!active_ || object.annotations.scale_out_paused)) {
+    recommendation_ = current;
+    if (current < round.rest)
+      return round.jump(round.rest, Why::at_minimum, fmt::format("the minimum is {}", round.rest));
+    if (active_) return round.jump(current, Why::paused, "scaling out is paused");
+    if (!round.demand.complete) return round.jump(current, Why::blind, "a trigger cannot be read");
+    return round.jump(current, round.decision.cooling_down ? Why::cooling_down : Why::idle, "no trigger is active");
+  }
+  if (round.fast()) {
+    size(round);
+  } else if (round.waking()) {
+    round.jump(round.floor, Why::at_minimum, "a trigger is active, and the HPA's cycle will do the rest");
+  } else {
+    size_in_cycles(round);
+  }
+}
+
+// Tells whether the matter is settled.
+bool Sizer::try_resting(Round& round) {
+  const ScaledObject& object = round.object;
+  if (round.rest >= round.floor || round.situation.replicas <= round.rest) return false;
+  round.decision.cooling_down = true;
+  if (!round.demand.complete || object.annotations.scale_in_paused) return false;
+  const Duration remaining =
+      (active_at_ ? *active_at_ + object.cooldown : born_at_ + object.initial_cooldown) - in_clock_;
+  if (remaining > 0s) {
+    round.decision.review_by(round.situation.now + remaining);
+    return false;
+  }
+  if (readings_confirm(round)) {
+    round.jump(round.rest, Why::idle,
+               active_at_ ? fmt::format("no trigger has been active for the cooldown of {}", describe(object.cooldown))
+                          : "no trigger has been active yet");
+  }
+  return true;
+}
+
+// As the HPA does: look once a period, and do nothing in between.
+void Sizer::size_in_cycles(Round& round) {
+  if (!cycle_) cycle_ = std::make_unique<Cycle>();
+  const Time now = round.situation.now;
+  const bool unread =
+      std::ranges::any_of(round.situation.samples, [](const Sample& s) { return s.taken_at == kLongAgo; });
+  if (cycle_->due == kLongAgo || now > cycle_->due + kHpaPeriod) cycle_->due = now;
+  if (now >= cycle_->due && round.demand.read_at < cycle_->due - kFreshEnough) {
+    round.decision.needs_readings_since = cycle_->due - kFreshEnough;
+  } else if (now >= cycle_->due && !(unread && !round.demand.replicas)) {
+    size(round);
+    // The HPA's windows hold samples, not stretches.
+    pass_time(now);
+    recommendation_.reset();
+    *cycle_ = {now + kHpaPeriod, round.from, round.decision};
+  }
+  if (now < cycle_->due) round.decision.review_by(cycle_->due);
+  const Decision& outcome = cycle_->outcome;
+  const bool still_to_do =
+      outcome.replicas != 0 && cycle_->from == round.from && (outcome.replicas >= round.from || round.demand.complete);
+  if (!still_to_do) return round.settle(round.from, Why::between_cycles, "waiting for the HPA's cycle");
+  round.decision.replicas = std::clamp(outcome.replicas, round.floor, round.object.max_replicas);
+  round.decision.why = outcome.why;
+  round.decision.reason = outcome.reason;
+}
+
+void Sizer::size(Round& round) {
+  const Demand& demand = round.demand;
+  const Behavior& behavior = round.object.behavior;
+  const Time now = round.situation.now;
+  if (demand.replicas) recommendation_ = std::clamp(*demand.replicas, round.floor, round.object.max_replicas);
+  if (!recommendation_ || (!demand.complete && *recommendation_ < round.from)) {
+    surge_.calm();
+    return round.settle(round.from, Why::blind, "a trigger cannot be read");
+  }
+  const int recommended = *recommendation_;
+  const int highest = std::min(highest_.extreme(recommended), round.object.max_replicas);
+  const int wanted =
+      round.hpa_without_behavior() ? highest : std::clamp(round.from, lowest_.extreme(recommended), highest);
+  if (const auto at = lowest_.changes_at(recommended, behavior.up_or_default().window);
+      at && recommended > round.from) {
+    round.decision.review_by(now + (*at - out_clock_));
+  }
+  if (const auto at = highest_.changes_at(recommended, behavior.down_or_default().window);
+      at && recommended < round.from) {
+    round.decision.review_by(now + (*at - in_clock_));
+  }
+  round.settle_on_demand(wanted);
+  if (wanted > round.from) return scale_out(round, wanted);
+  surge_.calm();
+  if (recommended < round.from && round.object.annotations.scale_in_paused) {
+    round.settle(round.from, Why::paused, "scaling in is paused");
+  } else if (wanted < round.from) {
+    scale_in(round, wanted);
+  } else if (recommended < round.from && round.fast() && !behavior.down) {
+    take_back(round, recommended);
+  }
+}
+
+void Sizer::scale_out(Round& round, int wanted) {
+  const Behavior& behavior = round.object.behavior;
+  const Time now = round.situation.now;
+  if (round.object.annotations.scale_out_paused) return round.settle(round.from, Why::paused, "scaling out is paused");
+  if (behavior.up || !round.fast()) {
+    const auto limit = round.hpa_without_behavior() ? RateLimit::Limit{hpa_step(round.from, false)}
+                                                    : rate_.highest(behavior.up_or_default(), round.from, now);
+    if (wanted <= limit.replicas) return;
+    round.decision.review_by(limit.eases_at);
+    return round.settle(limit.replicas, Why::rate_limit, fmt::format("the scale-up policy allows {}", limit.replicas));
+  }
+  if (round.waking() || wanted <= round.demand.certain) return;
+  const auto allowed = surge_.allow(round.from, wanted, round.demand.backlog, now, round.demand.read_at);
+  if (allowed.replicas == wanted) return;
+  round.decision.review_by(allowed.review_at);
+  round.decision.needs_readings_since = allowed.needs_readings_since;
+  round.settle(
+      std::max(allowed.replicas, round.demand.certain), allowed.why,
+      allowed.why == Why::draining ? "the backlog is draining by itself" : "one step first, in case it is a blip");
+}
+
+void Sizer::scale_in(Round& round, int wanted) {
+  const auto limit = rate_.lowest(round.object.behavior.down_or_default(), round.from, round.situation.now);
+  if (wanted < limit.replicas) {
+    round.decision.review_by(limit.eases_at);
+    round.settle(limit.replicas, Why::rate_limit, fmt::format("the scale-down policy allows {}", limit.replicas));
+  }
+  if (round.decision.replicas < round.from && round.fast()) readings_confirm(round);
+}
+
+// Replicas that have not started hold no work, so the window need not protect them.
+void Sizer::take_back(Round& round, int recommended) {
+  const Situation& situation = round.situation;
+  if (!added_above_ || !situation.sheds_unstarted_first) return;
+  if (const auto at = just_now_.changes_at(recommended, kDemandGoneFor))
+    round.decision.review_by(situation.now + (*at - in_clock_));
+  const int keep =
+      std::max({just_now_.extreme(recommended), *added_above_, situation.ready, situation.started.value_or(0)});
+  if (situation.started >= round.from) added_above_.reset();
+  if (keep >= round.from || !readings_confirm(round)) return;
+  if (!situation.started) {
+    round.decision.needs_started_count = true;
+    return;
+  }
+  round.settle(keep, Why::taken_back, fmt::format("{} that had not started yet are taken back", round.from - keep));
+}
+
+// If the readings are too old to scale in on, holds the count and asks for new ones.
+bool Sizer::readings_confirm(Round& round) {
+  round.doubting = true;
+  if (!doubting_since_) doubting_since_ = round.situation.now;
+  if (round.demand.read_at >= *doubting_since_ - kFreshEnough) return true;
+  round.decision.needs_readings_since = *doubting_since_ - kFreshEnough;
+  round.jump(round.situation.replicas, Why::confirming, "reading again before scaling in");
+  return false;
+}
+
+}  // namespace spate

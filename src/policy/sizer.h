@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+
+#include "policy/demand.h"
+#include "policy/rate_limit.h"
+#include "policy/surge.h"
+#include "policy/window.h"
+
+namespace spate {
+
+// What is known of an object's time before this process saw it.
+struct Past {
+  Duration age{};
+  std::optional<Duration> inactive_for;  // Empty if it has never been active.
+};
+
+// Decides one ScaledObject's count, from readings, time and its own history. It does no I/O and reads no clock.
+// Whatever it was last shown is taken to have held until it is next called.
+class Sizer {
+ public:
+  explicit Sizer(Past past = {}) : born_at_(-past.age) {
+    if (past.inactive_for) active_at_ = -*past.inactive_for;
+  }
+
+  Decision decide(const ScaledObject& object, const Situation& situation);
+  // The decision was carried out.
+  void scaled(const ScaledObject& object, const Decision& decision, Time now);
+  // Nothing can be decided for now, so windows and cooldown stop.
+  void stand_still(Time now);
+  // What was worked out from the old triggers no longer holds.
+  void triggers_changed() { model_ = {}; }
+
+ private:
+  struct Round;
+  struct Cycle {
+    Time due = kLongAgo;
+    int from = 0;
+    Decision outcome;
+  };
+
+  void pass_time(Time now);
+  void start_windows(int replicas);
+  void choose(Round& round);
+  bool try_resting(Round& round);
+  void size_in_cycles(Round& round);
+  void size(Round& round);
+  void scale_out(Round& round, int wanted);
+  void scale_in(Round& round, int wanted);
+  void take_back(Round& round, int recommended);
+  bool readings_confirm(Round& round);
+
+  DemandModel model_;
+  RateLimit rate_;
+  Surge surge_;
+
+  // Scaling out goes by the time in which some trigger could be read, and scaling in by that in which all could.
+  std::optional<Time> seen_at_;
+  Duration out_clock_{};
+  Duration in_clock_{};
+  bool out_clock_runs_ = false;
+  bool in_clock_runs_ = false;
+
+  Window lowest_{Window::Keeps::lowest};    // On the out clock.
+  Window highest_{Window::Keeps::highest};  // On the in clock, as is all below.
+  Window just_now_{Window::Keeps::highest};
+  bool windows_started_ = false;
+  std::optional<int> recommendation_;
+
+  Duration born_at_;
+  std::optional<Duration> active_at_;
+  bool active_ = false;
+
+  std::optional<Time> doubting_since_;  // When a scale-in that waits for fresh readings came up.
+  std::optional<int> added_above_;      // The count before replicas that were added here and are not yet ready.
+  int left_at_ = 0;
+  std::unique_ptr<Cycle> cycle_;  // At KEDA's pace only.
+};
+
+}  // namespace spate
