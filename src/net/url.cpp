@@ -29,12 +29,14 @@ bool is_host(std::string_view host) {
 
 // People write spaces, braces and their own language in URLs. Brackets are legal only around an IPv6 host.
 std::string encode_strays(std::string_view text) {
-  constexpr auto kLegal = urls::unreserved_chars + urls::grammar::lut_chars("%:/?#@!$&'()*+,;=");
+  constexpr auto kLegal = urls::unreserved_chars + urls::grammar::lut_chars(":/?#@!$&'()*+,;=");
   const size_t slashes = text.find("//");
   const size_t path =
       slashes == std::string_view::npos ? 0 : std::min(text.find_first_of("/?", slashes + 2), text.size());
-  return urls::encode(text.substr(0, path), kLegal + urls::grammar::lut_chars("[]")) +
-         urls::encode(text.substr(path), kLegal);
+  const std::string encoded = urls::encode(text.substr(0, path), kLegal + urls::grammar::lut_chars("[]")) +
+                              urls::encode(text.substr(path), kLegal);
+  // Boost insists on encoding a percent sign, which here begins an escape.
+  return replace_all(encoded, "%25", "%");
 }
 
 Result<Url> convert(const urls::url_view_base& parsed) {
