@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "net/http_server.h"
 #include "net/network.h"
+#include "sources/identity_hosts.h"
 
 namespace spate {
 namespace {
@@ -30,6 +31,8 @@ std::vector<Flag> RuntimeOptions::flags() {
       {"--log-level", "The least that is logged", &log_level, level_names()},
       {"--log-format", "auto is text on a terminal and JSON otherwise", &log_format, {"auto", "text", "json"}},
       {"--ca-dir", "A folder of extra CA certificates for triggers; repeatable (default /custom/ca)", &ca_folders},
+      {std::string(IdentityHosts::kFlag),
+       "A HOST[:PORT] or *.SUFFIX that may receive spate's own cloud identity; repeatable", &identity_hosts},
   };
 }
 
@@ -54,6 +57,7 @@ Result<> Runtime::start(std::function<bool()> ready) {
   settings.ca_folders = options_.ca_folders;
   services_.provide(loop_);
   services_.provide(parts_->network.emplace(loop_, std::move(settings)));
+  for (const auto& host : options_.identity_hosts) TRY_VOID(services_.get<IdentityHosts>().allow(host));
   if (options_.listen.empty()) return {};
   TRY(auto listener, listen_on(loop_, options_.listen));
   parts_->server.emplace(loop_, std::move(listener), [ready = std::move(ready)](ServedRequest request) {

@@ -14,6 +14,7 @@ struct RuntimeOptions {
   std::string log_level = "info";
   std::string log_format = "auto";
   std::vector<std::string> ca_folders{"/custom/ca"};
+  std::vector<std::string> identity_hosts;
   std::function<void(std::string_view line)> log_sink;  // Standard error if unset.
 
   std::vector<Flag> flags();

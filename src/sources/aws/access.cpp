@@ -1,0 +1,87 @@
+#include "sources/aws/access.h"
+
+#include "base/text.h"
+
+namespace spate::aws {
+namespace {
+
+Task<Result<Url>> presign_with(Result<> admitted, std::shared_ptr<CachedToken> keys, SigningScope scope, Url url,
+                               std::chrono::seconds lifetime) {
+  const Loop& loop = co_await ThisLoop();
+  CO_TRY_VOID(admitted);
+  CO_TRY(const AccessToken token, co_await keys->get());
+  co_return presign(std::move(url), as_keys(token), scope, loop.wall(), lifetime);
+}
+
+}  // namespace
+
+void Access::declare(Params& params) {
+  params.add(region_, "awsRegion", "AWS region, such as `eu-west-1`. Required with AWS credentials.").from("ma");
+  params.add(identity_owner_, "identityOwner", "`operator` uses spate's own AWS identity; `pod`, a role or keys.");
+  params.add(role_.arn, "awsRoleArn", "Role that spate assumes. Keys given beside it are not used.").from("a");
+  params.add(key_id_, "awsAccessKeyID", "AWS access key's ID.").alias("awsAccessKeyId").from("ame");
+  params.add(secret_key_, "awsSecretAccessKey", "AWS access key's secret.").from("ae");
+  params.add(session_token_, "awsSessionToken", "Session token, for temporary AWS keys.").from("a");
+}
+
+bool Access::is_asked_for(const Params& params) {
+  return params.inputs().identity.provider.starts_with("aws") || params.given("awsRoleArn") ||
+         params.given("awsAccessKeyID") || (params.given("identityOwner") && params.given("awsRegion"));
+}
+
+void Access::check(Params& params) {
+  if (params.missing("awsRegion")) params.error("awsRegion", "is required", "set it to a region, such as eu-west-1");
+  check_host_part(params, "awsRegion", region_, "eu-west-1");
+
+  const PodIdentity& identity = params.inputs().identity;
+  if (identity.provider.starts_with("aws") && !identity.role_arn.empty()) {
+    role_ = {identity.role_arn, identity.external_id};
+  }
+  if (identity.provider == "aws") {
+    role_.tries_web_identity = true;
+  } else if (!identity_owner_.empty() && identity_owner_ != "pod") {
+    role_ = {};
+    if (identity_owner_ == "operator") return;
+    params.warning("identityOwner", fmt::format("{} counts as operator, as in KEDA", quote(identity_owner_)),
+                   "write operator for spate's own identity, or pod for a role or keys");
+  } else if (role_.arn.empty()) {
+    is_spates_own_ = false;
+    check_keys(params);
+  }
+}
+
+void Access::check_keys(Params& params) const {
+  if (params.missing("awsAccessKeyID")) {
+    params.error("awsAccessKeyID", "no AWS credentials are given",
+                 "refer to a TriggerAuthentication with podIdentity.provider: aws, awsRoleArn, or awsAccessKeyID and "
+                 "awsSecretAccessKey; or set awsAccessKeyIDFromEnv and awsSecretAccessKeyFromEnv");
+  } else if (params.missing("awsSecretAccessKey")) {
+    params.error("awsSecretAccessKey", "is required with awsAccessKeyID",
+                 "pass it from a TriggerAuthentication, or name a variable in awsSecretAccessKeyFromEnv");
+  }
+}
+
+std::shared_ptr<CachedToken> Access::keys(Services& services) const {
+  auto& keyring = services.get<Keyring>();
+  if (!is_spates_own_) return keyring.given({key_id_.reveal(), secret_key_, session_token_});
+  return role_.arn.empty() ? keyring.own(region_) : keyring.assumed(role_, region_);
+}
+
+std::shared_ptr<RequestSigner> Access::signer(Services& services, const Service& service) const {
+  auto signer = sigv4_signer(services.loop(), keys(services), {std::string(service.signing_name), region_});
+  return is_spates_own_ ? confine(services, hosts_of(service), std::move(signer)) : signer;
+}
+
+std::function<Task<Result<Url>>(Url, std::chrono::seconds)> Access::presigner(
+    Services& services, const Service& service, const std::vector<Address>& receivers) const {
+  Result<> admitted;
+  for (const auto& receiver : receivers) {
+    if (admitted && is_spates_own_) admitted = services.get<IdentityHosts>().admit(receiver, hosts_of(service));
+  }
+  return [admitted, keys = keys(services), scope = SigningScope{std::string(service.signing_name), region_}](
+             Url url, std::chrono::seconds lifetime) {
+    return presign_with(admitted, keys, scope, std::move(url), lifetime);
+  };
+}
+
+}  // namespace spate::aws

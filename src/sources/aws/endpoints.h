@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sources/identity_hosts.h"
+
+namespace spate::aws {
+
+struct Service {
+  std::string_view signing_name;
+  std::string_view host_label;  // What stands before the region in its host names.
+  std::string_view id;          // As in AWS_ENDPOINT_URL_<id>.
+  // Each resource has a host of its own below the label, and AWS still runs what answers there.
+  bool has_subdomains = false;
+};
+
+inline constexpr Service kSts{"sts", "sts", "STS"};
+inline constexpr Service kSqs{"sqs", "sqs", "SQS"};
+inline constexpr Service kPrometheus{"aps", "aps-workspaces", "AMP"};
+inline constexpr Service kKafka{"kafka-cluster", "kafka", "KAFKA", true};
+
+// What spate's AWS_ENDPOINT_URL_<id> or AWS_ENDPOINT_URL says, or else the region's endpoint.
+Result<Url> endpoint_of(const Service& service, std::string_view region);
+
+// Much of amazonaws.com is customers' own machines and buckets, so only the service's exact names count.
+bool is_service_host(const Service& service, std::string_view host);
+ServiceHosts hosts_of(const Service& service);
+
+// A URL in one of spate's own variables.
+Result<Url> url_in_variable(const char* variable);
+
+}  // namespace spate::aws

@@ -1,0 +1,79 @@
+#include "sources/azure/cloud.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace spate::azure {
+namespace {
+
+constexpr auto kClouds = std::to_array<Cloud>({
+    {"AzurePublicCloud", "login.microsoftonline.com", "core.windows.net", "servicebus.windows.net",
+     "prometheus.monitor.azure.com"},
+    {"AzureUSGovernmentCloud", "login.microsoftonline.us", "core.usgovcloudapi.net", "servicebus.usgovcloudapi.net",
+     "prometheus.monitor.azure.us"},
+    {"AzureChinaCloud", "login.chinacloudapi.cn", "core.chinacloudapi.cn", "servicebus.chinacloudapi.cn",
+     "prometheus.monitor.azure.cn"},
+});
+
+}  // namespace
+
+ServiceHosts hosts_below(Domain domain, std::string label) {
+  return {[domain, label = std::move(label)](std::string_view host) {
+    return std::ranges::any_of(
+        kClouds, [&](const Cloud& cloud) { return host.ends_with(fmt::format(".{}{}", label, cloud.*domain)); });
+  }};
+}
+
+bool is_login_host(std::string_view host) {
+  return std::ranges::find(kClouds, host, &Cloud::login_host) != kClouds.end();
+}
+
+void CloudChoice::declare(Params& params) {
+  params.add(name_, "cloud", "Which Azure, under pod identity.")
+      .one_of({"AzurePublicCloud", "AzureUSGovernmentCloud", "AzureChinaCloud", "Private", "AzureCloud",
+               "AzureUSGovernment"})
+      .or_default("AzurePublicCloud");
+}
+
+const Cloud* CloudChoice::cloud() const {
+  if (name_ == "AzureCloud") return kClouds.data();
+  const auto* const found =
+      std::ranges::find_if(kClouds, [&](const Cloud& cloud) { return cloud.name.starts_with(name_); });
+  return found == kClouds.end() ? nullptr : found;
+}
+
+void NamedHost::declare(Params& params, std::string help) {
+  params.add(name_, parameter_, std::move(help));
+  choice_.declare(params);
+  params.add(private_suffix_, "endpointSuffix",
+             fmt::format("With `cloud: Private`, what follows `{}` in the host, in place of `{}{}`.", parameter_, label_,
+                         kClouds.front().*domain_));
+}
+
+void NamedHost::check(Params& params) const {
+  if (name_.empty()) params.error(parameter_, "is required with pod identity", "set it, without its domain");
+  check_host_part(params, parameter_, name_, "contoso");
+  if (choice_.cloud() != nullptr) {
+    if (!private_suffix_.empty() && private_suffix_ != suffix()) {
+      params.warning("endpointSuffix", "has no effect unless cloud is Private", "set cloud: Private, or remove it");
+    }
+  } else if (!parse_address(private_suffix_, 1)) {
+    params.error("endpointSuffix", "must be a domain, with or without a port, when cloud is Private",
+                 fmt::format("set it to what follows {} in the host", parameter_));
+    return;
+  }
+  if (to_lower(name_).ends_with("." + suffix())) {
+    params.error(parameter_, "must not include its domain", fmt::format("remove \".{}\"", suffix()));
+  }
+}
+
+std::string NamedHost::suffix() const {
+  const Cloud* cloud = choice_.cloud();
+  return cloud != nullptr ? label_ + std::string(cloud->*domain_) : private_suffix_;
+}
+
+Result<Url> NamedHost::url() const { return parse_url(fmt::format("https://{}.{}", name_, suffix())); }
+
+}  // namespace spate::azure

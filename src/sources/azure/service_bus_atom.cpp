@@ -1,0 +1,47 @@
+#include "sources/azure/service_bus_atom.h"
+
+#include "base/text.h"
+#include "sources/xml.h"
+
+namespace spate::azure {
+namespace {
+
+constexpr std::string_view kMissing = "not found: no such queue, topic or subscription";
+
+Result<int64_t> active_messages_in(pugi::xml_node entry) {
+  const auto content = xml::find(entry, {"content"});
+  // A topic has a count too, which stays at 0 however much its subscriptions hold.
+  if (xml::find(content, {"TopicDescription"})) return fail("it is a topic; set topicName and subscriptionName");
+  for (const auto* kind : {"QueueDescription", "SubscriptionDescription"}) {
+    const auto count = parse_integer(xml::text(xml::find(content, {kind, "CountDetails", "ActiveMessageCount"})));
+    if (count && *count >= 0) return *count;
+  }
+  return fail("the reply has no ActiveMessageCount; the key or identity needs Manage rights");
+}
+
+BusEntity entity_in(pugi::xml_node entry) {
+  return {std::string(xml::text(xml::find(entry, {"title"}))), active_messages_in(entry)};
+}
+
+}  // namespace
+
+Result<BusEntity> parse_bus_entity(std::string_view body) {
+  TRY(const auto document, xml::parse(body));
+  // For a name that it does not know, Service Bus answers 200 with a feed.
+  if (xml::find(document, {"feed"})) return fail("{}", kMissing);
+  const auto entry = xml::find(document, {"entry"});
+  if (!entry) return fail("the reply is not an Atom entry");
+  return entity_in(entry);
+}
+
+Result<std::vector<BusEntity>> parse_bus_entities(std::string_view body) {
+  TRY(const auto document, xml::parse(body));
+  const auto feed = xml::find(document, {"feed"});
+  if (!feed) return fail("the reply is not an Atom feed");
+  if (xml::text(xml::find(feed, {"title"})) == "Publicly Listed Services") return fail("{}", kMissing);
+  std::vector<BusEntity> entities;
+  for (const auto entry : xml::children(feed, "entry")) entities.push_back(entity_in(entry));
+  return entities;
+}
+
+}  // namespace spate::azure

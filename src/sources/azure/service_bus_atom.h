@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+// The Atom replies of Service Bus's management API.
+namespace spate::azure {
+
+// A queue or a subscription.
+struct BusEntity {
+  std::string name;
+  Result<int64_t> active_messages;
+};
+
+Result<BusEntity> parse_bus_entity(std::string_view body);
+// One page of a list.
+Result<std::vector<BusEntity>> parse_bus_entities(std::string_view body);
+
+}  // namespace spate::azure

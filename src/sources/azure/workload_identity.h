@@ -1,0 +1,38 @@
+#pragma once
+
+#include "sources/http/token.h"
+#include "sources/identity_hosts.h"
+
+namespace spate::azure {
+
+inline constexpr std::string_view kWorkloadProvider = "azure-workload";
+
+struct TokenUse {
+  std::string scope;
+  ServiceHosts hosts;  // Left empty, only those that the administrator allows.
+  std::string prefix = "Bearer ";
+};
+
+// Trades spate's federated token for Microsoft Entra's access tokens, and shares them. Get it with
+// `services.get<WorkloadIdentity>()`.
+class WorkloadIdentity {
+ public:
+  explicit WorkloadIdentity(Services& services) : services_(services), requests_(services.get<HttpRequests>()) {}
+
+  std::shared_ptr<RequestSigner> signer(const PodIdentity& identity, TokenUse use);
+
+ private:
+  Task<Result<AccessToken>> fetch(PodIdentity identity, std::string scope);
+
+  Services& services_;
+  HttpRequests& requests_;
+  SharedByKey<CachedToken> tokens_;
+};
+
+// The scope of all that was granted on a resource.
+std::string scope_of(std::string_view resource);
+
+// For a trigger that takes a `connection` or pod identity: whether it is the latter. Reports having neither.
+bool uses_workload_identity(Params& params);
+
+}  // namespace spate::azure

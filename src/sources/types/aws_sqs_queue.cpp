@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "sources/aws/access.h"
+#include "sources/catalog.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+
+namespace spate {
+namespace {
+
+// A bare name is its own, as in KEDA.
+std::optional<std::string> queue_name_in(const std::string& queue_url) {
+  if (!queue_url.contains("://")) return queue_url;
+  const auto url = parse_url(queue_url);
+  if (!url || std::ranges::count(url->path, '/') != 2 || url->path.ends_with('/')) return std::nullopt;
+  return percent_decode(url->path.substr(url->path.rfind('/') + 1));
+}
+
+class SqsQueue final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(queue_url_, "queueURL", "The queue's URL, or its bare name. Its host is never contacted.")
+        .from("me")
+        .required();
+    params.add(target_, "queueLength", "Messages per replica.").above(0).or_default("5");
+    params.add(activation_, "activationQueueLength", "Active above this many messages.").or_default("0");
+    params.add(counts_in_flight_, "scaleOnInFlight", "Count messages received and not yet deleted.").or_default("true");
+    params.add(counts_delayed_, "scaleOnDelayed", "Count messages that are not yet due.").or_default("false");
+    params.add(endpoint_, "awsEndpoint", "URL to ask in place of the region's endpoint.");
+    access_.declare(params);
+  }
+
+  void check(Params& params) override {
+    access_.check(params);
+    check_http_url(params, "awsEndpoint", endpoint_);
+    const auto name = queue_name_in(queue_url_);
+    if (!name) {
+      params.error("queueURL", fmt::format("must end in /<account>/<queue>, got {}", params.shown("queueURL", queue_url_)),
+                   "copy the URL that `aws sqs get-queue-url` prints");
+    }
+    name_ = name.value_or("");
+  }
+
+  std::string describe() const override {
+    const auto url = endpoint();
+    return fmt::format("{} queue {}", url ? url->authority() : access_.region(), quote(name_));
+  }
+
+ private:
+  Result<Url> endpoint() const {
+    return endpoint_.empty() ? aws::endpoint_of(aws::kSqs, access_.region()) : parse_http_url(endpoint_);
+  }
+
+  std::vector<std::string> attributes() const {
+    std::vector<std::string> names{"ApproximateNumberOfMessages"};
+    if (counts_in_flight_) names.emplace_back("ApproximateNumberOfMessagesNotVisible");
+    if (counts_delayed_) names.emplace_back("ApproximateNumberOfMessagesDelayed");
+    return names;
+  }
+
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    TRY(Url url, endpoint());
+    const Json body = Json::object({{"QueueUrl", queue_url_}, {"AttributeNames", Json::strings(attributes())}});
+    return HttpCall{{.method = "POST",
+                     .url = std::move(url),
+                     .headers = {{"content-type", "application/x-amz-json-1.0"},
+                                 {"x-amz-target", "AmazonSQS.GetQueueAttributes"},
+                                 {"x-amzn-query-mode", "true"}},
+                     .body = body.dump()},
+                    access_.signer(context.services, aws::kSqs)};
+  }
+
+  Result<Reading> interpret(const HttpResponse& reply) const override {
+    const auto body = Json::parse(reply.body);
+    if (!body) return fail("the reply is not JSON; the server must speak SQS's JSON protocol");
+    double messages = 0;
+    for (const auto& attribute : attributes()) {
+      const auto count = parse_integer((*body)["Attributes"][attribute].text());
+      if (!count || *count < 0) return fail("the reply has no count in {}", attribute);
+      messages += static_cast<double>(*count);
+    }
+    return simple_reading(metric_name("aws-sqs-" + name_), messages, target_, activation_);
+  }
+
+  std::string queue_url_;
+  std::string name_;
+  double target_ = 0;
+  double activation_ = 0;
+  bool counts_in_flight_ = true;
+  bool counts_delayed_ = false;
+  std::string endpoint_;
+  aws::Access access_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void aws_sqs_queue(SourceCatalog& catalog) {
+  catalog.push_back({.name = "aws-sqs-queue",
+                     .summary = "The messages in an Amazon SQS queue. It needs `sqs:GetQueueAttributes`. Unlike KEDA, "
+                                "spate sends its own identity to another `awsEndpoint` than AWS's only if an "
+                                "administrator allows that host: see [cloud identity](cloud-identity.md).",
+                     .interval = 5s,
+                     .tested_on = "moto, an emulator; signatures are checked against botocore",
+                     .make = [] { return std::make_unique<SqsQueue>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

@@ -1,0 +1,95 @@
+#include "base/text.h"
+#include "sources/azure/storage_access.h"
+#include "sources/catalog.h"
+#include "sources/xml.h"
+
+namespace spate {
+namespace {
+
+constexpr int64_t kMostPeeked = 32;
+
+Result<int64_t> peeked_in(const HttpResponse& reply) {
+  TRY(const auto document, xml::parse(reply.body));
+  const auto list = xml::find(document, {"QueueMessagesList"});
+  if (!list) return fail("the reply is not a list of messages");
+  return std::ssize(xml::children(list, "QueueMessage"));
+}
+
+Result<int64_t> count_in(const HttpResponse& reply) {
+  const auto count = parse_integer(reply.headers["x-ms-approximate-messages-count"]);
+  if (!count || *count < 0) return fail("the reply has no count in x-ms-approximate-messages-count");
+  return *count;
+}
+
+class AzureQueue final : public Source {
+ public:
+  void declare(Params& params) override {
+    params.add(queue_, "queueName", "Queue to measure.").required();
+    params.add(target_, "queueLength", "Messages per replica.").above(0).or_default("5");
+    params.add(activation_, "activationQueueLength", "Active above this many messages.").or_default("0");
+    params
+        .add(strategy_, "queueLengthStrategy",
+             "`visibleonly` leaves out messages being worked on, as long as fewer than 32 wait.")
+        .one_of({"all", "visibleonly"})
+        .or_default("all");
+    access_.declare(params);
+  }
+
+  void check(Params& params) override { access_.check(params); }
+
+  Result<> start(const SourceContext& context) override {
+    requests_ = &context.services.get<HttpRequests>();
+    call_ = access_.call(context.services, "2024-08-04");
+    call_.request.url.append_path(percent_encode(queue_));
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(const int64_t messages, co_await count());
+    co_return simple_reading(metric_name("azure-queue-" + queue_), static_cast<double>(messages), target_, activation_);
+  }
+
+  std::string describe() const override { return fmt::format("{} queue {}", access_.describe(), quote(queue_)); }
+  Duration patience() const override { return kHttpPatience; }
+
+ private:
+  Task<Result<int64_t>> count() {
+    if (strategy_ == "visibleonly") {
+      HttpCall peek = call_;
+      peek.request.url.append_path("messages").add_query("numofmessages", std::to_string(kMostPeeked));
+      peek.request.url.add_query("peekonly", "true");
+      CO_TRY(const HttpResponse reply, co_await requests_->fetch(std::move(peek)));
+      CO_TRY(const int64_t visible, peeked_in(reply));
+      if (visible < kMostPeeked) co_return visible;
+    }
+    HttpCall metadata = call_;
+    metadata.request.url.add_query("comp", "metadata");
+    CO_TRY(const HttpResponse reply, co_await requests_->fetch(std::move(metadata)));
+    co_return count_in(reply);
+  }
+
+  std::string queue_;
+  double target_ = 0;
+  double activation_ = 0;
+  std::string strategy_;
+  azure::StorageAccess access_{"queue"};
+  HttpRequests* requests_ = nullptr;
+  HttpCall call_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void azure_queue(SourceCatalog& catalog) {
+  catalog.push_back({.name = "azure-queue",
+                     .summary = "The messages in an Azure Storage queue. Unlike KEDA, spate understands "
+                                "`UseDevelopmentStorage=true`, and sends its own identity to a `Private` cloud only if "
+                                "an administrator allows that host: see [cloud identity](cloud-identity.md).",
+                     .interval = 5s,
+                     .tested_on = "Azurite, Microsoft's emulator; pod identity on a stand-in",
+                     .make = [] { return std::make_unique<AzureQueue>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

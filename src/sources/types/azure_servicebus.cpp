@@ -1,0 +1,182 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "sources/azure/cloud.h"
+#include "sources/azure/service_bus_atom.h"
+#include "sources/azure/signatures.h"
+#include "sources/azure/workload_identity.h"
+#include "sources/catalog.h"
+
+namespace spate {
+namespace {
+
+// Twice the 10,000 queues that a namespace may have.
+constexpr int kMostPages = 200;
+constexpr int kPageSize = 100;
+
+// By name, because an entity shows up on two pages when another is created between them.
+using Counts = std::map<std::string, int64_t>;
+
+double combine(const Counts& counts, std::string_view operation) {
+  double sum = 0;
+  double most = 0;
+  for (const auto& [name, count] : counts) {
+    sum += static_cast<double>(count);
+    most = std::max(most, static_cast<double>(count));
+  }
+  if (operation == "avg" && !counts.empty()) return std::floor(sum / static_cast<double>(counts.size()));
+  return operation == "max" ? most : sum;
+}
+
+// A slash in an entity's name is a slash in its path.
+std::string as_path(std::string_view name) { return replace_all(percent_encode(name), "%2F", "/"); }
+
+class ServiceBus final : public Source {
+ public:
+  void declare(Params& params) override {
+    params.add(queue_, "queueName", "Queue to measure.");
+    params.add(topic_, "topicName", "Topic of the subscription to measure, in place of a queue.");
+    params.add(subscription_, "subscriptionName", "Subscription to measure.");
+    params.add(target_, "messageCount", "Active messages per replica.").above(0).or_default("5");
+    params.add(activation_, "activationMessageCount", "Active above this many messages.").or_default("0");
+    params.add(uses_regex_, "useRegex", "The queue's or subscription's name is an RE2 pattern for whole names.")
+        .or_default("false");
+    params.add(operation_, "operation", "How the matches' counts are combined; `avg` rounds down.")
+        .one_of({"sum", "max", "avg"})
+        .or_default("sum");
+    params.add(connection_, "connection", "Connection string, whose key has Manage rights.").from("ae");
+    host_.declare(params, "Service Bus namespace, under pod identity.");
+  }
+
+  void check(Params& params) override {
+    check_entity(params);
+    if (uses_regex_) compile_pattern(params);
+    if (azure::uses_workload_identity(params)) {
+      identity_ = params.inputs().identity;
+      host_.check(params);
+      namespace_.endpoint = host_.url().value_or(Url());
+    } else if (params.given("connection")) {
+      const auto parsed = azure::parse_service_bus_connection(connection_);
+      if (!parsed) params.error("connection", parsed.error().message, "copy it from a shared access policy");
+      namespace_ = parsed.value_or(azure::ServiceBusNamespace());
+    }
+  }
+
+  Result<> start(const SourceContext& context) override {
+    Services& services = context.services;
+    requests_ = &services.get<HttpRequests>();
+    call_.request.url = namespace_.endpoint;
+    call_.request.url.append_path(path()).add_query("api-version", "2021-05");
+    call_.signer = identity_ ? services.get<azure::WorkloadIdentity>().signer(
+                                   *identity_, {"https://servicebus.azure.net//.default", host_.hosts(), ""})
+                             : azure::sas_signer(services.loop(), namespace_);
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(const Counts counts, co_await (uses_regex_ ? count_matches() : count_one()));
+    co_return simple_reading(metric_name("azure-servicebus-" + metric_suffix()), combine(counts, operation_), target_,
+                             activation_);
+  }
+
+  std::string describe() const override {
+    const std::string kind = topic_.empty() ? "queue" : fmt::format("topic {} subscription", quote(topic_));
+    return fmt::format("{} {}{} {}", namespace_.endpoint.authority(), kind, uses_regex_ ? "s matching" : "", quote(name()));
+  }
+  std::optional<Duration> interval() const override { return uses_regex_ ? std::optional<Duration>(15s) : std::nullopt; }
+  Duration patience() const override { return kHttpPatience; }
+
+ private:
+  const std::string& name() const { return topic_.empty() ? queue_ : subscription_; }
+
+  void check_entity(Params& params) const {
+    const std::string fix = "set either queueName, or topicName and subscriptionName";
+    if (queue_.empty() && topic_.empty()) {
+      params.error("queueName", "is required without topicName", fix);
+    } else if (!queue_.empty() && (!topic_.empty() || !subscription_.empty())) {
+      params.error(topic_.empty() ? "subscriptionName" : "topicName", "cannot be used with queueName", fix);
+    } else if (name().empty()) {
+      params.error("subscriptionName", "is required with topicName", fix);
+    }
+  }
+
+  void compile_pattern(Params& params) {
+    pattern_ = std::make_unique<RE2>(name(), RE2::Quiet);
+    if (pattern_->ok()) return;
+    params.error(topic_.empty() ? "queueName" : "subscriptionName",
+                 fmt::format("is not a regular expression: {}", printable(pattern_->error())),
+                 "write it in RE2's syntax, as in orders-.*");
+  }
+
+  std::string path() const {
+    if (topic_.empty()) return uses_regex_ ? "$Resources/Queues" : as_path(queue_);
+    return as_path(topic_) + "/Subscriptions" + (uses_regex_ ? "" : "/" + percent_encode(subscription_));
+  }
+
+  std::string metric_suffix() const {
+    if (uses_regex_) return topic_.empty() ? "queue-regex" : "topic-regex";
+    return topic_.empty() ? queue_ : topic_;
+  }
+
+  Task<Result<Counts>> count_one() {
+    CO_TRY(const HttpResponse reply, co_await requests_->fetch(call_));
+    CO_TRY(const azure::BusEntity entity, azure::parse_bus_entity(reply.body));
+    CO_TRY(const int64_t count, entity.active_messages);
+    co_return Counts{{entity.name, count}};
+  }
+
+  Task<Result<Counts>> count_matches() {
+    Counts counts;
+    size_t seen = 0;
+    for (int pages = 0; pages < kMostPages; ++pages) {
+      HttpCall call = call_;
+      call.request.url.query += fmt::format("&$top={}&$skip={}", kPageSize, seen);
+      CO_TRY(const HttpResponse reply, co_await requests_->fetch(std::move(call)));
+      CO_TRY(const auto page, azure::parse_bus_entities(reply.body));
+      if (page.empty()) co_return counts;
+      seen += page.size();
+      if (seen > size_t{kMostPages} * kPageSize) break;
+      for (const auto& entity : page) {
+        if (!RE2::FullMatch(entity.name, *pattern_)) continue;
+        CO_TRY(counts[entity.name], entity.active_messages);
+      }
+    }
+    co_return fail("the list does not end within {} pages of {}", kMostPages, kPageSize);
+  }
+
+  std::string queue_;
+  std::string topic_;
+  std::string subscription_;
+  double target_ = 0;
+  double activation_ = 0;
+  bool uses_regex_ = false;
+  std::unique_ptr<RE2> pattern_;
+  std::string operation_;
+  Secret connection_;
+  azure::NamedHost host_{"namespace", &azure::Cloud::service_bus_domain};
+  azure::ServiceBusNamespace namespace_;
+  std::optional<PodIdentity> identity_;
+  HttpRequests* requests_ = nullptr;
+  HttpCall call_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void azure_servicebus(SourceCatalog& catalog) {
+  catalog.push_back({.name = "azure-servicebus",
+                     .summary = "The active messages in an Azure Service Bus queue or subscription; scheduled and "
+                                "dead-lettered ones do not count. With `useRegex` it lists up to 20,000 of them, every "
+                                "15 s by default. Unlike KEDA, spate sends its own identity to a `Private` cloud only "
+                                "if an administrator allows that host: see [cloud identity](cloud-identity.md).",
+                     .interval = 5s,
+                     .tested_on = "a stand-in that checks signatures, and that Microsoft's admin client also reads",
+                     .make = [] { return std::make_unique<ServiceBus>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate
