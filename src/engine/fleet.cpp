@@ -49,6 +49,10 @@ void Fleet::remove_deleted(const std::string& ns, const std::string& name) {
   if (node.mapped()->object().restore_original_count) restorations_.spawn(retire(std::move(node.mapped())));
 }
 
+void Fleet::review_all() {
+  for (const auto& [name, scaler] : scalers_) scaler->review();
+}
+
 void Fleet::release_claim(Scaler& scaler) {
   const ObjectKey target = claim_of(scaler);
   const auto [begin, end] = claims_.equal_range(target);

@@ -50,6 +50,10 @@ class Fleet {
   // The same for an object that its user deleted, unless it asks for the original count to be restored.
   void remove_deleted(const std::string& ns, const std::string& name);
 
+  size_t size() const { return scalers_.size(); }
+  // Has every object look at its target again.
+  void review_all();
+
  private:
   using Name = std::pair<std::string, std::string>;
 

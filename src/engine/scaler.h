@@ -14,6 +14,7 @@ class Scaler {
   Scaler(const Engine& engine, ScaledObject object, const Problems& problems, JsonView stored);
 
   void update(ScaledObject object, const Problems& problems);
+  void review() { evaluation_.soon(); }
   // Names the ScaledObject that has the better claim to the target; empty if this one has.
   void yield_to(std::string rival);
   // Stops scaling, and gives the target back its original count if the object asks for that.

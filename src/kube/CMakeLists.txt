@@ -1,0 +1,1 @@
+spate_folder(kube USES engine net)

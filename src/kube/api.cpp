@@ -1,0 +1,125 @@
+#include "kube/api.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+constexpr int kScalingSlots = 64;
+constexpr int kOrdinarySlots = 32;
+constexpr int kBackgroundSlots = 16;
+constexpr int kMostAttempts = 10;
+constexpr Duration kWriteDeadline = 15s;
+constexpr Duration kReadDeadline = 65s;  // The server gives up after 60 s, and says why.
+constexpr Duration kLongestGivingWay = 2s;
+constexpr Duration kLongestHold = 1min;
+constexpr size_t kLargestReply = size_t{256} << 20;
+constexpr size_t kLargestError = size_t{1} << 20;
+
+bool has(const ApiRequest& request, std::string_view parameter) {
+  return std::ranges::any_of(request.query, [&](const auto& pair) { return pair.first == parameter; });
+}
+
+std::string accepted_types(const ApiRequest& request) {
+  if (!request.metadata_only) return "application/json";
+  return fmt::format("application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json",
+                     has(request, "limit") ? "List" : "");
+}
+
+Error to_error(const HttpResponse& response) {
+  const Json status = Json::parse(response.body).value_or(Json());
+  const auto message = trim(status["message"].text(response.body));
+  return {printable(message.empty() ? fmt::format("HTTP {}", response.status) : std::string(message), 1500),
+          response.status};
+}
+
+}  // namespace
+
+Api::Api(Services& services, ClusterConfig config)
+    : loop_(services.loop()),
+      http_(services.get<HttpClient>()),
+      server_(config.server),
+      own_namespace_(config.own_namespace),
+      credentials_(services.get<EventLoop>(), std::move(config)),
+      traffic_{{{Semaphore(kScalingSlots)}, {Semaphore(kOrdinarySlots)}, {Semaphore(kBackgroundSlots)}}} {}
+
+Task<Result<Json>> Api::call(ApiRequest request) {
+  const auto leave = [](Api* api) {
+    if (--api->scaling_now_ == 0) api->scaling_ended_.notify_all();
+  };
+  const bool scaling = request.lane == Lane::scaling;
+  if (scaling) ++scaling_now_;
+  const std::unique_ptr<Api, decltype(leave)> on_exit(scaling ? this : nullptr);
+  const auto slot = co_await traffic(request.lane).slots.acquire();
+  for (int attempt = 1;; ++attempt) {
+    if (scaling && loop_.now() < traffic(request.lane).held_until) {
+      co_await wait_for_turn(request.lane);
+      co_return fail(Error{"the API server is throttling requests", kThrottled});
+    }
+    co_await wait_for_turn(request.lane);
+    auto reply = co_await within(has(request, "limit") ? kReadDeadline : kWriteDeadline, fetch(request));
+    if (reply || reply.error().status != kThrottled || attempt == kMostAttempts) co_return reply;
+  }
+}
+
+Task<Result<std::unique_ptr<HttpExchange>>> Api::open_watch(ApiRequest request) {
+  co_await wait_for_turn(request.lane);
+  co_return co_await within(kWriteDeadline, open(request));
+}
+
+Task<> Api::wait_for_turn(Lane lane) {
+  const Time patience = loop_.now() + kLongestGivingWay;
+  while (lane == Lane::background && scaling_now_ > 0 && loop_.now() < patience) co_await scaling_ended_.wait(patience);
+  while (loop_.now() < traffic(lane).held_until) co_await sleep_until(traffic(lane).held_until);
+}
+
+Task<Result<Json>> Api::fetch(const ApiRequest& request) {
+  CO_TRY(const auto exchange, co_await open(request));
+  CO_TRY(const HttpResponse response, co_await exchange->read_all(kLargestReply));
+  co_return Json::parse(response.body);
+}
+
+Task<Result<std::unique_ptr<HttpExchange>>> Api::open(const ApiRequest& request) {
+  for (bool last_try = false;; last_try = true) {
+    CO_TRY(const auto credentials, co_await credentials_.get());
+    auto exchange = co_await http_.open(to_http(request, *credentials));
+    if (!exchange) co_return fail("API server {}: {}", server_.address.text(), exchange.error().message);
+    if ((*exchange)->status / 100 == 2) {
+      if (loop_.now() > traffic(Lane::background).held_until + kLongestHold)
+        throttling_.recovered("the API server no longer throttles");
+      co_return exchange;
+    }
+    CO_TRY(const HttpResponse response, co_await (*exchange)->read_all(kLargestError));
+    if (response.status == kThrottled) hold_off(request.lane, response.headers);
+    if (response.status == kUnauthorized) credentials_.refused(credentials);
+    if (response.status != kUnauthorized || last_try) co_return fail(to_error(response));
+  }
+}
+
+HttpRequest Api::to_http(const ApiRequest& request, const Credentials::Current& credentials) const {
+  HttpRequest http{
+      .method = request.method, .url = server_, .headers = credentials.headers, .route = credentials.route};
+  http.url.append_path(request.path);
+  for (const auto& [name, value] : request.query) http.url.add_query(name, value);
+  http.headers.set("accept", accepted_types(request));
+  // The server takes the field manager's name from this.
+  http.headers.set("user-agent", kFieldManager);
+  if (!request.body.is_null()) {
+    http.body = request.body.dump();
+    http.headers.set("content-type", request.method == "PATCH" ? "application/merge-patch+json" : "application/json");
+  }
+  return http;
+}
+
+// What matters less waits too. What matters more goes on until it is told itself.
+void Api::hold_off(Lane lane, const Headers& headers) {
+  const Duration delay = std::clamp<Duration>(retry_after(headers, loop_.wall()).value_or(1s), 100ms, kLongestHold);
+  for (auto index = static_cast<size_t>(lane); index < traffic_.size(); ++index) {
+    traffic_.at(index).held_until = std::max(traffic_.at(index).held_until, loop_.now() + delay);
+  }
+  throttling_.failed(loop_.now(), "the API server is throttling requests", "HTTP 429");
+}
+
+}  // namespace spate

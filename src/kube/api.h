@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+
+#include "base/log.h"
+#include "base/services.h"
+#include "kube/credentials.h"
+#include "kube/resource.h"
+#include "net/http_client.h"
+
+namespace spate {
+
+inline constexpr int kUnauthorized = 401;
+inline constexpr int kForbidden = 403;
+inline constexpr int kNotFound = 404;
+inline constexpr int kConflict = 409;
+inline constexpr int kGone = 410;
+inline constexpr int kThrottled = 429;
+
+// The name under which spate owns fields.
+inline constexpr std::string_view kFieldManager = "spate";
+
+// Each has its own bound on requests under way, so that none queues behind another.
+enum class Lane {
+  scaling,     // A throttled request waits, and then fails with 429, so that the decision is made afresh.
+  ordinary,    // A throttled request waits and is sent again, as in the next lane.
+  background,  // Gives way to scaling.
+};
+
+struct ApiRequest {
+  std::string method = "GET";  // A PATCH is a merge patch.
+  std::string path;
+  std::vector<std::pair<std::string, std::string>> query;
+  Json body;
+  Lane lane = Lane::ordinary;
+  bool metadata_only = false;  // Of the object, or of the objects of a list (`limit` is set) or a watch.
+};
+
+// Calls the API server. An error carries the server's own message and its HTTP status.
+class Api {
+ public:
+  Api(Services& services, ClusterConfig config);
+
+  Loop& loop() const { return loop_; }
+  const std::string& own_namespace() const { return own_namespace_; }
+
+  Task<Result<Json>> call(ApiRequest request);
+  // Returns once the server has accepted the watch.
+  Task<Result<std::unique_ptr<HttpExchange>>> open_watch(ApiRequest request);
+
+ private:
+  struct Traffic {
+    Semaphore slots;
+    Time held_until = kLongAgo;
+  };
+
+  Task<> wait_for_turn(Lane lane);
+  Task<Result<std::unique_ptr<HttpExchange>>> open(const ApiRequest& request);
+  Task<Result<Json>> fetch(const ApiRequest& request);
+  HttpRequest to_http(const ApiRequest& request, const Credentials::Current& credentials) const;
+  void hold_off(Lane lane, const Headers& headers);
+  Traffic& traffic(Lane lane) { return traffic_.at(static_cast<size_t>(lane)); }
+
+  Loop& loop_;
+  HttpClient& http_;
+  Url server_;
+  std::string own_namespace_;
+  Credentials credentials_;
+  std::array<Traffic, 3> traffic_;
+  int scaling_now_ = 0;
+  Signal scaling_ended_;
+  log::Trouble throttling_;
+};
+
+}  // namespace spate

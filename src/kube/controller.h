@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kube/keda_presence.h"
+#include "kube/scaling.h"
+
+namespace spate {
+
+// Decides whether this process is the one to scale, and runs the scaling while it is.
+class Controller {
+ public:
+  Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources, ScalingOptions options);
+
+  bool ready() const { return scaling_ ? scaling_->ready() : standing_by_; }
+
+ private:
+  void review();
+
+  Services& services_;
+  const SourceCatalog& sources_;
+  ScalingOptions options_;
+  Api api_;
+  Alarm review_;
+  bool standing_by_ = false;
+  std::optional<KedaPresence> keda_;  // Not watched when namespaces were given: they are spate's in any case.
+  std::optional<Scaling> scaling_;
+};
+
+}  // namespace spate

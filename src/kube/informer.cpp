@@ -1,0 +1,171 @@
+#include "kube/informer.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "base/backoff.h"
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+// A page is parsed in one go, so it bounds both memory and how long the loop stalls.
+constexpr int kPageSize = 200;
+constexpr size_t kLargestEvent = size_t{16} << 20;
+constexpr int kWatchSeconds = 1800;
+// The server sends a bookmark about every minute.
+constexpr Duration kLongestSilence = 150s;
+constexpr Duration kHealthyAfter = 2s;
+constexpr Duration kLongestOutageRetry = 1s;
+constexpr int kGatewayTimeout = 504;
+
+bool is_refusal(const Error& error) {
+  return error.status / 100 == 4 && error.status != kGone && error.status != kThrottled;
+}
+
+// The second comes from a server whose store went back in time.
+bool needs_new_list(const Error& error) {
+  return error.status == kGone || (error.status == kGatewayTimeout && error.message.contains("resource version"));
+}
+
+}  // namespace
+
+Informer::Informer(Api& api, Query query, Handlers handlers)
+    : api_(api), query_(std::move(query)), handlers_(std::move(handlers)) {
+  if (query_.namespaces.empty()) query_.namespaces.emplace_back();
+  for (const auto& ns : query_.namespaces) {
+    Scope& scope = scopes_.emplace_back();
+    scope.ns = ns;
+    scope.running = Running(api.loop(), follow(scope));
+  }
+}
+
+bool Informer::synced() const { return std::ranges::all_of(scopes_, &Scope::synced); }
+
+std::optional<Error> Informer::error() const {
+  for (const auto& scope : scopes_) {
+    if (scope.refusal) return scope.refusal;
+  }
+  return std::nullopt;
+}
+
+Task<> Informer::follow(Scope& scope) {
+  Backoff backoff(50ms, 10s);
+  for (;;) {
+    Result<> outcome;
+    if (scope.version.empty()) outcome = co_await list(scope);
+    const Time began = api_.loop().now();
+    if (outcome) outcome = co_await watch(scope);
+    if (api_.loop().now() - began > kHealthyAfter) backoff.reset();
+    if (!outcome && needs_new_list(outcome.error())) {
+      scope.version.clear();
+    } else if (!outcome) {
+      note_outcome(scope, &outcome.error());
+    }
+    // A server that cannot be reached is not burdened by being tried, and should be found soon after it is back.
+    const bool unreachable = !outcome && outcome.error().status == 0;
+    co_await sleep_for(unreachable ? std::min(backoff.next(), kLongestOutageRetry) : backoff.next());
+  }
+}
+
+Task<Result<>> Informer::list(Scope& scope) {
+  for (auto& [name, listed] : scope.seen) listed = false;
+  std::string version;
+  std::string next_page;
+  do {
+    ApiRequest request = request_for(scope);
+    request.query.emplace_back("limit", std::to_string(query_.changes_only ? 1 : kPageSize));
+    if (!next_page.empty()) request.query.emplace_back("continue", next_page);
+    CO_TRY(const Json page, co_await api_.call(std::move(request)));
+    version = version_of(page);
+    if (version.empty()) co_return fail("the reply is not a list of {}", query_.resource.plural);
+    if (query_.changes_only) break;
+    for (const auto object : page["items"].items()) put(scope, object);
+    next_page = page["metadata"]["continue"].string();
+  } while (!next_page.empty());
+  std::erase_if(scope.seen, [this](const auto& entry) {
+    if (!entry.second && handlers_.gone) handlers_.gone(entry.first, {});
+    return !entry.second;
+  });
+  scope.version = version;
+  scope.synced = true;
+  // The pages were the peak of the heap.
+  if (scope.seen.size() >= kPageSize) malloc_trim(0);
+  if (handlers_.listed) handlers_.listed();
+  co_return {};
+}
+
+Task<Result<>> Informer::watch(Scope& scope) {
+  ApiRequest request = request_for(scope);
+  request.query.insert(request.query.end(), {{"watch", "true"},
+                                             {"allowWatchBookmarks", "true"},
+                                             {"resourceVersion", scope.version},
+                                             {"timeoutSeconds", std::to_string(kWatchSeconds)}});
+  CO_TRY(const auto stream, co_await api_.open_watch(std::move(request)));
+  note_outcome(scope, nullptr);
+  std::string buffer;
+  for (;;) {
+    const Time waiting_since = api_.loop().now();
+    const auto piece = co_await within(kLongestSilence, stream->next());
+    // Bookmarks are not promised, so silence calls for a new watch but is no fault.
+    if (piece ? piece->empty() : api_.loop().now() - waiting_since >= kLongestSilence) co_return {};
+    if (!piece) co_return fail(piece.error());
+    size_t begin = 0;
+    size_t search_from = buffer.size();
+    buffer += *piece;
+    for (size_t end = 0; (end = buffer.find('\n', search_from)) != std::string::npos; search_from = begin = end + 1) {
+      CO_TRY_VOID(take_event(scope, std::string_view(buffer).substr(begin, end - begin)));
+    }
+    if (begin > 0) buffer = buffer.substr(begin);
+    if (buffer.size() > kLargestEvent) co_return fail("a watch event is larger than 16 MiB");
+  }
+}
+
+Result<> Informer::take_event(Scope& scope, std::string_view line) {
+  if (trim(line).empty()) return {};
+  TRY(const Json event, Json::parse(line));
+  const auto type = event["type"].text();
+  const JsonView object = event["object"];
+  if (type == "ERROR")
+    return fail(Error{printable(object["message"].text()), static_cast<int>(object["code"].integer().value_or(0))});
+  scope.version = version_of(object);
+  if (type == "DELETED") {
+    const ObjectName name = name_of(object);
+    scope.seen.erase(name);
+    if (handlers_.gone) handlers_.gone(name, object);
+  } else if (type != "BOOKMARK") {
+    put(scope, object);
+  }
+  return {};
+}
+
+void Informer::put(Scope& scope, JsonView object) {
+  if (!query_.changes_only) scope.seen[name_of(object)] = true;
+  handlers_.put(object);
+}
+
+void Informer::note_outcome(Scope& scope, const Error* error) {
+  const auto refusal = error != nullptr && is_refusal(*error) ? std::optional(*error) : std::nullopt;
+  const std::string what = query_.resource.plural + (scope.ns.empty() ? "" : " in " + scope.ns);
+  if (error == nullptr) {
+    scope.trouble.recovered("watching again", {{"resource", what}});
+  } else if (!refusal || !query_.optional) {
+    const bool lacks_crd = error->status == kNotFound && query_.resource.api_version.starts_with("keda.sh/");
+    scope.trouble.failed(
+        api_.loop().now(), "cannot watch",
+        lacks_crd ? "the CRD is not installed (fix: spate crds | kubectl apply --server-side -f -)" : error->message,
+        {{"resource", what}});
+  }
+  if (error != nullptr && !refusal) return;
+  if (std::exchange(scope.refusal, refusal) != refusal && handlers_.listed) handlers_.listed();
+}
+
+ApiRequest Informer::request_for(const Scope& scope) const {
+  ApiRequest request{.path = query_.resource.path(scope.ns), .metadata_only = query_.metadata_only};
+  if (!query_.label_selector.empty()) request.query.emplace_back("labelSelector", query_.label_selector);
+  if (!query_.field_selector.empty()) request.query.emplace_back("fieldSelector", query_.field_selector);
+  return request;
+}
+
+}  // namespace spate

@@ -1,0 +1,148 @@
+#include "kube/reports.h"
+
+#include "base/backoff.h"
+
+namespace spate {
+namespace {
+
+constexpr int kWritesAtOnce = 12;
+// Lets a write to /scale reach its controllers first, and changes that come together go out together.
+constexpr Duration kGathering = 50ms;
+// If another writer changes the status, this keeps the two from fighting at full speed.
+constexpr Duration kBeforeRepair = 10s;
+// An object gets this many events at once, and then one for each refill.
+constexpr int kEventBurst = 20;
+constexpr Duration kEventRefill = 30s;
+
+}  // namespace
+
+Json status_patch(JsonView stored, JsonView wanted) {
+  Json patch;
+  for (const auto& [key, value] : wanted.members()) {
+    if (value == stored[key]) continue;
+    Json replacement = value;
+    for (const auto& [old_key, old_value] : stored[key].members()) {
+      if (value.is_object() && value[old_key].is_null()) replacement.set(old_key, nullptr);
+    }
+    patch.set(key, std::move(replacement));
+  }
+  return patch;
+}
+
+class Reports::ObjectReport final : public Report {
+ public:
+  ObjectReport(Reports& reports, const ObjectMeta& object) : reports_(reports), object_(object) {
+    reports_.by_uid_[object.uid] = this;
+  }
+
+  ~ObjectReport() override {
+    if (const auto found = reports_.by_uid_.find(object_.uid);
+        found != reports_.by_uid_.end() && found->second == this) {
+      reports_.by_uid_.erase(found);
+    }
+  }
+
+  void status(Json status) override {
+    wanted_ = status.dump();
+    wanted_.shrink_to_fit();
+    if (repairing_) writer_ = {};
+    start_writing(kGathering);
+  }
+
+  void event(Event event) override {
+    const Time now = loop().now();
+    const Time spent_until = std::max(events_spent_until_, now) + kEventRefill;
+    if (spent_until > now + kEventBurst * kEventRefill) {
+      ++events_left_out_;
+      return;
+    }
+    events_spent_until_ = spent_until;
+    if (const int left_out = std::exchange(events_left_out_, 0); left_out > 0) {
+      event.message += fmt::format(" ({} earlier events were left out: see the log)", left_out);
+    }
+    reports_.events_.post(object_, std::move(event));
+  }
+
+  void observe(JsonView object) {
+    if (remember(object) && !wanted_.empty()) start_writing(kBeforeRepair);
+  }
+
+ private:
+  Loop& loop() const { return reports_.api_.loop(); }
+
+  // Tells whether the stored status has changed.
+  bool remember(JsonView object) {
+    if (is_older(version_of(object), version_)) return false;
+    version_ = version_of(object);
+    std::string text = object["status"].dump();
+    if (text == stored_) return false;
+    stored_ = std::move(text);
+    stored_.shrink_to_fit();
+    return true;
+  }
+
+  void start_writing(Duration delay) {
+    if (delay == kGathering) due_ = true;
+    if (writer_.busy()) return;
+    due_ = true;
+    repairing_ = delay == kBeforeRepair;
+    writer_ = Running(loop(), write(delay), [this] {
+      writer_ = {};
+      if (due_) start_writing(kGathering);
+    });
+  }
+
+  Task<> write(Duration delay) {
+    co_await sleep_for(delay);
+    repairing_ = false;
+    for (Backoff backoff(250ms, 30s); !co_await write_once();) co_await sleep_for(backoff.next());
+  }
+
+  // Tells whether there is no need to try again.
+  Task<bool> write_once() {
+    const auto turn = co_await reports_.turns_.acquire();
+    due_ = false;
+    Json patch = status_patch(Json::parse(stored_).value_or(Json()), Json::parse(wanted_).value_or(Json()));
+    if (patch.is_null()) co_return true;
+    reports_.events_.give_way();
+    // The uid keeps the status off a new object of the same name.
+    const auto reply = co_await reports_.api_.call(
+        {.method = "PATCH",
+         .path = reports_.resource_.path(object_.ns, object_.name) + "/status",
+         .body = Json::object({{"metadata", Json::object({{"uid", object_.uid}})}, {"status", patch}}),
+         .lane = Lane::background});
+    if (reply) {
+      remember(*reply);
+      reports_.trouble_.recovered("writing statuses again");
+    } else if (reply.error().status != kNotFound && reply.error().status != kConflict) {
+      reports_.trouble_.failed(loop().now(), "cannot write a status", reply.error().message,
+                               {{"kind", object_.kind}, {"object", object_.id()}});
+    }
+    co_return reply || reply.error().status == kNotFound;
+  }
+
+  Reports& reports_;
+  const ObjectMeta& object_;
+  std::string wanted_;  // Both are JSON, which is far smaller as text.
+  std::string stored_;
+  std::string version_;
+  bool due_ = false;
+  bool repairing_ = false;
+  int events_left_out_ = 0;
+  Time events_spent_until_ = kLongAgo;
+  Running writer_;
+};
+
+Reports::Reports(Api& api, EventWriter& events, Resource resource)
+    : api_(api), events_(events), resource_(std::move(resource)), turns_(kWritesAtOnce) {}
+
+std::unique_ptr<Report> Reports::open(const ObjectMeta& object) {
+  return std::make_unique<ObjectReport>(*this, object);
+}
+
+void Reports::observe(JsonView object) {
+  if (const auto found = by_uid_.find(object["metadata"]["uid"].text()); found != by_uid_.end())
+    found->second->observe(object);
+}
+
+}  // namespace spate

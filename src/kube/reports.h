@@ -1,0 +1,33 @@
+#pragma once
+
+#include "kube/event_writer.h"
+
+namespace spate {
+
+// The merge patch that makes `stored` hold all of `wanted`, or null if it already does. Fields that `wanted` does
+// not name are left alone, but a map among those it names is replaced whole.
+Json status_patch(JsonView stored, JsonView wanted);
+
+// Writes the status and events of the objects of one kind. Each object has one write waiting at most, which carries
+// its latest status, and none if the server has that already.
+class Reports {
+ public:
+  Reports(Api& api, EventWriter& events, Resource resource);
+
+  // `object` outlives the report.
+  std::unique_ptr<Report> open(const ObjectMeta& object);
+  // Shows it an object as the server has it.
+  void observe(JsonView object);
+
+ private:
+  class ObjectReport;
+
+  Api& api_;
+  EventWriter& events_;
+  Resource resource_;
+  Semaphore turns_;
+  std::map<std::string, ObjectReport*, std::less<>> by_uid_;
+  log::Trouble trouble_;
+};
+
+}  // namespace spate

@@ -1,0 +1,102 @@
+#include "kube/scale_target.h"
+
+#include "base/text.h"
+#include "policy/decision.h"
+
+namespace spate {
+
+ScaleTarget::ScaleTarget(Api& api, Workloads& workloads, Autoscalers& autoscalers, const ScaledObject& object,
+                         const bool& may_act, std::function<void()> changed)
+    : api_(api),
+      autoscalers_(autoscalers),
+      object_(object),
+      may_act_(may_act),
+      changed_(std::move(changed)),
+      kind_(workloads.kind_of(object.target)),
+      workload_subscription_(kind_->follow(name(), [this] { on_change(); })),
+      hpa_subscription_(autoscalers.follow(object.target, [this] { changed_(); })) {
+  if (!kind_->built_in()) reader_ = Running(api.loop(), keep_reading_scale());
+}
+
+void ScaleTarget::on_change() {
+  kind_changed_.notify_all();
+  changed_();
+}
+
+std::optional<Result<TargetState>> ScaleTarget::state() const {
+  const auto& resource = kind_->resource();
+  if (!may_act_ || !resource) return std::nullopt;
+  if (!*resource) return fail("spec.scaleTargetRef: {}", resource->error().message);
+  if (const auto hpa = autoscalers_.foreign(object_)) {
+    return fail("spec.scaleTargetRef: {} is already scaled by HorizontalPodAutoscaler {} (fix: delete that HPA)",
+                object_.target.text(), quote(*hpa));
+  }
+  const Workload* workload = kind_->find(name());
+  const auto error = kind_->built_in() ? kind_->watch_error() : read_error_;
+  if (workload == nullptr && (kind_->synced() || (error && error->status == kNotFound))) {
+    return fail("spec.scaleTargetRef: {} does not exist (fix: create it, or correct the name and kind)",
+                object_.target.text());
+  }
+  if (workload == nullptr || !workload->counted) {
+    if (error) return fail("spec.scaleTargetRef: cannot read {}: {}", object_.target.text(), error->message);
+    return std::nullopt;
+  }
+  return TargetState{workload->replicas, workload->ready, workload->steady_deployment, (*resource)->plural,
+                     workload->writer};
+}
+
+Task<Result<bool>> ScaleTarget::scale(int replicas) {
+  const Workload* before = kind_->find(name());
+  const std::string version = before != nullptr ? before->version : "";
+  const auto written = co_await kind_->write_scale(name(), replicas);
+  if (written) co_return true;
+  if (written.error().status == kThrottled) co_return false;
+  if (written.error().status != kConflict) co_return fail(written.error());
+  // The watch usually knows the newer version by now.
+  const Workload* after = kind_->find(name());
+  if (after != nullptr && after->version == version) {
+    const auto read = co_await kind_->read_scale(name(), Lane::scaling);
+    if (!read && read.error().status != kThrottled) co_return fail(read.error());
+  }
+  co_return false;
+}
+
+Task<Result<int>> ScaleTarget::count_started() {
+  const Workload* workload = kind_->find(name());
+  if (workload == nullptr || workload->selector.empty()) co_return fail("its pods are not known");
+  const std::string selector = workload->selector;
+  int started = 0;
+  std::string next_page;
+  do {
+    CO_TRY(const Json page,
+           co_await api_.call(
+               {.path = Resource{"v1", "pods"}.path(object_.target.ns),
+                .query = {{"labelSelector", selector},
+                          {"fieldSelector", "status.phase!=Pending,status.phase!=Failed,status.phase!=Succeeded"},
+                          {"limit", "500"},
+                          {"continue", next_page}},
+                .metadata_only = true}));
+    for (const auto pod : page["items"].items()) started += pod["metadata"]["deletionTimestamp"].is_null() ? 1 : 0;
+    next_page = page["metadata"]["continue"].string();
+  } while (!next_page.empty());
+  co_return started;
+}
+
+bool ScaleTarget::needs_reading() const {
+  if (!kind_->resource() || !*kind_->resource()) return false;
+  const Workload* workload = kind_->find(name());
+  return kind_->watch_error() || (workload != nullptr && !workload->counted);
+}
+
+// Reads /scale when the watch shows a new spec. Where only /scale itself is permitted, it is polled.
+Task<> ScaleTarget::keep_reading_scale() {
+  for (;;) {
+    while (!needs_reading()) co_await kind_changed_.wait();
+    const auto read = co_await kind_->read_scale(name(), Lane::ordinary);
+    read_error_ = read ? std::nullopt : std::optional(read.error());
+    changed_();
+    co_await sleep_for(kind_->watch_error() ? kHpaPeriod : read ? Duration(20ms) : Duration(5s));
+  }
+}
+
+}  // namespace spate

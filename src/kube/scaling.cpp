@@ -1,0 +1,54 @@
+#include "kube/scaling.h"
+
+#include "kube/scale_target.h"
+
+namespace spate {
+
+Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, const ScalingOptions& options)
+    : api_(api),
+      workloads_(api, options.namespaces),
+      autoscalers_(api, options.namespaces, [this] { check_synced(); }),
+      store_(api, workloads_, options.namespaces.empty()),
+      events_(api),
+      object_reports_(api, events_, keda_resource("scaledobjects")),
+      finalizers_(api),
+      fleet_({services, sources, store_, *this, options.pace}),
+      objects_(api, {keda_resource("scaledobjects"), options.namespaces},
+               {[this](JsonView manifest) { put(manifest); },
+                [this](const ObjectName& name, JsonView) { fleet_.remove_deleted(name.first, name.second); },
+                [this] { check_synced(); }}) {
+  finalizers_.watch(keda_resource("scaledjobs"), options.namespaces);
+  finalizers_.watch(keda_resource("triggerauthentications"), options.namespaces);
+  if (options.namespaces.empty()) finalizers_.watch(keda_resource("clustertriggerauthentications"), {});
+}
+
+std::unique_ptr<Target> Scaling::open_target(const ScaledObject& object, std::function<void()> changed) {
+  return std::make_unique<ScaleTarget>(api_, workloads_, autoscalers_, object, synced_, std::move(changed));
+}
+
+std::unique_ptr<Report> Scaling::open_report(const ObjectMeta& object) { return object_reports_.open(object); }
+
+void Scaling::put(JsonView manifest) {
+  const JsonView metadata = manifest["metadata"];
+  const bool deleted = !metadata["deletionTimestamp"].is_null();
+  // While KEDA's finalizer is there, nobody has yet done what its deletion calls for.
+  if (!deleted || metadata["finalizers"].dump().contains("\"finalizer.keda.sh\"")) {
+    Problems problems;
+    ScaledObject object = parse_scaled_object(manifest, problems);
+    fleet_.apply(std::move(object), problems, manifest["status"]);
+    object_reports_.observe(manifest);
+  }
+  if (!deleted) return;
+  const auto [ns, name] = name_of(manifest);
+  fleet_.remove_deleted(ns, name);
+  finalizers_.observe(keda_resource("scaledobjects"), manifest);
+}
+
+void Scaling::check_synced() {
+  if (synced_ || !objects_.synced() || !autoscalers_.synced()) return;
+  synced_ = true;
+  log::info("scaling", {{"objects", static_cast<int64_t>(fleet_.size())}});
+  fleet_.review_all();
+}
+
+}  // namespace spate

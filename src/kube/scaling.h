@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/fleet.h"
+#include "kube/autoscalers.h"
+#include "kube/cluster_store.h"
+#include "kube/finalizers.h"
+#include "kube/reports.h"
+
+namespace spate {
+
+struct ScalingOptions {
+  std::vector<std::string> namespaces;  // Empty for all.
+  Pace pace = Pace::fast;
+};
+
+// Scales the cluster's objects for as long as it exists.
+class Scaling final : private Platform {
+ public:
+  Scaling(Services& services, Api& api, const SourceCatalog& sources, const ScalingOptions& options);
+
+  // Whether the first lists are in. Nothing is decided before.
+  bool ready() const { return synced_; }
+
+ private:
+  std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) override;
+  std::unique_ptr<Report> open_report(const ObjectMeta& object) override;
+
+  void put(JsonView manifest);
+  void check_synced();
+
+  Api& api_;
+  bool synced_ = false;
+  Workloads workloads_;
+  Autoscalers autoscalers_;
+  ClusterStore store_;
+  EventWriter events_;
+  Reports object_reports_;
+  Finalizers finalizers_;
+  Fleet fleet_;
+  Informer objects_;
+};
+
+}  // namespace spate

@@ -1,0 +1,191 @@
+#include "kube/workloads.h"
+
+#include <algorithm>
+
+#include "base/backoff.h"
+#include "base/text.h"
+#include "policy/rate_limit.h"
+#include "spec/problem.h"
+
+namespace spate {
+namespace {
+
+int count_at(JsonView number) { return to_count(number.number().value_or(0)); }
+
+bool is_built_in(std::string_view api_version, std::string_view kind) {
+  if (api_version == "v1") return kind == "ReplicationController";
+  return api_version == "apps/v1" && (kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet");
+}
+
+// Whoever else last set the count, through /scale or in the spec.
+std::string other_writer(JsonView object) {
+  JsonView latest;
+  for (const auto entry : object["metadata"]["managedFields"].items()) {
+    const bool sets_count =
+        entry["subresource"].text() == "scale" || entry["fieldsV1"]["f:spec"]["f:replicas"].is_object();
+    if (sets_count && entry["manager"].text() != kFieldManager && entry["time"].text() >= latest["time"].text())
+      latest = entry;
+  }
+  return latest["manager"].string();
+}
+
+// With one ReplicaSet, a scale-in removes Pending pods first. During a rollout it is spread over several.
+bool is_steady_deployment(JsonView deployment) {
+  const JsonView status = deployment["status"];
+  return !deployment["spec"]["paused"].boolean().value_or(false) &&
+         status["observedGeneration"] == deployment["metadata"]["generation"] &&
+         count_at(status["updatedReplicas"]) == count_at(status["replicas"]);
+}
+
+}  // namespace
+
+Json environment_part(JsonView workload) {
+  const JsonView pod = workload["spec"]["template"]["spec"];
+  if (pod.is_null()) return Json::object();
+  Json containers = Json::array();
+  for (const auto container : pod["containers"].items()) {
+    containers.push(
+        Json::object({{"name", container["name"]}, {"env", container["env"]}, {"envFrom", container["envFrom"]}}));
+  }
+  Json spec;
+  spec.set("containers", std::move(containers)).set("serviceAccountName", pod["serviceAccountName"]);
+  return Json::object({{"spec", Json::object({{"template", Json::object({{"spec", spec}})}})}});
+}
+
+WorkloadKind::WorkloadKind(Api& api, std::vector<std::string> namespaces, std::string api_version, std::string kind)
+    : api_(api),
+      namespaces_(std::move(namespaces)),
+      api_version_(std::move(api_version)),
+      kind_(std::move(kind)),
+      built_in_(is_built_in(api_version_, kind_)) {
+  if (built_in_) {
+    start_watching({api_version_, to_lower(kind_) + "s"});
+  } else {
+    discovery_ = Running(api.loop(), discover());
+  }
+}
+
+// The kind may be installed later, so this goes on until it is found.
+Task<> WorkloadKind::discover() {
+  for (Backoff backoff(500ms, 30s);; co_await sleep_for(backoff.next())) {
+    auto found = co_await look_up_resource();
+    if (found) {
+      start_watching(std::move(*found));
+    } else {
+      resource_ = std::move(found);
+    }
+    followers_.notify_all();
+    environment_followers_.notify_all();
+    if (*resource_) co_return;
+  }
+}
+
+Task<Result<Resource>> WorkloadKind::look_up_resource() {
+  const auto list = co_await api_.call({.path = api_root(api_version_)});
+  if (!list && list.error().status == kNotFound) {
+    co_return fail("the cluster does not serve {} (fix: correct apiVersion, or install the CRD of {})",
+                   quote(api_version_), quote(kind_));
+  }
+  if (!list) co_return fail(list.error());
+  const auto resources = (*list)["resources"].items();
+  std::vector<std::string> kinds;
+  for (const auto resource : resources) {
+    const std::string plural = resource["name"].string();
+    if (plural.contains('/')) continue;
+    kinds.push_back(resource["kind"].string());
+    if (!equal_ignoring_case(kinds.back(), kind_)) continue;
+    if (resource["namespaced"].boolean().value_or(false) &&
+        std::ranges::any_of(resources, [&](JsonView other) { return other["name"].text() == plural + "/scale"; })) {
+      co_return Resource{api_version_, plural};
+    }
+    co_return fail("{} has no /scale subresource in a namespace (fix: name a kind that has, such as Deployment)",
+                   kinds.back());
+  }
+  co_return fail("{} has no kind {} (fix: {})", api_version_, quote(kind_),
+                 suggest(kind_, kinds, "correct kind or apiVersion"));
+}
+
+void WorkloadKind::start_watching(Resource resource) {
+  resource_ = resource;
+  informer_.emplace(api_,
+                    Informer::Query{.resource = std::move(resource), .namespaces = namespaces_, .optional = !built_in_},
+                    Informer::Handlers{[this](JsonView object) { put(object); },
+                                       [this](const ObjectName& name, JsonView) { forget(name); },
+                                       [this] {
+                                         followers_.notify_all();
+                                         // Later lists tell each change by itself.
+                                         if (!std::exchange(was_synced_, synced())) environment_followers_.notify_all();
+                                       }});
+}
+
+const Workload* WorkloadKind::find(const ObjectName& name) const {
+  const auto found = workloads_.find(name);
+  return found == workloads_.end() ? nullptr : &found->second;
+}
+
+void WorkloadKind::put(JsonView object) {
+  const ObjectName name = name_of(object);
+  Workload& workload = workloads_[name];
+  const int64_t generation = object["metadata"]["generation"].integer().value_or(0);
+  const bool spec_changed = std::exchange(workload.generation, generation) != generation;
+  if (spec_changed) {
+    const size_t hash = std::hash<std::string>()(environment_part(object).dump());
+    if (std::exchange(workload.environment_hash, hash) != hash) environment_followers_.notify(name);
+    if (std::string writer = other_writer(object); !writer.empty()) workload.writer = std::move(writer);
+  }
+  const std::string version = version_of(object);
+  if (is_older(version, workload.version)) return;
+  const JsonView status = object["status"];
+  if (built_in_) {
+    workload.replicas = count_at(object["spec"]["replicas"]);
+    workload.counted = true;
+    workload.steady_deployment = kind_ == "Deployment" && is_steady_deployment(object);
+    if (spec_changed) workload.selector = selector_text(object["spec"]["selector"]);
+  } else if (spec_changed && version != workload.version) {
+    workload.counted = false;
+  }
+  workload.ready =
+      count_at(built_in_ || !status["readyReplicas"].is_null() ? status["readyReplicas"] : status["replicas"]);
+  workload.version = version;
+  followers_.notify(name);
+}
+
+void WorkloadKind::forget(const ObjectName& name) {
+  if (workloads_.erase(name) == 0) return;
+  followers_.notify(name);
+  environment_followers_.notify(name);
+}
+
+Task<Result<>> WorkloadKind::read_scale(ObjectName name, Lane lane) {
+  return call_scale(std::move(name), {.lane = lane});
+}
+
+Task<Result<>> WorkloadKind::write_scale(ObjectName name, int replicas) {
+  // The version makes the write fail, rather than act on a count that has since changed.
+  const Workload* workload = find(name);
+  Json patch =
+      Json::object({{"metadata", Json::object({{"resourceVersion", workload != nullptr ? workload->version : "1"}})},
+                    {"spec", Json::object({{"replicas", replicas}})}});
+  return call_scale(std::move(name), {.method = "PATCH", .body = std::move(patch), .lane = Lane::scaling});
+}
+
+Task<Result<>> WorkloadKind::call_scale(ObjectName name, ApiRequest request) {
+  request.path = (*resource_)->path(name.first, name.second) + "/scale";
+  const auto scale = co_await api_.call(std::move(request));
+  if (!scale && scale.error().status == kNotFound && !synced()) forget(name);
+  if (!scale) co_return fail(scale.error());
+  // With a watch, an object that it has not shown, or has shown gone, does not exist.
+  if (synced() && find(name) == nullptr) co_return {};
+  Workload& workload = workloads_[name];
+  if (is_older(version_of(*scale), workload.version)) co_return {};
+  workload.version = version_of(*scale);
+  workload.replicas = count_at((*scale)["spec"]["replicas"]);
+  workload.counted = true;
+  workload.steady_deployment = false;
+  workload.selector = (*scale)["status"]["selector"].string();
+  if (!built_in_ && (!synced() || workload.ready == 0)) workload.ready = count_at((*scale)["status"]["replicas"]);
+  followers_.notify(name);
+  co_return {};
+}
+
+}  // namespace spate
