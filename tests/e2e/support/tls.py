@@ -42,6 +42,10 @@ class Authority:
     def client(self, name: str = "client", group: str | None = None) -> KeyPair:
         return self._sign(f"/CN={name}" + (f"/O={group}" if group else ""), "extendedKeyUsage=clientAuth")
 
+    def intermediate(self) -> "Authority":
+        options = ["-CA", self.cert, "-CAkey", self.dir / "tls.key", "-addext", "keyUsage=critical,keyCertSign"]
+        return Authority(_issue(Path(tempfile.mkdtemp(dir=self.dir)), "/CN=intermediate", *options).cert.parent)
+
     def client_context(self) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=self.cert)
 

@@ -1,0 +1,146 @@
+#include "sources/kafka/client.h"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+
+#include "net/network.h"
+#include "sources/http/token.h"
+
+namespace spate::kafka {
+namespace {
+
+constexpr int kMostThreads = 16;
+constexpr Duration kMetadataSpacing = 1s;
+// 200 groups a second. Each costs two requests, as the library remembers only a few coordinators.
+constexpr Duration kBudgetPerGroup = 5ms;
+constexpr Duration kBudgetBurst = 1s;
+
+}  // namespace
+
+Client::Client(Network& network, const ClusterSettings& settings, std::shared_ptr<Handle> handle, std::string any_group)
+    : network_(network),
+      loop_(network.loop()),
+      settings_(settings),
+      handle_(std::move(handle)),
+      any_group_(std::move(any_group)),
+      event_fd_(network.loop(), fcntl(handle_->event_fd(), F_DUPFD_CLOEXEC, 0)),
+      pool_(network.loop(), kMostThreads) {}
+
+Task<Result<std::shared_ptr<const Leaders>>> Client::leaders(Duration max_age) {
+  if (leaders_doubted_ || loop_.now() - leaders_at_ > max_age) {
+    CO_TRY_VOID(co_await refreshing_.join("", refresh_leaders()));
+  }
+  co_return leaders_;
+}
+
+Task<Result<>> Client::log_in() {
+  if (!listener_.busy()) {
+    ClusterSettings cluster = settings_;
+    cluster.token = nullptr;  // It belongs to the loop's thread.
+    CO_TRY_VOID(co_await pool_.run<Result<>>(
+        [handle = handle_, cluster = std::move(cluster), network = network_.settings(), group = any_group_] {
+          return handle->open(library_properties(cluster, network), group);
+        }));
+    listener_ = Running(loop_, hear_events());
+  }
+  if (!settings_.token) co_return {};
+  CO_TRY(const AccessToken token, co_await settings_.token->get());
+  token_ = token.value;
+  co_return handle_->set_token(token_, settings_.token_extensions, loop_.wall());
+}
+
+Task<Result<>> Client::refresh_leaders() {
+  if (setup_error_) co_return fail(*setup_error_);
+  co_await sleep_until(leaders_at_ + kMetadataSpacing);
+  if (auto logged_in = co_await log_in(); !logged_in) {
+    spent_ = true;
+    setup_error_ = logged_in.error();
+    co_return logged_in;
+  }
+  auto answer = co_await pool_.run<Answer<Leaders>>([handle = handle_] { return handle->leaders(); });
+  if (!answer) {
+    spent_ = true;
+    if (settings_.token && trouble_.is_about_trust) settings_.token->refused(token_);
+    co_return fail(note(answer.error(), "list the topics"));
+  }
+  leaders_ = std::make_shared<const Leaders>(std::move(*answer));
+  leaders_at_ = loop_.now();
+  leaders_doubted_ = false;
+  trouble_ = {};
+  co_return {};
+}
+
+Task<Result<Offsets>> Client::commits(std::string group, Partitions partitions) {
+  std::string key = group;
+  for (const auto& partition : partitions) key += fmt::format("{}{}:{}", '\0', partition.topic, partition.id);
+  return fetching_.join(std::move(key), fetch_commits(std::move(group), std::move(partitions)));
+}
+
+bool Client::has_spare_budget() const { return budget_used_until_ < loop_.now() + kBudgetBurst / 2; }
+
+Task<> Client::wait_for_budget() {
+  const auto first_in_line = co_await budget_line_.acquire();
+  if (!spent_) co_await sleep_until(budget_used_until_ - kBudgetBurst);
+  budget_used_until_ = std::max(budget_used_until_, loop_.now()) + kBudgetPerGroup;
+}
+
+Task<Result<Offsets>> Client::fetch_commits(std::string group, Partitions partitions) {
+  co_await wait_for_budget();
+  const uintptr_t request = ++last_request_;
+  Pending& pending = pending_[request];
+  handle_->ask_commits(request, group, partitions);
+  co_await pending.answered.wait(loop_.now() + kCallTimeout);
+  auto commits = std::move(pending.commits).value_or(std::unexpected(Fault::timeout()));
+  pending_.erase(request);
+  if (!commits) co_return fail(note(commits.error(), "read the group's offsets"));
+  if (partitions.empty() && !commits->empty()) lists_whole_groups_ = true;
+  co_return std::move(*commits);
+}
+
+Task<Result<Offsets>> Client::log_offsets(LogEdge edge, const Leaders& leaders, const Partitions& partitions) {
+  std::map<int32_t, Partitions> by_leader;
+  for (const auto& partition : partitions)
+    by_leader[leaders.at(partition.topic)->at(partition.id)].push_back(partition);
+  std::vector<Task<Answer<Offsets>>> questions;
+  questions.reserve(by_leader.size());
+  for (auto& [leader, led] : by_leader) {
+    auto& batcher = batchers_.try_emplace({leader, edge}, loop_, pool_, handle_, edge).first->second;
+    questions.push_back(batcher.ask(std::move(led)));
+  }
+  Offsets offsets;
+  for (auto& answer : co_await when_all(std::move(questions))) {
+    if (!answer) co_return fail(note(answer.error(), "read the topic's offsets"));
+    offsets.merge(*answer);
+  }
+  co_return offsets;
+}
+
+Task<> Client::hear_events() {
+  for (;;) {
+    eventfd_t count = 0;
+    eventfd_read(event_fd_.fd(), &count);
+    while (auto event = handle_->next_event()) take(std::move(*event));
+    co_await event_fd_.readable();
+  }
+}
+
+void Client::take(Event event) {
+  if (auto* answer = std::get_if<CommitsEvent>(&event)) {
+    const auto pending = pending_.find(answer->request);
+    if (pending == pending_.end()) return;
+    pending->second.commits = std::move(answer->commits);
+    pending->second.answered.notify_all();
+  } else if (auto* trouble = std::get_if<TroubleEvent>(&event)) {
+    if (trouble_.cause.empty() || (trouble->is_about_trust && !trouble_.is_about_trust)) trouble_ = std::move(*trouble);
+  }
+}
+
+// Acts on what a fault says about this client, and puts it into words.
+Error Client::note(Fault fault, std::string_view doing) {
+  if (fault.is_silence() || fault.means_coordinator_moved()) spent_ = true;
+  if (fault.means_leader_moved()) leaders_doubted_ = true;
+  if (!fault.is_silence()) return {fmt::format("cannot {}: {}", doing, fault.text())};
+  return {trouble_.cause.empty() ? "no answer within " + describe(kCallTimeout) : trouble_.cause};
+}
+
+}  // namespace spate::kafka

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "sources/kafka/cluster.h"
+#include "sources/kafka/lag.h"
+
+namespace spate::kafka {
+
+struct GroupQuery {
+  std::string group;
+  std::string topic;  // Empty for every topic in which the group has committed.
+  PartitionFilter filter;
+  bool needs_log_start = false;  // Of partitions without a commit.
+};
+
+// Finds where one group stands, with as few requests as it can.
+class GroupReader {
+ public:
+  GroupReader(Loop& loop, std::shared_ptr<Cluster> cluster, GroupQuery query);
+
+  Task<Result<std::vector<Position>>> read();
+
+ private:
+  Task<Result<>> update();
+  Task<Result<>> discover_topics(Client& client, const Leaders& leaders);
+  Result<Partitions> select(const Leaders& leaders) const;
+  Task<Result<bool>> still_caught_up(Client& client, const Leaders& leaders, const Partitions& partitions);
+  Task<Result<>> measure(Client& client, const Leaders& leaders, const Partitions& partitions);
+
+  Loop& loop_;
+  std::shared_ptr<Cluster> cluster_;
+  GroupQuery query_;
+  std::set<std::string> topics_;
+  Time discovered_at_ = kLongAgo;
+  std::vector<Position> positions_;
+  Time measured_at_ = kLongAgo;
+  bool working_ = false;
+};
+
+}  // namespace spate::kafka

@@ -1,0 +1,229 @@
+#include "sources/kafka/handle.h"
+
+#include <librdkafka/rdkafka.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <span>
+
+#include "base/text.h"
+
+namespace spate::kafka {
+namespace {
+
+constexpr int kCallTimeoutMs = std::chrono::duration_cast<std::chrono::milliseconds>(kCallTimeout).count();
+
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+using ErrorText = std::array<char, 512>;
+
+std::unexpected<Fault> fault(int code) { return std::unexpected(Fault{code}); }
+
+Owned<rd_kafka_topic_partition_list_t> list_of(std::span<const Partition> partitions, int64_t offset) {
+  Owned<rd_kafka_topic_partition_list_t> list(rd_kafka_topic_partition_list_new(static_cast<int>(partitions.size())),
+                                              rd_kafka_topic_partition_list_destroy);
+  for (const auto& partition : partitions) {
+    rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.id)->offset = offset;
+  }
+  return list;
+}
+
+// From text the library takes only a chain's first certificate, so a chain goes by way of a file in memory.
+class ChainFile {
+ public:
+  explicit ChainFile(TextMap& properties) {
+    const auto pem = properties.find("ssl.certificate.pem");
+    if (pem == properties.end()) return;
+    fd_ = memfd_create("certificate", MFD_CLOEXEC);
+    if (write(fd_, pem->second.data(), pem->second.size()) != std::ssize(pem->second)) return;
+    properties.erase(pem);
+    properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fd_);
+  }
+  ChainFile(const ChainFile&) = delete;
+  ChainFile& operator=(const ChainFile&) = delete;
+  ~ChainFile() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+ private:
+  int fd_ = -1;
+};
+
+Error setup_error(std::string_view report) {
+  if (report.contains("ssl.ca.pem")) return {"the CA certificate is not in PEM form"};
+  if (report.contains("ssl.certificate")) return {"the client certificate is not in PEM form"};
+  if (report.contains("ssl.key.pem") || report.contains("Private key")) {
+    return {"the client key is not in PEM form, does not match the certificate, or its password is wrong"};
+  }
+  return {"cannot set up the Kafka client: " + printable(report)};
+}
+
+// One partition's error fails a whole request, so halves are asked again until only that partition fails.
+void query_offsets(rd_kafka_t* kafka, int64_t edge, std::span<const Partition> partitions, OffsetAnswers& answers) {
+  const auto list = list_of(partitions, edge);
+  const Fault failure{rd_kafka_offsets_for_times(kafka, list.get(), kCallTimeoutMs)};
+  const bool is_from_broker = failure.code > 0;
+  if (is_from_broker && !failure.is_silence() && !failure.means_leader_moved() &&
+      partitions.front().topic != partitions.back().topic) {
+    query_offsets(kafka, edge, partitions.first(partitions.size() / 2), answers);
+    query_offsets(kafka, edge, partitions.subspan(partitions.size() / 2), answers);
+    return;
+  }
+  for (const auto& item : std::span(list->elems, list->cnt)) {
+    int code = failure.code != 0 ? failure.code : item.err;
+    if (code == 0 && item.offset < 0) code = RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE;
+    answers[{item.topic, item.partition}] = code == 0 ? Answer<int64_t>(item.offset) : fault(code);
+  }
+}
+
+Answer<Offsets> commits_in(rd_kafka_event_t* event) {
+  if (const auto code = rd_kafka_event_error(event)) return fault(code);
+  size_t count = 0;
+  const auto** groups =
+      rd_kafka_ListConsumerGroupOffsets_result_groups(rd_kafka_event_ListConsumerGroupOffsets_result(event), &count);
+  const auto* list = count == 1 ? rd_kafka_group_result_partitions(groups[0]) : nullptr;
+  if (list == nullptr) return fault(RD_KAFKA_RESP_ERR__BAD_MSG);
+  Offsets commits;
+  for (const auto& item : std::span(list->elems, list->cnt)) {
+    if (item.err != 0) return fault(item.err);
+    if (item.offset >= 0) commits[{item.topic, item.partition}] = item.offset;
+  }
+  return commits;
+}
+
+}  // namespace
+
+Fault Fault::timeout() { return {RD_KAFKA_RESP_ERR__TIMED_OUT}; }
+
+bool Fault::is_silence() const {
+  return code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE ||
+         code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN ||
+         code == RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT;
+}
+
+bool Fault::means_leader_moved() const {
+  return code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+}
+
+bool Fault::means_coordinator_moved() const {
+  return code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR || code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE;
+}
+
+std::string Fault::text() const {
+  const std::string_view words = rd_kafka_err2str(static_cast<rd_kafka_resp_err_t>(code));
+  const size_t origin = words.find(": ");
+  return to_lower(origin == std::string_view::npos ? words : words.substr(origin + 2));
+}
+
+// The report reads "<broker>: <what failed>: <why> (after 3ms in state …)".
+std::string stable_cause(std::string_view report) {
+  report = report.substr(0, report.find(" (after "));
+  if (const size_t broker = report.find(": "); broker != std::string_view::npos) report.remove_prefix(broker + 2);
+  if (report.starts_with("GroupCoordinator") || (report.contains(": ") && report.find(' ') > report.find(": "))) {
+    report.remove_prefix(report.find(": ") + 2);
+  }
+  if (report.starts_with("Connect to ") || report.starts_with("Failed to connect to ")) {
+    return to_lower(report.substr(report.rfind(": ") + 2));
+  }
+  if (report.contains("certificate verify failed")) return "the server's certificate is not trusted";
+  return printable(report, 300);
+}
+
+Handle::Handle() : event_fd_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {}
+
+Handle::~Handle() {
+  if (kafka_ != nullptr) {
+    rd_kafka_queue_destroy(events_);
+    rd_kafka_destroy_flags(kafka_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  }
+  close(event_fd_);
+}
+
+Result<> Handle::open(TextMap properties, const std::string& any_group) {
+  // Without a group of its own, librdkafka 2.0 crashes when a broker answers that it is no longer a coordinator.
+  properties["group.id"] = any_group;
+  const ChainFile chain(properties);
+  ErrorText error{};
+  Owned<rd_kafka_conf_t> conf(rd_kafka_conf_new(), rd_kafka_conf_destroy);
+  rd_kafka_conf_set_log_cb(conf.get(), nullptr);
+  rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH);
+  for (const auto& [name, value] : properties) {
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0) != RD_KAFKA_CONF_OK) {
+      return fail("librdkafka refuses the value of {}", name);
+    }
+  }
+  kafka_ = rd_kafka_new(RD_KAFKA_CONSUMER, conf.get(), error.data(), error.size());
+  if (kafka_ == nullptr) return fail(setup_error(error.data()));
+  std::ignore = conf.release();
+  events_ = rd_kafka_queue_get_main(kafka_);
+  const uint64_t one = 1;
+  rd_kafka_queue_io_event_enable(events_, event_fd_, &one, sizeof one);
+  return {};
+}
+
+// Asking for all topics is one request for any number of triggers, and cannot make a broker create one.
+Answer<Leaders> Handle::leaders() const {
+  const rd_kafka_metadata_t* metadata = nullptr;
+  if (const auto code = rd_kafka_metadata(kafka_, 1, nullptr, &metadata, kCallTimeoutMs)) return fault(code);
+  const Owned<const rd_kafka_metadata_t> owned(metadata, rd_kafka_metadata_destroy);
+  Leaders leaders;
+  for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+    auto& entry = leaders[topic.topic];
+    for (const auto& partition : std::span(topic.partitions, topic.partition_cnt)) {
+      entry->emplace(partition.id, partition.leader);
+    }
+    if (topic.err != 0) entry = fault(topic.err);
+  }
+  return leaders;
+}
+
+OffsetAnswers Handle::log_offsets(LogEdge edge, const Partitions& partitions) const {
+  OffsetAnswers answers;
+  query_offsets(kafka_, edge == LogEdge::start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END, partitions, answers);
+  return answers;
+}
+
+Result<> Handle::set_token(const Secret& token, const TextMap& extensions, WallTime now) const {
+  std::vector<const char*> words;
+  for (const auto& [name, value] : extensions) words.insert(words.end(), {name.c_str(), value.c_str()});
+  // The lifetime only times the library's reminders. Renewing is the caller's job.
+  const auto until = std::chrono::duration_cast<std::chrono::milliseconds>((now + 1h).time_since_epoch());
+  ErrorText error{};
+  if (rd_kafka_oauthbearer_set_token(kafka_, token.reveal().c_str(), until.count(), "spate", words.data(), words.size(),
+                                     error.data(), error.size()) != 0) {
+    return fail("the token or oauthExtensions holds a character that SASL does not allow");
+  }
+  return {};
+}
+
+void Handle::ask_commits(uintptr_t request, const std::string& group, const Partitions& partitions) const {
+  const Owned<rd_kafka_AdminOptions_t> options(
+      rd_kafka_AdminOptions_new(kafka_, RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS), rd_kafka_AdminOptions_destroy);
+  rd_kafka_AdminOptions_set_opaque(options.get(), std::bit_cast<void*>(request));
+  // librdkafka 2.0 uses freed memory if a coordinator turns up after the request timed out. So the request gets the
+  // longest timeout there is, and a caller that tires of waiting gives up the whole handle.
+  constexpr int kLongestTimeoutMs = 3'600'000;
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), kLongestTimeoutMs, nullptr, 0);
+  const auto list = list_of(partitions, RD_KAFKA_OFFSET_INVALID);
+  auto* query = rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), partitions.empty() ? nullptr : list.get());
+  rd_kafka_ListConsumerGroupOffsets(kafka_, &query, 1, options.get(), events_);
+  rd_kafka_ListConsumerGroupOffsets_destroy(query);
+}
+
+std::optional<Event> Handle::next_event() const {
+  const Owned<rd_kafka_event_t> event(rd_kafka_queue_poll(events_, 0), rd_kafka_event_destroy);
+  if (!event) return std::nullopt;
+  const auto type = rd_kafka_event_type(event.get());
+  if (type == RD_KAFKA_EVENT_LISTCONSUMERGROUPOFFSETS_RESULT) {
+    return CommitsEvent{std::bit_cast<uintptr_t>(rd_kafka_event_opaque(event.get())), commits_in(event.get())};
+  }
+  const auto code = rd_kafka_event_error(event.get());
+  if (type != RD_KAFKA_EVENT_ERROR || code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return std::monostate();
+  return TroubleEvent{stable_cause(rd_kafka_event_error_string(event.get())),
+                      code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL};
+}
+
+}  // namespace spate::kafka

@@ -1,0 +1,82 @@
+#include "sources/kafka/lag.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate::kafka {
+namespace {
+
+int64_t lag_of(const LagRules& rules, const Position& position) {
+  // A commit lies past the end once the log was truncated, and must not cancel other partitions' lag.
+  if (position.committed) return std::max<int64_t>(position.end - *position.committed, 0);
+  if (rules.zero_without_commit) return 0;
+  // Under `latest` the group skips what is there, but needs one consumer to make its first commit.
+  return rules.from_earliest ? std::max<int64_t>(position.end - position.start, 0) : 1;
+}
+
+double consumers_dividing_evenly(double needed, size_t partitions) {
+  size_t consumers = 1;
+  while (consumers < partitions && (partitions % consumers != 0 || static_cast<double>(consumers) < needed)) {
+    ++consumers;
+  }
+  return static_cast<double>(consumers);
+}
+
+}  // namespace
+
+Lag total_lag(const LagRules& rules, const std::vector<Position>& positions, const std::set<Partition>& excluded) {
+  Lag total;
+  size_t lagging = 0;
+  for (const auto& position : positions) {
+    const auto lag = static_cast<double>(lag_of(rules, position));
+    total.for_activity += lag;
+    if (lag == 0 || excluded.contains(position.partition)) continue;
+    total.for_sizing += lag;
+    ++lagging;
+  }
+  const auto threshold = static_cast<double>(rules.threshold);
+  if (rules.even_distribution) {
+    total.for_sizing = threshold * consumers_dividing_evenly(total.for_sizing / threshold, positions.size());
+  }
+  if (!rules.allow_idle_consumers) {
+    const size_t most_consumers = rules.limit_to_lagging ? lagging : positions.size();
+    total.for_sizing = std::min(total.for_sizing, threshold * static_cast<double>(most_consumers));
+  }
+  return total;
+}
+
+std::set<Partition> StuckPartitions::observe(const std::vector<Position>& positions, Time now, Duration period) {
+  // Reads that are one period apart end a little more or less than that apart.
+  const Duration nearly_a_period = period * 9 / 10;
+  std::map<Partition, Commit> commits;
+  std::set<Partition> stuck;
+  for (const auto& position : positions) {
+    if (!position.committed) continue;
+    const auto known = commits_.find(position.partition);
+    const bool unmoved = known != commits_.end() && known->second.offset == *position.committed;
+    commits[position.partition] = unmoved ? known->second : Commit{*position.committed, now};
+    if (unmoved && now - known->second.since >= nearly_a_period) stuck.insert(position.partition);
+  }
+  commits_ = std::move(commits);
+  return stuck;
+}
+
+Result<PartitionFilter> PartitionFilter::parse(std::string_view text) {
+  PartitionFilter filter;
+  for (const std::string_view item : split(text, ',')) {
+    const size_t dash = item.find('-');
+    const auto first = parse_integer(trim(item.substr(0, dash)));
+    const auto last = dash == std::string_view::npos ? first : parse_integer(trim(item.substr(dash + 1)));
+    if (!first || !last || *last < *first) return fail("{} is not a partition or a rising range", quote(item));
+    filter.ranges_.emplace_back(*first, *last);
+  }
+  return filter;
+}
+
+bool PartitionFilter::admits(int32_t id) const {
+  return ranges_.empty() ||
+         std::ranges::any_of(ranges_, [id](const auto& range) { return range.first <= id && id <= range.second; });
+}
+
+}  // namespace spate::kafka

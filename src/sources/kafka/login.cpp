@@ -1,0 +1,115 @@
+#include "sources/kafka/login.h"
+
+#include <algorithm>
+
+#include "sources/http/oauth.h"
+#include "sources/http/params.h"
+
+namespace spate::kafka {
+namespace {
+
+constexpr uint16_t kUsualPort = 9092;
+constexpr const char* kInsteadOfKerberos =
+    "use another SASL mechanism or a client certificate; Kerberos would need files and a command that a manifest names";
+
+std::string mechanism_of(std::string_view sasl) {
+  if (sasl == "plaintext") return "PLAIN";
+  if (sasl == "scram_sha256") return "SCRAM-SHA-256";
+  if (sasl == "scram_sha512") return "SCRAM-SHA-512";
+  return sasl == "oauthbearer" ? "OAUTHBEARER" : "";
+}
+
+}  // namespace
+
+void Login::declare(Params& params) {
+  params.add(brokers_, "bootstrapServers", "Brokers to ask first, each as host:port.").from("me").required();
+  params.add(version_, "version", "The brokers' Kafka version. Any will do, as spate asks each broker what it speaks.");
+  params.add(tls_switch_, "tls", "Whether to use TLS.").from("ma").one_of({"enable", "disable"}).or_default("disable");
+  tls_.declare(params);
+  declare_sasl(params);
+}
+
+void Login::declare_sasl(Params& params) {
+  params.add(sasl_, "sasl", "SASL mechanism; `plaintext` is PLAIN, and `gssapi` is refused.")
+      .from("ma")
+      .one_of({"none", "plaintext", "scram_sha256", "scram_sha512", "oauthbearer", "gssapi"})
+      .or_default("none");
+  params.add(username_, "username", "SASL user, or the OAuth2 client.").from("a");
+  params.add(password_, "password", "SASL password, or the OAuth2 client's secret.").from("a");
+  params.add(token_provider_, "saslTokenProvider", "Where `oauthbearer` gets its token.")
+      .from("ma")
+      .one_of({"bearer", "aws_msk_iam"})
+      .or_default("bearer");
+  params.add(token_url_, "oauthTokenEndpointUri", "OAuth2 token endpoint.").from("a");
+  params.add(scopes_, "scopes", "OAuth2 scopes.").from("a");
+  params.add(extensions_, "oauthExtensions", "SASL extensions to send with the token.").from("a");
+  for (const auto* name : {"keytab", "realm", "kerberosConfig", "kerberosServiceName", "kerberosDisableFAST"}) {
+    params.refuse(name, kInsteadOfKerberos).from("a");
+  }
+}
+
+void Login::check(Params& params) {
+  check_brokers(params);
+  check_sasl(params);
+  if (uses_tls()) {
+    TlsParams::check(params);
+  } else if (params.missing("tls") && (params.given("ca") || params.given("cert"))) {
+    params.warning("tls", "is not set, so the certificates are not used", "set tls to enable");
+  }
+}
+
+// Leaves them in one spelling and order, so that equal lists share a client.
+void Login::check_brokers(Params& params) {
+  for (auto& broker : brokers_) {
+    const auto address = parse_address(broker, kUsualPort);
+    if (!address) {
+      return params.error(
+          "bootstrapServers",
+          fmt::format("each {}, got {}", address.error().message, params.shown("bootstrapServers", broker)),
+          "write them as in kafka-0:9092,kafka-1:9092");
+    }
+    broker = address->text();
+  }
+  if (brokers_.empty() && params.given("bootstrapServers")) {
+    params.error("bootstrapServers", "names no broker", "write them as in kafka-0:9092,kafka-1:9092");
+  }
+  std::ranges::sort(brokers_);
+}
+
+void Login::check_sasl(Params& params) const {
+  if (sasl_ == "none") return;
+  if (sasl_ == "gssapi") return params.error("sasl", "gssapi is not supported", kInsteadOfKerberos);
+  if (uses_msk()) {
+    if (!uses_tls() && (params.given("tls") || params.missing("tls"))) {
+      params.error("tls", "must be enabled for aws_msk_iam", "set tls to enable");
+    }
+    return;
+  }
+  std::vector needed{"username", "password"};
+  if (sasl_ == "oauthbearer") {
+    needed.push_back("oauthTokenEndpointUri");
+    check_http_url(params, "oauthTokenEndpointUri", token_url_);
+  }
+  for (const auto* name : needed) {
+    if (!params.missing(name)) continue;
+    params.error(name, "is required for sasl " + sasl_, fmt::format("pass {} from a TriggerAuthentication", name));
+  }
+}
+
+Result<ClusterSettings> Login::settings(const SourceContext& context) const {
+  ClusterSettings cluster{.brokers = brokers_, .mechanism = mechanism_of(sasl_)};
+  if (uses_tls()) cluster.tls = tls_.settings();
+  if (uses_msk()) {
+    return fail("aws_msk_iam is not supported");
+  } else if (sasl_ == "oauthbearer") {
+    cluster.token = context.services.get<OAuthTokens>().token_for(
+        {.token_url = token_url_, .id = username_, .secret = password_, .scopes = scopes_, .tls = {.ca = tls_.ca}});
+    cluster.token_extensions = extensions_;
+  } else if (sasl_ != "none") {
+    cluster.username = username_;
+    cluster.password = password_;
+  }
+  return cluster;
+}
+
+}  // namespace spate::kafka

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/source.h"
+#include "sources/kafka/settings.h"
+#include "sources/tls_params.h"
+
+namespace spate::kafka {
+
+// The parameters that say how to reach a cluster and log in.
+class Login {
+ public:
+  void declare(Params& params);
+  void check(Params& params);
+
+  Result<ClusterSettings> settings(const SourceContext& context) const;
+  const std::vector<std::string>& brokers() const { return brokers_; }
+
+ private:
+  void declare_sasl(Params& params);
+  void check_brokers(Params& params);
+  void check_sasl(Params& params) const;
+  bool uses_tls() const { return tls_switch_ == "enable"; }
+  bool uses_msk() const { return sasl_ == "oauthbearer" && token_provider_ == "aws_msk_iam"; }
+
+  std::vector<std::string> brokers_;
+  std::string version_;
+  std::string tls_switch_;
+  TlsParams tls_;
+  std::string sasl_;
+  std::string username_;
+  Secret password_;
+  std::string token_provider_;
+  std::string token_url_;
+  std::vector<std::string> scopes_;
+  TextMap extensions_;
+};
+
+}  // namespace spate::kafka

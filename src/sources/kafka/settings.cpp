@@ -1,0 +1,96 @@
+#include "sources/kafka/settings.h"
+
+#include <glob.h>
+#include <openssl/ssl.h>
+#include <unistd.h>
+
+#include <span>
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sources/http/token.h"
+
+namespace spate::kafka {
+namespace {
+
+std::string certificates_in(const std::string& folder) {
+  std::string pem;
+  glob_t found{};
+  glob((folder + "/*").c_str(), 0, nullptr, &found);
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (const auto text = read_file(path); text && text->contains("BEGIN CERTIFICATE")) pem += *text + "\n";
+  }
+  globfree(&found);
+  return pem;
+}
+
+void add_roots(TextMap& properties, const TlsSettings& tls, const NetworkSettings& network) {
+  std::string roots = tls.ca.empty() ? "" : tls.ca + "\n";
+  for (const auto& folder : network.ca_folders) roots += certificates_in(folder);
+  if (roots.empty()) return;
+  properties["ssl.ca.pem"] = roots;
+  // Given any roots, the library no longer loads the system's by itself.
+  std::string bundle = environment_variable(X509_get_default_cert_file_env());
+  if (bundle.empty()) bundle = X509_get_default_cert_file();
+  if (access(bundle.c_str(), R_OK) == 0) properties["ssl.ca.location"] = bundle;
+}
+
+// The library has no setting for the lowest version, but a cipher list can say the same.
+std::string cipher_list(const NetworkSettings& network) {
+  using enum NetworkSettings::TlsVersion;
+  // The list governs TLS 1.2 and below, and OpenSSL offers none of these without a pre-shared key.
+  if (network.min_tls_version == v1_3) return "PSK";
+  std::vector<std::string> names;
+  names.reserve(network.tls_ciphers.size());
+  for (const auto& name : network.tls_ciphers) names.emplace_back(OPENSSL_cipher_name(name.c_str()));
+  // OpenSSL 3 speaks the versions before 1.2 only at level 0.
+  return (names.empty() ? "DEFAULT" : join(names, ":")) + (network.min_tls_version < v1_2 ? ":@SECLEVEL=0" : "");
+}
+
+void add_tls(TextMap& properties, const TlsSettings& tls, const NetworkSettings& network) {
+  properties["enable.ssl.certificate.verification"] = tls.insecure ? "false" : "true";
+  properties["ssl.endpoint.identification.algorithm"] = tls.insecure ? "none" : "https";
+  properties["ssl.cipher.suites"] = cipher_list(network);
+  if (!tls.insecure) add_roots(properties, tls, network);
+  if (tls.certificate.empty()) return;
+  properties["ssl.certificate.pem"] = tls.certificate;
+  properties["ssl.key.pem"] = tls.key.reveal();
+  if (!tls.key_password.empty()) properties["ssl.key.password"] = tls.key_password.reveal();
+}
+
+}  // namespace
+
+std::string ClusterSettings::fingerprint() const {
+  std::string extensions;
+  for (const auto& [name, value] : token_extensions) extensions += spate::fingerprint({name, value});
+  return spate::fingerprint({join(brokers, ","), tls ? tls->fingerprint() : "", mechanism, username, password.reveal(),
+                             token ? token->identity() : "", extensions});
+}
+
+TextMap library_properties(const ClusterSettings& cluster, const NetworkSettings& network) {
+  TextMap properties{
+      {"bootstrap.servers", join(cluster.brokers, ",")},
+      {"client.id", "spate"},
+      {"allow.auto.create.topics", "false"},
+      {"enable.auto.commit", "false"},
+      // The end of a log is its high watermark, as in Kafka's own tools, even while a transaction is open.
+      {"isolation.level", "read_uncommitted"},
+      {"socket.keepalive.enable", "true"},
+      {"socket.nagle.disable", "true"},
+      {"reconnect.backoff.ms", "250"},
+      {"reconnect.backoff.max.ms", "2000"},
+      {"receive.message.max.bytes", std::to_string(64 << 20)},
+  };
+  const bool has_sasl = !cluster.mechanism.empty();
+  properties["security.protocol"] = std::string(has_sasl ? "sasl_" : "") + (cluster.tls ? "ssl" : "plaintext");
+  if (has_sasl) properties["sasl.mechanism"] = cluster.mechanism;
+  if (!cluster.username.empty()) {
+    properties["sasl.username"] = cluster.username;
+    properties["sasl.password"] = cluster.password.reveal();
+  }
+  if (cluster.tls) add_tls(properties, *cluster.tls, network);
+  return properties;
+}
+
+}  // namespace spate::kafka

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "net/network.h"
+#include "sources/rabbitmq/amqp_frames.h"
+
+namespace spate::amqp {
+
+// One connection. A question has a channel to itself, so a queue that is missing or slow affects no other.
+class Connection {
+ public:
+  explicit Connection(Loop& loop) : loop_(loop) {}
+
+  // Both need the caller's deadline.
+  Task<Result<>> open(Network& network, const Endpoint& endpoint);
+  // The messages that are ready. If it is cancelled, its channel is lost.
+  Task<Result<uint32_t>> count(std::string queue);
+
+  bool has_ended() const { return end_.has_value(); }
+
+ private:
+  struct Channel {
+    bool is_open = false;
+    std::optional<Frame> reply;
+    Signal replied;
+  };
+
+  Task<Result<Frame>> next_frame();
+  Task<Result<Frame>> expect(Method method);
+  Task<Result<>> log_in(const Endpoint& endpoint);
+  Task<Result<Frame>> call(uint16_t number, std::string request, Method answer);
+  Task<Result<uint32_t>> count_on(uint16_t number, const std::string& queue);
+  Task<> listen();
+  Task<> send_heartbeats(Duration interval);
+
+  Loop& loop_;
+  std::unique_ptr<Stream> stream_;
+  std::string buffer_;
+  std::optional<Error> end_;
+  std::map<uint16_t, Channel> channels_;
+  std::vector<uint16_t> free_channels_;
+  std::optional<Semaphore> turns_;
+  Running listener_;
+  Running heart_;
+};
+
+}  // namespace spate::amqp

@@ -1,0 +1,76 @@
+#include "sources/rabbitmq/management.h"
+
+#include "base/json.h"
+
+namespace spate::rabbitmq {
+namespace {
+
+constexpr int64_t kLargestPage = 500;  // RabbitMQ refuses more.
+constexpr int64_t kMostPages = 200;
+constexpr std::string_view kColumns =
+    "name,messages,messages_ready,message_stats.publish_details.rate,message_stats.deliver_get_details.rate";
+
+Result<QueueStats> stats_of(JsonView queue, const ManagementQuery& query) {
+  const auto messages = queue[query.ready_only ? "messages_ready" : "messages"].number();
+  if (!messages) {
+    return fail("the management API has no message count for {}, as when it is new or down, or metrics are disabled",
+                query.is_regex ? "one of the queues" : "the queue");
+  }
+  // A rate is left out until the first such event.
+  const JsonView rates = queue["message_stats"];
+  return QueueStats{*messages, rates["publish_details"]["rate"].number().value_or(0),
+                    rates["deliver_get_details"]["rate"].number().value_or(0)};
+}
+
+Task<Result<Json>> fetch_json(HttpRequests& requests, HttpCall call) {
+  CO_TRY(const HttpResponse reply, co_await requests.fetch(std::move(call)));
+  auto json = Json::parse(reply.body);
+  if (!json) co_return fail("the reply is not JSON; is this the management API?");
+  co_return json;
+}
+
+Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call, const ManagementQuery& query) {
+  // By name, as a queue moves to the next page when another is declared meanwhile.
+  std::map<std::string, QueueStats> by_name;
+  for (int64_t page = 1, pages = 1; page <= pages; ++page) {
+    HttpCall page_call = call;
+    page_call.request.url.add_query("page", std::to_string(page));
+    CO_TRY(const Json reply, co_await fetch_json(requests, std::move(page_call)));
+    const auto page_count = reply["page_count"].integer();
+    if (!page_count || !reply["items"].is_array()) co_return fail("the reply is not a page of queues");
+    pages = *page_count;
+    if (pages > kMostPages) {
+      co_return fail("the matching queues fill more than {} pages; narrow queueName or raise pageSize", kMostPages);
+    }
+    for (const JsonView queue : reply["items"].items()) {
+      CO_TRY(by_name[queue["name"].string()], stats_of(queue, query));
+    }
+  }
+  std::vector<QueueStats> queues;
+  queues.reserve(by_name.size());
+  for (const auto& [name, stats] : by_name) queues.push_back(stats);
+  co_return merge(queues, query.operation);
+}
+
+}  // namespace
+
+Url management_url(const Host& host, const ManagementQuery& query) {
+  Url url = host.url;
+  url.append_path("api/queues").append_path(percent_encode(host.vhost));
+  if (query.is_regex) {
+    url.add_query("use_regex", "true").add_query("name", query.queue);
+    url.add_query("page_size", std::to_string(std::min(query.page_size, kLargestPage)));
+  } else {
+    url.append_path(percent_encode(query.queue));
+  }
+  url.add_query("columns", kColumns);
+  return url;
+}
+
+Task<Result<QueueStats>> read_management(HttpRequests& requests, HttpCall call, ManagementQuery query) {
+  if (query.is_regex) co_return co_await read_pages(requests, call, query);
+  CO_TRY(const Json queue, co_await fetch_json(requests, std::move(call)));
+  co_return stats_of(queue, query);
+}
+
+}  // namespace spate::rabbitmq

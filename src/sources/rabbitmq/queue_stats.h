@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace spate::rabbitmq {
+
+struct QueueStats {
+  double messages = 0;
+  double publish_rate = 0;
+  double deliver_rate = 0;
+
+  bool operator==(const QueueStats&) const = default;
+};
+
+// Merges each field by itself. `operation` is sum, max or avg.
+QueueStats merge(const std::vector<QueueStats>& queues, std::string_view operation);
+
+struct Measure {
+  double value = 0;
+  bool active = false;
+
+  bool operator==(const Measure&) const = default;
+};
+
+inline constexpr std::string_view kQueueLength = "QueueLength";
+std::vector<std::string> mode_names();
+Measure measure(std::string_view mode, const QueueStats& stats, double activation);
+
+}  // namespace spate::rabbitmq

@@ -1,0 +1,143 @@
+#include "base/text.h"
+#include "sources/catalog.h"
+#include "sources/kafka/group_reader.h"
+#include "sources/kafka/login.h"
+
+namespace spate {
+namespace {
+
+// KEDA reads a trigger at least this often while its target runs.
+constexpr Duration kLongestStuckPeriod = 15s;
+
+class Kafka final : public Source {
+ public:
+  void declare(Params& params) override {
+    params.add(query_.group, "consumerGroup", "Group whose lag is measured.").from("me").required();
+    params.add(query_.topic, "topic", "Topic to measure. Unset means all in which the group has committed.").from("me");
+    params.add(limitation_, "partitionLimitation", "The topic's partitions to count, as in `1,2,10-20`.");
+    params.add(rules_.threshold, "lagThreshold", "Messages of lag per replica.").above(0).or_default("10");
+    params.add(activation_, "activationLagThreshold", "Active above this many messages of lag.")
+        .at_least(0)
+        .or_default("0");
+    params
+        .add(reset_policy_, "offsetResetPolicy",
+             "The consumers' own. A partition without a commit has a lag of 1 under `latest`, "
+             "and of all its messages under `earliest`.")
+        .one_of({"latest", "earliest"})
+        .or_default("latest");
+    declare_switches(params);
+    login_.declare(params);
+  }
+
+  void check(Params& params) override {
+    login_.check(params);
+    if (query_.group.contains('\0') || query_.group.size() > INT16_MAX) {
+      params.error("consumerGroup", "is too long, or holds a NUL character", "write the consumers' group.id");
+    }
+    check_limitation(params);
+    check_switches(params);
+    query_.needs_log_start = reset_policy_ == "earliest" && !rules_.zero_without_commit;
+    rules_.from_earliest = reset_policy_ == "earliest";
+  }
+
+  Result<> start(const SourceContext& context) override {
+    TRY(const auto cluster, login_.settings(context));
+    loop_ = &context.services.loop();
+    reader_.emplace(*loop_, context.services.get<kafka::Clusters>().get(cluster), query_);
+    stuck_period_ = std::min(context.owner.polling_interval.value_or(kLongestStuckPeriod), kLongestStuckPeriod);
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(const auto positions, co_await reader_->read());
+    std::set<kafka::Partition> excluded;
+    if (exclude_stuck_) excluded = stuck_.observe(positions, loop_->now(), stuck_period_);
+    const auto lag = kafka::total_lag(rules_, positions, excluded);
+    const std::string name = "kafka-" + (query_.topic.empty() ? query_.group + "-topics" : query_.topic);
+    co_return Reading{.metrics = {{metric_name(name), lag.for_sizing, static_cast<double>(rules_.threshold)}},
+                      .active = lag.for_activity > static_cast<double>(activation_)};
+  }
+
+  std::string describe() const override {
+    return fmt::format("{} group {}{}", printable(join(login_.brokers(), ",")), quote(query_.group),
+                       query_.topic.empty() ? "" : " topic " + quote(query_.topic));
+  }
+
+  // Each request has its own deadline, and waiting for the cluster's budget is not a failure.
+  Duration patience() const override { return 10min; }
+
+ private:
+  void declare_switches(Params& params) {
+    const auto add = [&params](bool& variable, std::string name, std::string help) {
+      params.add(variable, std::move(name), std::move(help)).or_default("false");
+    };
+    add(rules_.zero_without_commit, "scaleToZeroOnInvalidOffset", "A partition without a commit has no lag.");
+    add(rules_.allow_idle_consumers, "allowIdleConsumers", "Allow more replicas than partitions.");
+    add(exclude_stuck_, "excludePersistentLag",
+        "Add no replicas for a partition whose commit has stood still for `pollingInterval` or 15 s, whichever is "
+        "less.");
+    add(rules_.limit_to_lagging, "limitToPartitionsWithLag", "Allow no more replicas than partitions that have lag.");
+    add(rules_.even_distribution, "ensureEvenDistributionOfPartitions",
+        "Round the replicas up to a divisor of the number of partitions.");
+  }
+
+  void check_limitation(Params& params) {
+    auto filter = kafka::PartitionFilter::parse(limitation_);
+    if (!filter) return params.error("partitionLimitation", filter.error().message, "write it as in 1,2,10-20");
+    if (!params.missing("topic")) {
+      query_.filter = std::move(*filter);
+    } else if (params.given("partitionLimitation")) {
+      params.warning("partitionLimitation", "has no effect without topic", "set topic, or remove it");
+    }
+  }
+
+  void check_switches(Params& params) const {
+    const std::pair limit(rules_.limit_to_lagging, "limitToPartitionsWithLag");
+    const std::pair even(rules_.even_distribution, "ensureEvenDistributionOfPartitions");
+    for (const auto& [is_on, name] : {limit, even}) {
+      if (is_on && params.missing("topic")) params.error(name, "needs a topic", "set topic, or remove it");
+    }
+    for (const auto& [is_on, name] : {std::pair(rules_.allow_idle_consumers, "allowIdleConsumers"), even}) {
+      if (is_on && limit.first) params.error(name, "contradicts limitToPartitionsWithLag", "keep one of the two");
+    }
+  }
+
+  kafka::Login login_;
+  kafka::GroupQuery query_;
+  kafka::LagRules rules_;
+  std::string limitation_;
+  std::string reset_policy_;
+  int64_t activation_ = 0;
+  bool exclude_stuck_ = false;
+
+  Loop* loop_ = nullptr;
+  std::optional<kafka::GroupReader> reader_;
+  kafka::StuckPartitions stuck_;
+  Duration stuck_period_{};
+};
+
+}  // namespace
+
+namespace sources {
+
+void kafka(SourceCatalog& catalog) {
+  catalog.push_back({
+      .name = "kafka",
+      .summary =
+          "A consumer group's lag: each partition's end less its committed offset, summed, and capped at one replica "
+          "a partition. spate joins no group and creates no topic; its user needs Describe on both.\n\n"
+          "Triggers with the same brokers and credentials share one client. It asks each broker for the ends of logs "
+          "up to 10 times a second, and for the commits of up to 200 groups a second. The commits of a group that has "
+          "caught up are read again when a log grows, and every 30 s. New partitions count within 15 s.\n\n"
+          "Unlike in KEDA, the cap is exact, the log's start is subtracted under `earliest`, a commit past the end "
+          "counts as no lag, a group with no `topic` and no commits has no lag, `ca` is also trusted for the OAuth2 "
+          "token endpoint, and Kerberos is not supported.",
+      .interval = 1s,
+      .tested_on = "librdkafka's mock cluster, with a real client committing offsets. The mock has no TLS or SASL, so "
+                   "a stand-in before it plays those, and the settings handed to librdkafka are checked",
+      .make = [] { return std::make_unique<Kafka>(); },
+  });
+}
+
+}  // namespace sources
+}  // namespace spate

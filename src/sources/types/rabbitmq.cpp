@@ -1,0 +1,229 @@
+#include "base/text.h"
+#include "sources/catalog.h"
+#include "sources/http/oauth.h"
+#include "sources/http/params.h"
+#include "sources/rabbitmq/amqp_broker.h"
+#include "sources/rabbitmq/management.h"
+#include "sources/tls_params.h"
+
+namespace spate {
+namespace {
+
+constexpr double kDefaultTarget = 20;
+constexpr const char* kUseTheApi = "give the management API as host, as in http://name:15672/vhost";
+
+class RabbitMq final : public Source {
+ public:
+  void declare(Params& params) override {
+    declare_measure(params);
+    declare_access(params);
+  }
+
+  void check(Params& params) override {
+    check_target(params);
+    check_credentials(params);
+    if (!query_.is_regex && query_.queue.size() > amqp::kLongestName) {
+      params.error("queueName", "is longer than the 255 bytes that a queue's name may have", "correct it");
+    }
+    if (params.given("host")) check_host(params);
+    if (host_ ? host_->is_amqp() : protocol_ == "amqp") refuse_what_needs_http(params);
+  }
+
+  Result<> start(const SourceContext& context) override {
+    if (!host_) return fail("host is not set");
+    if (timeout_ == 0s) timeout_.reset();
+    if (host_->is_amqp()) {
+      TRY(const auto endpoint, rabbitmq::amqp_endpoint(*host_, tls_settings()));
+      broker_ = context.services.get<amqp::Brokers>().get(endpoint, timeout_);
+      return {};
+    }
+    requests_ = &context.services.get<HttpRequests>();
+    call_.request = {.url = rabbitmq::management_url(*host_, query_),
+                     .route = std::make_shared<HttpRoute>(HttpRoute{.tls = tls_settings()}),
+                     .timeout = timeout_};
+    if (!oauth_.token_url.empty()) {
+      oauth_.tls = tls_settings();
+      oauth_.timeout = timeout_;
+      call_.signer = token_signer(context.services.get<OAuthTokens>().token_for(oauth_));
+    }
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    rabbitmq::QueueStats stats;
+    if (broker_) {
+      CO_TRY(stats.messages, co_await broker_->count(query_.queue));
+    } else {
+      CO_TRY(stats, co_await rabbitmq::read_management(*requests_, call_, query_));
+    }
+    const auto [value, active] = rabbitmq::measure(mode_, stats, activation_);
+    const std::string name = "rabbitmq-" + replace_all(percent_encode(query_.queue), "%20", "+");
+    co_return Reading{.metrics = {{metric_name(name), value, *target_}}, .active = active};
+  }
+
+  std::string describe() const override {
+    return fmt::format("{}{} {}", host_ ? host_->url.address.text() + " vhost " + quote(host_->vhost) + " " : "",
+                       query_.is_regex ? "queues matching" : "queue", quote(query_.queue));
+  }
+
+  // RabbitMQ gathers the management API's figures every 5 s.
+  std::optional<Duration> interval() const override {
+    return host_ && !host_->is_amqp() ? std::optional<Duration>(5s) : std::nullopt;
+  }
+
+  Duration patience() const override { return kHttpPatience; }
+
+ private:
+  void declare_measure(Params& params) {
+    params.add(query_.queue, "queueName", "Queue to measure, or a pattern with `useRegex`.").required();
+    params.add(mode_, "mode", "What to measure. All but `QueueLength` need the management API.")
+        .one_of(rabbitmq::mode_names());
+    params.add(target_, "value", "Target per replica, in the mode's unit. With no `mode` either, 20 messages.")
+        .above(0);
+    params.add(activation_, "activationValue", "Active above this value.").or_default("0");
+    params.add(old_target_, "queueLength", "Messages per replica; the old form of `mode` and `value`.").above(0);
+    params.add(query_.ready_only, "excludeUnacknowledged", "Count only messages that are ready, as AMQP always does.")
+        .or_default("false");
+    params.add(query_.is_regex, "useRegex", "Measure all queues of the vhost that the broker matches to `queueName`.")
+        .or_default("false");
+    params.add(query_.operation, "operation", "How to merge the queues that match.")
+        .one_of({"sum", "max", "avg"})
+        .or_default("sum");
+    params.add(query_.page_size, "pageSize", "Matching queues per request, up to 500. Up to 200 pages are read.")
+        .at_least(1)
+        .or_default("100");
+  }
+
+  void declare_access(Params& params) {
+    params.add(host_text_, "host", "URL of the broker or of its management API, ending in the vhost.")
+        .from("mae")
+        .required();
+    params.add(protocol_, "protocol", "Must agree with the scheme of `host`.")
+        .from("ma")
+        .one_of({"auto", "amqp", "http"})
+        .or_default("auto");
+    params.add(vhost_name_, "vhostName", "Replaces the vhost in `host`.").from("ma");
+    params.add(username_, "username", "Replaces the user in `host`.").from("ae");
+    params.add(password_, "password", "Replaces the password in `host`.").from("ae");
+    params.add(tls_switch_, "tls", "Whether to use the certificates below. The scheme of `host` turns TLS on.")
+        .from("a")
+        .one_of({"enable", "disable"})
+        .or_default("disable");
+    tls_.declare(params);
+    declare_timeout(params, timeout_);
+    oauth_.declare(params);
+    params.refuse("workloadIdentityResource", "use a password or OAuth2").from("a");
+  }
+
+  void check_target(Params& params) {
+    if (old_target_ && (target_ || !mode_.empty())) {
+      params.error("queueLength", "cannot be mixed with mode and value", "remove queueLength");
+    } else if (!target_ && !mode_.empty()) {
+      params.error("value", "is required with mode", "set value to what one replica should handle");
+    } else if (target_ && mode_.empty()) {
+      params.error("mode", "is required with value", "set mode, for example to QueueLength");
+    } else if (!target_) {
+      mode_ = rabbitmq::kQueueLength;
+      target_ = old_target_.value_or(kDefaultTarget);
+    }
+  }
+
+  static bool uses_oauth(const Params& params) {
+    return params.given("oauthTokenURI") || params.given("clientID") || params.given("clientSecret");
+  }
+
+  void check_credentials(Params& params) const {
+    for (const auto& [given, needed] : {std::pair("username", "password"), std::pair("password", "username")}) {
+      if (!params.given(given) || !params.missing(needed)) continue;
+      params.error(given, fmt::format("{} is given without {}", given, needed), "give both, or neither");
+    }
+    if (uses_oauth(params)) {
+      oauth_.check(params);
+      if (params.given("username")) params.error("username", "cannot be used with OAuth2", "keep one of the two");
+    }
+    TlsParams::check(params);
+    if (params.missing("tls") && (params.given("ca") || params.given("cert"))) {
+      params.warning("tls", "is not set, so the certificates are not used", "pass tls as enable beside them");
+    }
+  }
+
+  void check_host(Params& params) {
+    auto host = rabbitmq::parse_host(host_text_.reveal(), vhost_name_);
+    if (!host) return params.error("host", host.error().message, "write it as in amqp://user:password@name:5672/vhost");
+    if (protocol_ != "auto" && !host->url.scheme.starts_with(protocol_)) {
+      return params.error("protocol", fmt::format("is {}, but host begins with {}://", protocol_, host->url.scheme),
+                          "remove protocol, or correct host");
+    }
+    if (const auto endpoint = rabbitmq::amqp_endpoint(*host, {}); host->is_amqp() && !endpoint) {
+      params.error("host", endpoint.error().message, "pass ca, cert and key from a TriggerAuthentication");
+    }
+    if (tls_switch_ == "enable" && !host->url.scheme.ends_with('s')) {
+      params.warning("tls", fmt::format("has no effect, as {}:// is not encrypted", host->url.scheme),
+                     fmt::format("begin host with {}s://", host->url.scheme));
+    }
+    if (!username_.empty()) {
+      host->url.user = username_;
+      host->url.password = password_;
+    }
+    host_ = std::move(*host);
+  }
+
+  void refuse_what_needs_http(Params& params) const {
+    const bool is_rate = !mode_.empty() && mode_ != rabbitmq::kQueueLength;
+    for (const auto& [is_used, name] :
+         {std::pair(is_rate, "mode"), {query_.is_regex, "useRegex"}, {uses_oauth(params), "oauthTokenURI"}}) {
+      if (is_used) params.error(name, "needs the management API, but host is an AMQP address", kUseTheApi);
+    }
+  }
+
+  TlsSettings tls_settings() const {
+    return tls_switch_ == "enable" ? tls_.settings() : TlsSettings{.insecure = tls_.unsafe_ssl};
+  }
+
+  rabbitmq::ManagementQuery query_;
+  std::string mode_;
+  std::optional<double> target_;
+  std::optional<double> old_target_;
+  double activation_ = 0;
+
+  Secret host_text_;
+  std::string protocol_;
+  std::string vhost_name_;
+  std::string username_;
+  Secret password_;
+  std::string tls_switch_;
+  TlsParams tls_;
+  std::optional<Duration> timeout_;
+  OAuthClient oauth_;
+
+  std::optional<rabbitmq::Host> host_;  // Empty while it is unknown offline.
+  std::shared_ptr<amqp::Broker> broker_;
+  HttpRequests* requests_ = nullptr;
+  HttpCall call_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void rabbitmq(SourceCatalog& catalog) {
+  catalog.push_back({
+      .name = "rabbitmq",
+      .summary =
+          "A RabbitMQ queue's length or rates. Over AMQP it counts the messages that are ready, on one connection for "
+          "all triggers with the same broker, vhost and credentials; `timeout` is then 5 s unless set. A client "
+          "certificate with no password logs in by SASL EXTERNAL. The management API also counts unacknowledged "
+          "messages, and is polled every 5 s, which is how often RabbitMQ updates it.\n\n"
+          "Unlike in KEDA, a pattern may match many pages of queues, a queue whose count the API does not know yet is "
+          "a failed reading and not 0, an idle queue is not active under `ExpectedQueueConsumptionTime`, and "
+          "`timeout`, `unsafeSsl` and `excludeUnacknowledged` are always accepted over AMQP. Of an AMQP URL's options, "
+          "`auth_mechanism` and `server_name_indication` apply, those that name files are refused, and the rest have "
+          "no effect.",
+      .interval = 1s,
+      .tested_on = "real RabbitMQ; OAuth2 on a stand-in for the token endpoint and the API",
+      .make = [] { return std::make_unique<RabbitMq>(); },
+  });
+}
+
+}  // namespace sources
+}  // namespace spate
