@@ -10,6 +10,8 @@ constexpr int kMostConnections = 256;
 // Beyond the usual number, slow or hung requests must not hold up the rest for longer than this.
 constexpr Duration kLongestQueueing = 25ms;
 constexpr Duration kBetweenDials = 10ms;
+// Others may wait for a dial, and a streaming request that began it may have no deadline.
+constexpr Duration kLongestDial = 10s;
 constexpr Duration kHttp1IdleLife = 70s;
 constexpr Duration kHttp2IdleLife = 15min;
 
@@ -21,7 +23,9 @@ HttpPool::HttpPool(Network& network, const Url& url, HttpRoute route)
       secure_(url.scheme == "https"),
       route_(std::move(route)),
       may_be_http2_(secure_ || route_.http2_only) {
-  if (!route_.proxy) route_.proxy = network.settings().proxy_for(url);
+  // gRPC's clients take HTTPS_PROXY even without TLS.
+  const Url destination{.scheme = route_.http2_only ? "https" : url.scheme, .address = address_};
+  if (!route_.proxy) route_.proxy = network.settings().proxy_for(destination);
 }
 
 Task<Result<std::unique_ptr<HttpExchange>>> HttpPool::lease() {
@@ -37,7 +41,7 @@ Task<Result<std::unique_ptr<HttpExchange>>> HttpPool::lease() {
   if (!may_be_http2_) turn.reset();
   auto busy = count_as_busy();
   dialed_at_ = network_.loop().now();
-  CO_TRY(auto stream, co_await dial());
+  CO_TRY(auto stream, co_await within(kLongestDial, dial()));
   may_be_http2_ = route_.http2_only || stream->protocol() == "h2";
   if (!may_be_http2_) co_return lend(std::move(stream), false, std::move(busy));
   multiplexed_.push_back(std::make_shared<Http2Connection>(network_.loop(), std::move(stream), route_.ping_after));
@@ -68,7 +72,7 @@ Time HttpPool::may_dial_at(Time waiting_since) const {
 Task<Result<std::unique_ptr<Stream>>> HttpPool::dial() {
   const Address destination{route_.dial_ip.empty() ? address_.host : route_.dial_ip, address_.port};
   auto stream = co_await network_.connect(route_.proxy ? route_.proxy->address : destination);
-  if (stream && route_.proxy && (secure_ || route_.http2_only)) {
+  if (stream && route_.proxy && needs_tunnel()) {
     if (const auto opened = co_await open_tunnel(**stream, *route_.proxy, destination); !opened)
       stream = fail(opened.error());
   }
@@ -92,7 +96,7 @@ std::shared_ptr<void> HttpPool::count_as_busy() {
 std::unique_ptr<HttpExchange> HttpPool::lend(std::unique_ptr<Stream> stream, bool reused, std::shared_ptr<void> busy) {
   return make_http1_exchange({.stream = std::move(stream),
                               .reused = reused,
-                              .proxy = secure_ ? std::nullopt : route_.proxy,
+                              .proxy = needs_tunnel() ? std::nullopt : route_.proxy,
                               .give_back = [this, busy = std::move(busy)](std::unique_ptr<Stream> usable) {
                                 if (usable && network_.settings().keep_alive)
                                   idle_.push_back({std::move(usable), network_.loop().now()});

@@ -23,6 +23,8 @@ class HttpPool : public std::enable_shared_from_this<HttpPool> {
   std::unique_ptr<HttpExchange> reuse();
   Time may_dial_at(Time waiting_since) const;
   Task<Result<std::unique_ptr<Stream>>> dial();
+  // Whether a proxy must connect us to the server, rather than forward each request.
+  bool needs_tunnel() const { return secure_ || route_.http2_only || !route_.dial_ip.empty(); }
   std::shared_ptr<void> count_as_busy();
   std::unique_ptr<HttpExchange> lend(std::unique_ptr<Stream> stream, bool reused, std::shared_ptr<void> busy);
 

@@ -75,6 +75,14 @@ Result<NetworkSettings> NetworkSettings::from_environment() {
       return fail("KEDA_HTTP_MIN_TLS_VERSION must be TLS10, TLS11, TLS12 or TLS13, got {}", quote(text));
     settings.min_tls_version = static_cast<TlsVersion>(name - kNames.begin());
   }
+  if (const auto text = environment_variable("SPATE_REQUESTS_PER_SECOND"); !text.empty()) {
+    constexpr int kHighestRate = 1'000'000;
+    const int64_t rate = parse_integer(text).value_or(0);
+    if (rate < 1 || rate > kHighestRate) {
+      return fail("SPATE_REQUESTS_PER_SECOND must be from 1 to {}, got {}", kHighestRate, quote(text));
+    }
+    settings.requests_per_second = static_cast<int>(rate);
+  }
   const std::string no_keep_alive = to_lower(environment_variable("KEDA_HTTP_DISABLE_KEEP_ALIVE"));
   settings.keep_alive = no_keep_alive != "true" && no_keep_alive != "t" && no_keep_alive != "1";
   settings.tls_ciphers = split(environment_variable("KEDA_HTTP_TLS_CIPHER_LIST"), ',');

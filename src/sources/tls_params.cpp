@@ -19,8 +19,10 @@ Param& TlsParams::declare_unsafe_ssl(Params& params) {
   return params.add(unsafe_ssl, "unsafeSsl", "Accept any server certificate.").or_default("false");
 }
 
-void TlsParams::check(Params& params) {
-  for (const auto& [given, needed] : {std::pair("cert", "key"), std::pair("key", "cert")}) {
+void TlsParams::check(Params& params) { check_pair(params, "cert", "key"); }
+
+void TlsParams::check_pair(Params& params, const char* cert_name, const char* key_name) {
+  for (const auto& [given, needed] : {std::pair(cert_name, key_name), std::pair(key_name, cert_name)}) {
     if (params.given(given) && params.missing(needed)) {
       params.error(given, fmt::format("{} is given without {}", given, needed),
                    "pass both from the TriggerAuthentication, or neither");

@@ -16,6 +16,8 @@ struct TlsParams {
 
   // Call it where TLS is on.
   static void check(Params& params);
+  // The same, for a type with other names for the certificate and its key.
+  static void check_pair(Params& params, const char* cert_name, const char* key_name);
   TlsSettings settings() const;
 
   std::string ca;

@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "net/http_client.h"
-#include "net/network.h"
+#include "sources/http/budget.h"
 #include "sources/http/redirect.h"
 #include "sources/http/status.h"
 
@@ -11,7 +11,6 @@ namespace spate {
 namespace {
 
 constexpr int kMostRedirects = 10;
-constexpr Duration kBurst = 1s;
 constexpr Duration kSweepInterval = 1min;
 constexpr size_t kMostKeptBody = 4096;
 
@@ -48,7 +47,7 @@ void hide_credentials(const HttpRequest& sent, const Secret& query_secret, std::
 HttpRequests::HttpRequests(Services& services)
     : loop_(services.loop()),
       client_(services.get<HttpClient>()),
-      spacing_(Duration(1s) / services.get<Network>().settings().requests_per_second),
+      budget_(services.get<RequestBudget>()),
       sweeper_(loop_, [this] { forget_the_past(); }) {}
 
 Task<Result<HttpResponse>> HttpRequests::send(HttpCall call) {
@@ -82,9 +81,7 @@ Task<Result<HttpResponse>> HttpRequests::send_in_turn(const HttpCall& call) {
   const std::string account = account_of(call);
   // By path as well: one host often fronts many applications.
   const std::string place = account + call.request.url.path;
-  if (pause_at(place) == nullptr) {
-    if (const Time turn = book_turn(account); turn > loop_.now()) co_await sleep_until(turn);
-  }
+  if (pause_at(place) == nullptr) co_await budget_.wait_for_turn(account);
   if (const Pause* pause = pause_at(place)) co_return pause->reply;
   auto reply = co_await sign_and_send(call);
   if (reply) note_pause(place, *reply);
@@ -102,13 +99,6 @@ Task<Result<HttpResponse>> HttpRequests::sign_and_send(const HttpCall& call) {
   }
 }
 
-Time HttpRequests::book_turn(const std::string& account) {
-  if (!sweeper_.pending()) sweeper_.after(kSweepInterval);
-  Time& booked = booked_until_.try_emplace(account, kLongAgo).first->second;
-  booked = std::max(booked, loop_.now()) + spacing_;
-  return booked - kBurst;
-}
-
 const HttpRequests::Pause* HttpRequests::pause_at(const std::string& place) const {
   const auto found = pauses_.find(place);
   return found != pauses_.end() && found->second.until > loop_.now() ? &found->second : nullptr;
@@ -124,9 +114,8 @@ void HttpRequests::note_pause(const std::string& place, const HttpResponse& repl
 
 void HttpRequests::forget_the_past() {
   const Time now = loop_.now();
-  std::erase_if(booked_until_, [&](const auto& entry) { return entry.second < now; });
   std::erase_if(pauses_, [&](const auto& entry) { return entry.second.until < now; });
-  if (!booked_until_.empty() || !pauses_.empty()) sweeper_.after(kSweepInterval);
+  if (!pauses_.empty()) sweeper_.after(kSweepInterval);
 }
 
 }  // namespace spate

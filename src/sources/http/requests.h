@@ -7,6 +7,7 @@
 namespace spate {
 
 class HttpClient;
+class RequestBudget;
 
 // Signs a request, or gives it a token, just before it is sent. A shared request may outlive the source that made
 // it, so a signer owns what it uses, or takes it from the services.
@@ -53,15 +54,13 @@ class HttpRequests {
   Task<Result<HttpResponse>> follow_redirects(HttpCall call);
   Task<Result<HttpResponse>> send_in_turn(const HttpCall& call);
   Task<Result<HttpResponse>> sign_and_send(const HttpCall& call);
-  Time book_turn(const std::string& account);
   const Pause* pause_at(const std::string& place) const;
   void note_pause(const std::string& place, const HttpResponse& reply);
   void forget_the_past();
 
   Loop& loop_;
   HttpClient& client_;
-  Duration spacing_;
-  std::map<std::string, Time> booked_until_;
+  RequestBudget& budget_;
   std::map<std::string, Pause> pauses_;
   Alarm sweeper_;
   SingleFlight<Result<HttpResponse>> flights_;

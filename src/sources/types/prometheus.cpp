@@ -1,0 +1,98 @@
+#include <cmath>
+
+#include "base/text.h"
+#include "sources/http/access.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/values/instant_query.h"
+
+namespace spate {
+namespace {
+
+class Prometheus final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(server_, "serverAddress", "URL of the server, up to but without `/api/v1`.").required();
+    params.add(query_, "query", "PromQL that gives one value.").required();
+    params.add(threshold_, "threshold", "Value per replica.").required().above(0);
+    params.add(activation_, "activationThreshold", "Active above this value.").or_default("0");
+    params.add(ignore_null_, "ignoreNullValues", "Read no series, NaN and infinity as 0, rather than as a failure.")
+        .or_default("true");
+    params.add(namespace_, "namespace", "Sent as the `namespace` parameter, for Thanos and OpenShift.");
+    params.add(query_parameters_, "queryParameters", "More query parameters, as in `a=1,b=2`.");
+    params.add(custom_headers_, "customHeaders", "More headers, as in `X-Scope-OrgID=shop`.");
+    access_.declare(params);
+    for (const auto* name : {"awsRegion", "identityOwner"}) params.refuse(name, kUseAProxy).from("ma");
+    params.refuse("credentials", kUseAProxy).alias("GoogleApplicationCredentials").from("ea");
+  }
+
+  void check(Params& params) override {
+    check_http_url(params, "serverAddress", server_);
+    check_headers(params, "customHeaders", headers());
+    access_.check(params);
+    if (const auto& provider = params.inputs().identity.provider; !provider.empty()) {
+      params.error("authModes", fmt::format("pod identity {} is not supported", quote(provider)), kUseAProxy);
+    }
+  }
+
+  std::string describe() const override {
+    return fmt::format("{} query {}", parse_url(server_).value_or(Url()).shown(), quote(query_));
+  }
+
+ private:
+  static constexpr const char* kUseAProxy = "query through a proxy that signs the requests";
+
+  Headers headers() const {
+    Headers headers;
+    for (const auto& [name, value] : custom_headers_) headers.add(name, value);
+    return headers;
+  }
+
+  // With no `time`, the server's own clock counts, and equal queries can share a request.
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    TRY(Url url, parse_http_url(server_));
+    url.append_path("api/v1/query").add_query("query", query_);
+    if (!namespace_.empty()) url.add_query("namespace", namespace_);
+    for (const auto& [name, value] : query_parameters_) url.add_query(name, value);
+    return access_.call(context.services, std::move(url), headers());
+  }
+
+  Result<Reading> interpret(const HttpResponse& reply) const override {
+    TRY(const std::optional<double> value, instant_query_value(reply.body));
+    const bool usable = value && std::isfinite(*value);
+    if (!usable && !ignore_null_) {
+      return fail("the query gives {}, and ignoreNullValues is false", value ? "NaN or infinity" : "no series");
+    }
+    return simple_reading("prometheus", usable ? *value : 0, threshold_, activation_);
+  }
+
+  std::string server_;
+  std::string query_;
+  double threshold_ = 0;
+  double activation_ = 0;
+  bool ignore_null_ = true;
+  std::string namespace_;
+  TextMap query_parameters_;
+  TextMap custom_headers_;
+  HttpAccess access_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void prometheus(SourceCatalog& catalog) {
+  catalog.push_back(
+      {.name = "prometheus",
+       .summary = "The result of a PromQL query, from Prometheus or a server with its API. More than one series is a "
+                  "failure.\n\n"
+                  "Unlike KEDA: a scalar result is accepted; a range, or a reply that is no query result, is a failure "
+                  "rather than 0; the query runs at the server's own time; `apiKey` and `oauth` work; `ca` and "
+                  "`unsafeSsl` count in every mode; Google credentials are not supported.",
+       .interval = 15s,
+       .tested_on = "real Prometheus; behind a gateway for the modes that it lacks",
+       .make = [] { return std::make_unique<Prometheus>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

@@ -1,0 +1,47 @@
+#include "sources/values/locator.h"
+
+#include <cmath>
+
+#include "base/text.h"
+#include "sources/values/json_value.h"
+#include "sources/values/xml_value.h"
+#include "spec/yaml.h"
+
+namespace spate {
+
+Result<ValueLocator> ValueLocator::parse(std::string format, std::string location) {
+  ValueLocator locator;
+  if (format == "prometheus") {
+    TRY(locator.selector_, SampleSelector::parse(location));
+  } else {
+    TRY(locator.path_, parse_path(location));
+  }
+  if (format == "xml") TRY_VOID(check_xml_path(locator.path_));
+  locator.format_ = std::move(format);
+  locator.location_ = std::move(location);
+  return locator;
+}
+
+Result<double> ValueLocator::find_in(std::string_view body) const {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (body.starts_with(kByteOrderMark)) body.remove_prefix(kByteOrderMark.size());
+  auto value = look_up(body);
+  if (value && !std::isfinite(*value)) value = fail("is not a finite number");
+  if (!value) return fail("valueLocation {} {}", quote(location_), value.error().message);
+  return value;
+}
+
+Result<double> ValueLocator::look_up(std::string_view body) const {
+  if (format_ == "xml") return number_in_xml(body, path_);
+  if (format_ == "prometheus") {
+    const auto values = selector_.select(body);
+    if (!values) return fail("cannot be read: {}", values.error().message);
+    if (values->empty()) return fail("matches no sample in the reply");
+    return values->front();
+  }
+  const auto document = format_ == "yaml" ? parse_yaml(body) : Json::parse(body);
+  if (!document) return fail("cannot be read from the reply: {}", document.error().message);
+  return number_at(*document, path_);
+}
+
+}  // namespace spate

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "base/services.h"
+#include "net/http_server.h"
+#include "net/network.h"
+#include "support/await.h"
+
+namespace spate {
+
+// A real loop and network, for tests whose servers run on that same loop.
+struct Loopback {
+  explicit Loopback(NetworkSettings settings = {}) : network(loop, std::move(settings)) {
+    services.provide(loop);
+    services.provide(network);
+  }
+
+  // Listens on a free port, and sets `url` to it.
+  std::unique_ptr<Descriptor> listen(Url& url) {
+    const int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    EXPECT_EQ(bind(fd, reinterpret_cast<sockaddr*>(&address), size), 0);
+    ::listen(fd, SOMAXCONN);
+    getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size);
+    url = {.scheme = "http", .address = {"127.0.0.1", ntohs(address.sin_port)}};
+    return std::make_unique<Descriptor>(loop, fd);
+  }
+
+  EventLoop loop;
+  Network network;
+  Services services{loop};
+};
+
+// An HTTP server that keeps the requests that it gets.
+class RecordingServer {
+ public:
+  explicit RecordingServer(Loopback& net)
+      : server_(net.loop, net.listen(url_), [this](ServedRequest request) { return serve(std::move(request)); }) {}
+
+  Url url(std::string path = "/") const {
+    Url url = url_;
+    url.path = std::move(path);
+    return url;
+  }
+
+  std::function<HttpResponse(const ServedRequest&)> answer = [](const ServedRequest&) { return HttpResponse(); };
+  std::vector<ServedRequest> requests;
+
+ private:
+  Task<HttpResponse> serve(ServedRequest request) { co_return answer(requests.emplace_back(std::move(request))); }
+
+  Url url_;
+  HttpServer server_;
+};
+
+}  // namespace spate
