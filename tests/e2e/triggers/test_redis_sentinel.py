@@ -21,9 +21,9 @@ def test_a_replaced_master_that_is_still_up_is_not_believed(scene):
     scene.scaled_object(trigger | scene.authentication(password="sesame", sentinelPassword="watchman"))
     scene.reaches(2)
 
-    sentinel.fail_over(to=replica)
+    promoted = sentinel.fail_over(to=replica)
     for replicas in (3, 4):
-        replica.set_length("q", 5 * replicas)
+        promoted.set_length("q", 5 * replicas)
         scene.reaches(replicas, within=SOON)
     assert master.call("LLEN", "q") == 10
     assert stale.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")[1] == str(master.port)
@@ -42,8 +42,7 @@ def test_a_dead_master_holds_the_count_until_the_failover(scene):
     master.process.kill()
     scene.tells("redis-sentinel-streams", f"master {master.address}")
     scene.stays(3, seconds=2)
-    sentinel.fail_over(to=replica)
-    replica.put_entries("s", 10)
+    sentinel.fail_over(to=replica).put_entries("s", 10)
     scene.reaches(5, within=SOON)
     scene.shows("Ready", "True")
 

@@ -23,7 +23,7 @@ class Redis:
     """A client with one connection."""
 
     def __init__(self, port: int, password: str | None = None) -> None:
-        self.port = port
+        self.port, self.password = port, password
         self.address = f"127.0.0.1:{port}"
         self._stream = socket.create_connection(("127.0.0.1", port), timeout=60).makefile("rwb")
         self._lock = threading.Lock()
@@ -187,7 +187,9 @@ class RedisSentinel(Redis):
     def trigger(self, key: str, **metadata: str) -> Json:
         return super().trigger(key, **{"sentinelMaster": "main"} | metadata) | {"type": "redis-sentinel"}
 
-    def fail_over(self, to: Redis) -> None:
+    def fail_over(self, to: Redis) -> Redis:
+        """Returns a new client, because the new master drops those that it has."""
+
         def promoted() -> bool:
             # It refuses until it knows the replica, and while it is at work.
             if self.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")[1] == str(to.port):
@@ -197,6 +199,7 @@ class RedisSentinel(Redis):
             return False
 
         until(promoted, "failover")
+        return Redis(to.port, to.password)
 
 
 def master_and_replica(bed: Bed, *options: object, password: str | None = None) -> tuple[RedisServer, RedisServer]:
