@@ -32,7 +32,7 @@ Slot slot_of(std::string_view key) {
 
 std::optional<Address> reported_address(std::string_view host, int64_t port, const Address& reporter) {
   if (port < 1 || port > UINT16_MAX) return std::nullopt;
-  const Address address{host.empty() ? reporter.host : std::string(host), static_cast<uint16_t>(port)};
+  Address address{host.empty() ? reporter.host : std::string(host), static_cast<uint16_t>(port)};
   if (!parse_address(address.text())) return std::nullopt;
   return address;
 }
