@@ -28,7 +28,7 @@ ConfiguredSource configure_source(const SourceCatalog& catalog, const TriggerSpe
     return {};
   }
   auto source = type->make();
-  Params params;
+  Params params(trigger.in_formula);
   source->declare(params);
   params.read(trigger.metadata, inputs, trigger_field(index));
   if (!params.problems().has_errors()) source->check(params);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,12 +9,16 @@
 
 namespace spate {
 
+struct BusyReplicas;
+struct PodUsage;
+
 struct Metric {
   std::string name;  // KEDA's, without the "s0-" in front.
   double value = 0;
   double target = 1;
-  bool exact = false;                  // A count that a user wrote: no tolerance applies, and no steps.
-  std::optional<WallTime> sampled_at;  // Where the source tells, so that one sample is not acted on twice.
+  bool exact = false;                    // A count that a user wrote: no tolerance applies, and no steps.
+  std::optional<WallTime> sampled_at;    // Where the source tells, so that one sample is not acted on twice.
+  std::shared_ptr<const PodUsage> pods;  // For cpu and memory, which the HPA works out pod by pod.
 
   bool operator==(const Metric&) const = default;
 };
@@ -22,6 +27,7 @@ struct Metric {
 struct Reading {
   std::vector<Metric> metrics;
   bool active = false;
+  std::shared_ptr<const BusyReplicas> busy;  // Where the trigger can tell which replicas are at work.
 
   bool operator==(const Reading&) const = default;
 };

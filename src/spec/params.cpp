@@ -37,8 +37,8 @@ Param& Param::alias(std::string other_name) {
   return *this;
 }
 
-Param& Param::required() {
-  is_required = true;
+Param& Param::required(bool really) {
+  is_required = really;
   return *this;
 }
 

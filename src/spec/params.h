@@ -44,7 +44,7 @@ struct Param {
   // Where to look, in order: 'm' metadata, 'e' the variable that `<name>FromEnv` names, 'a' authentication.
   Param& from(std::string_view order);
   Param& alias(std::string other_name);
-  Param& required();
+  Param& required(bool really = true);
   Param& or_default(std::string text);
   Param& above(double bound);
   Param& at_least(double bound);
@@ -73,6 +73,10 @@ struct Param {
 //   params.add(target_, "listLength", "Items per replica.").above(0).or_default("5");
 class Params {
  public:
+  explicit Params(bool in_formula = false) : in_formula_(in_formula) {}
+  // A formula has its own target, so the trigger's may be left out.
+  bool in_formula() const { return in_formula_; }
+
   template <class T>
   Param& add(T& variable, std::string name, std::string help) {
     return declared_.emplace_back(Param{.names = {std::move(name)}, .help = std::move(help), .slot = &variable});
@@ -117,6 +121,7 @@ class Params {
   std::string field_of(std::string_view name) const;
   Origin origin_of(std::string_view name) const;
 
+  bool in_formula_;
   std::deque<Param> declared_;
   TextMap* passed_through_ = nullptr;
   const TriggerInputs* inputs_ = nullptr;

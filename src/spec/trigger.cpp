@@ -29,7 +29,7 @@ TriggerSpec parse_trigger(JsonView json, const std::string& field, Problems& pro
   if (const auto reference = json["authenticationRef"]; !reference["name"].text().empty()) {
     trigger.authentication = {reference["name"].string(), reference["kind"].text() == "ClusterTriggerAuthentication"};
   }
-  if (trigger.metric_type == MetricType::utilization && trigger.type != "cpu" && trigger.type != "memory") {
+  if (trigger.metric_type == MetricType::utilization && !trigger.is_resource()) {
     problems.error(field + ".metricType", "Utilization is for cpu and memory triggers only",
                    "use AverageValue or Value");
   }

@@ -31,7 +31,10 @@ struct TriggerSpec {
   std::optional<AuthenticationRef> authentication;
   std::optional<MetricType> metric_type;
   bool use_cached_metrics = false;
+  bool in_formula = false;  // Its value goes into the object's formula, which has the target.
 
+  // cpu or memory.
+  bool is_resource() const { return type == "cpu" || type == "memory"; }
   bool operator==(const TriggerSpec&) const = default;
 };
 
