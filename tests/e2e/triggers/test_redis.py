@@ -207,3 +207,23 @@ def test_a_silently_dead_connection_is_replaced(scene):
         relay.silence()
         scene.fill(15)
         scene.reaches(3)
+
+
+def test_a_frozen_server_is_noticed_though_nothing_is_polled(scene):
+    redis = RedisServer(scene.bed)
+    scaled_to_three(scene, redis)
+    scene.shows("Ready", "True")
+    redis.process.signal(signal.SIGSTOP)
+    scene.reaches("False", lambda: scene.condition("Ready")["status"], within=BEFORE_THE_NEXT_POLL)
+    scene.tells("no answer within 3 s")
+
+
+def test_an_idle_timeout_is_not_a_failure(scene):
+    redis = RedisServer(scene.bed)
+    scaled_to_three(scene, redis)
+    redis.call("CONFIG", "SET", "timeout", 2)
+    earlier = redis.statistic("total_connections_received")
+    scene.reaches(True, lambda: redis.statistic("total_connections_received") >= earlier + 2)
+    scene.fill(25, redis=redis)
+    scene.reaches(5, within=BEFORE_THE_NEXT_POLL)
+    assert not scene.controller.logs(level="warning") + scene.controller.logs(level="error")
