@@ -1,0 +1,1 @@
+spate_folder(local USES engine net LINKS Threads::Threads)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/fleet.h"
+#include "local/pool.h"
+#include "local/setup.h"
+
+namespace spate {
+
+// This machine as a platform: a pool of processes for each workload.
+class Machine final : public Platform {
+ public:
+  explicit Machine(ProcessHost& host);
+  ~Machine() override;
+
+  // Starts, edits and stops workloads to match. One that a ScaledObject names keeps the count that it was given.
+  void apply(const Setup& setup);
+  // Waits until every workload has been removed and its processes have stopped.
+  Task<> emptied();
+
+  std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) override;
+  std::unique_ptr<Report> open_report(const ObjectMeta& object) override;
+
+ private:
+  struct Hosted;
+  class PoolTarget;
+  class FirstDecision;
+
+  Hosted* find(const ObjectKey& key) const;
+  void forget_stopped();
+
+  ProcessHost& host_;
+  Subscribers<ObjectKey> targets_;
+  std::map<std::string, ObjectKey> target_by_scaler_;
+  Signal emptied_;
+  Alarm tidy_;
+  std::map<ObjectKey, std::unique_ptr<Hosted>> workloads_;
+};
+
+}  // namespace spate

@@ -1,0 +1,81 @@
+#include "local/runner.h"
+
+#include <set>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+// Leaves out the line, so that an edit further up does not make an old problem news.
+std::string identity_of(const FileProblem& found) {
+  return fmt::format("{}\n{}\n{}", found.file, found.object, found.problem.text());
+}
+
+void log_problem(const FileProblem& found) {
+  Json fields = Json::object();
+  // "Kind namespace/name"
+  if (const size_t space = found.object.find(' '); space != std::string::npos) {
+    fields.set("object", replace_all(found.object.substr(space + 1), "/", "."));
+    fields.set("kind", found.object.substr(0, space));
+  }
+  fields.set("file", found.file);
+  if (found.line > 0) fields.set("line", found.line);
+  if (!found.problem.field.empty()) fields.set("field", found.problem.field);
+  fields.set("error", found.problem.cause);
+  if (!found.problem.fix.empty()) fields.set("fix", found.problem.fix);
+  if (found.problem.severity == Severity::error) {
+    log::write(log::Level::error, "bad edit; keeping the last good state", fields);
+  } else {
+    log::write(log::Level::warning, "doubtful edit", fields);
+  }
+}
+
+void log_new_problems(const Setup& before, const Setup& next) {
+  std::set<std::string> told;
+  for (const FileProblem& problem : before.problems) told.insert(identity_of(problem));
+  for (const FileProblem& problem : next.problems) {
+    if (!told.contains(identity_of(problem))) log_problem(problem);
+  }
+}
+
+}  // namespace
+
+Runner::Runner(ProcessHost& host, Services& services, const SourceCatalog& catalog, Pace pace, WatchedFiles files,
+               Setup setup)
+    : catalog_(catalog),
+      files_(std::move(files)),
+      machine_(host),
+      fleet_({.services = services, .sources = catalog, .store = store_, .platform = machine_, .pace = pace}),
+      following_(host.loop(), follow_edits()) {
+  apply(std::move(setup));
+}
+
+Task<> Runner::shut_down() {
+  following_ = {};
+  apply({});
+  co_await machine_.emptied();
+}
+
+Task<> Runner::follow_edits() {
+  while (true) {
+    Setup next = revise_setup(setup_, co_await files_.next_edit(), catalog_);
+    log_new_problems(setup_, next);
+    log::info("reloaded the files", {{"errors", next.count_errors()}});
+    apply(std::move(next));
+  }
+}
+
+void Runner::apply(Setup next) {
+  std::set<std::string> staying;
+  for (const ScaledObject& object : next.scaled_objects) staying.insert(object.meta.id());
+  for (const ScaledObject& object : setup_.scaled_objects) {
+    if (!staying.contains(object.meta.id())) fleet_.remove(object.meta.ns, object.meta.name);
+  }
+  setup_ = std::move(next);
+  store_.replace(setup_.manifests);
+  machine_.apply(setup_);
+  for (const ScaledObject& object : setup_.scaled_objects) fleet_.apply(object, {});
+}
+
+}  // namespace spate

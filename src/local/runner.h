@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/file_store.h"
+#include "local/machine.h"
+
+namespace spate {
+
+// Runs the workloads of some files, scales them, and follows edits. Destroying it kills the processes.
+class Runner {
+ public:
+  // `setup` is what the files held when they were last loaded.
+  Runner(ProcessHost& host, Services& services, const SourceCatalog& catalog, Pace pace, WatchedFiles files,
+         Setup setup);
+
+  // Stops scaling and reloading, and gives every process its grace period.
+  Task<> shut_down();
+
+ private:
+  Task<> follow_edits();
+  void apply(Setup next);
+
+  const SourceCatalog& catalog_;
+  WatchedFiles files_;
+  Setup setup_;
+  FileStore store_{FileStore::Mode::running};
+  Machine machine_;
+  Fleet fleet_;
+  Running following_;
+};
+
+}  // namespace spate

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/source.h"
+#include "local/pod_plan.h"
+#include "local/watched_files.h"
+#include "spec/scaled_object.h"
+
+namespace spate {
+
+struct Workload {
+  PodPlan pod;
+  int replicas = 1;
+};
+
+// What is to run: the last good version of each object in the files.
+struct Setup {
+  std::vector<Manifest> manifests;
+  std::map<ObjectKey, Workload> workloads;
+  std::vector<ScaledObject> scaled_objects;  // Only those whose target is among the workloads.
+  std::vector<FileProblem> problems;         // Of the files as they are now.
+
+  int64_t count_errors() const;
+  // False if no process would ever start.
+  bool can_run() const;
+};
+
+// Takes in each object that is sound. One with errors, or one whose absence an error may explain, stays as it was.
+Setup revise_setup(const Setup& before, const std::vector<LoadedFile>& files, const SourceCatalog& catalog);
+
+}  // namespace spate

@@ -1,0 +1,64 @@
+"""A Redis list sizes a pool of processes."""
+
+from support.ports import free_port
+from support.wait import reaches, stays, until
+from support.workers import POLITE, STUBBORN, alive, lines, prints, queue_scaler, runs, shell_workload, starts
+
+
+def test_from_zero_to_a_hundred_and_back(start, redis, queue):
+    run = start(shell_workload(replicas=0), queue_scaler(redis.address, queue))
+    redis.set_length(queue, 100)
+    runs(run, 100)
+    redis.set_length(queue, 0)
+    runs(run, 0)
+    assert len(starts(run)) == 100
+    reaches(100, lambda: sum(line.endswith("asked to stop") for line in lines(run)))
+
+
+def test_an_idle_queue_starts_nothing(save, spate_run, redis, queue):
+    run = spate_run(save(shell_workload(replicas=3), queue_scaler(redis.address, queue)), "--log-level=debug")
+    until(lambda: run.logs(msg="scaled", to=0), "scale-in")
+    stays([], lambda: run.logs(msg="process started"), seconds=6)
+
+
+def test_a_count_that_is_already_right_is_started(start, redis, queue):
+    redis.set_length(queue, 2)
+    runs(start(shell_workload(replicas=2), queue_scaler(redis.address, queue)), 2)
+
+
+def test_a_dead_source_holds_the_workloads_own_count(start, queue):
+    run = start(shell_workload(replicas=2), queue_scaler(f"127.0.0.1:{free_port()}", queue))
+    workers = runs(run, 2)
+    stays(workers, lambda: alive(run))
+
+
+def test_scale_in_takes_those_that_are_not_running_and_then_the_newest(start, redis, queue):
+    env = [{"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]
+    redis.set_length(queue, 4)
+    manifest = shell_workload(f"[ $POD = worker-1 ] && exit 1; {POLITE}", replicas=0, env=env)
+    run = start(manifest, queue_scaler(redis.address, queue))
+    workers = runs(run, 3)
+    until(lambda: run.logs(msg="process ended", restart_in="4 s"), "long backoff")
+    redis.set_length(queue, 2)
+    reaches({name: workers[name] for name in ("worker-0", "worker-2")}, lambda: alive(run))
+
+
+def test_a_worker_that_ignores_sigterm_is_killed_after_its_grace_period(start, redis, queue):
+    redis.set_length(queue, 1)
+    run = start(shell_workload(STUBBORN, replicas=0, grace=2), queue_scaler(redis.address, queue))
+    runs(run, 1)
+    redis.set_length(queue, 0)
+    prints(run, "worker-0 | asked to stop")
+    runs(run, 0)
+    until(lambda: run.logs(msg="killed a process at the end of its grace period", replica="worker-0"), "warning")
+
+
+def test_scale_out_does_not_wait_for_a_worker_that_is_stopping(start, redis, queue):
+    redis.set_length(queue, 1)
+    run = start(shell_workload(STUBBORN, replicas=0), queue_scaler(redis.address, queue))
+    runs(run, 1)
+    redis.set_length(queue, 0)
+    prints(run, "worker-0 | asked to stop")
+    redis.set_length(queue, 1)
+    assert set(runs(run, 2)) == {"worker-0", "worker-1"}
+    run.crash()
