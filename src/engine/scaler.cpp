@@ -66,6 +66,7 @@ Scaler::Scaler(const Engine& engine, ScaledObject object, const Problems& proble
 void Scaler::update(ScaledObject object, const Problems& problems) {
   if (object == object_ && problems.all() == problems_.all()) return;
   const bool retargeted = object.target != object_.target;
+  if (object.modifiers != object_.modifiers) sizer_.triggers_changed();
   object_ = std::move(object);
   if (retargeted) {
     request_ = {};
@@ -231,7 +232,7 @@ Task<> Scaler::count_started(int replicas) {
 
 void Scaler::report(const Decision& decision, const TargetState& state) {
   const std::string& kind = object_.meta.kind;
-  const std::string errors = triggers_ ? triggers_->errors() : "";
+  const std::string errors = triggers_ && decision.error.empty() ? triggers_->errors() : decision.error;
   const bool all_reported = !triggers_ || triggers_->all_reported();
   Standing standing;
   if (failed_write_) {
@@ -246,7 +247,7 @@ void Scaler::report(const Decision& decision, const TargetState& state) {
             "manifest that it applies)",
             state.writer.empty() ? "another writer" : "field manager " + quote(state.writer), object_.target.text())};
   } else if (!errors.empty()) {
-    standing.ready = trigger_failed(errors, triggers_->any_active());
+    standing.ready = trigger_failed(errors, !object_.modifiers && triggers_->any_active());
   } else if (all_reported) {
     standing.ready = ready_condition(kind);
   }

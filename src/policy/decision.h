@@ -47,6 +47,7 @@ struct Decision {
   bool active = false;
   bool cooling_down = false;
   bool fallback = false;
+  std::string error;  // Why the formula has no value, though its triggers have.
 
   // Decide again by then, or once these have been got.
   Time review_at = kNever;

@@ -55,16 +55,16 @@ int fallback_count(const Fallback& fallback, int current) {
   }
 }
 
-void add_unreadable(const ScaledObject& object, const Situation& situation, size_t trigger, Demand& demand) {
-  const int failures = count_failures(situation.samples[trigger], object.polling_interval);
+void add_unreadable(const ScaledObject& object, const Situation& situation, const Sample& sample, std::string_view name,
+                    Demand& demand) {
+  const int failures = count_failures(sample, object.polling_interval);
   if (!object.fallback || failures <= object.fallback->failure_threshold) {
     demand.complete = false;
     return;
   }
   demand.active = demand.fallback = true;
   const int count = fallback_count(*object.fallback, situation.replicas);
-  propose(demand, count, fmt::format("{} keeps failing, so fallback asks for {}", object.triggers[trigger].type, count),
-          true);
+  propose(demand, count, fmt::format("{} keeps failing, so fallback asks for {}", name, count), true);
 }
 
 }  // namespace
@@ -79,30 +79,42 @@ int count_failures(const Sample& sample, std::optional<Duration> polling_interva
 Demand DemandModel::assess(const ScaledObject& object, const Situation& situation, int current) {
   Demand demand{.active = object.annotations.force_activation};
   for (size_t trigger = 0; trigger < situation.samples.size(); ++trigger) {
-    const Sample& sample = situation.samples[trigger];
-    if (!sample.reading) {
-      add_unreadable(object, situation, trigger, demand);
-      continue;
-    }
-    demand.active = demand.active || sample.reading->active;
-    // `useCachedMetrics` asks for no reads besides the polls.
-    if (!object.triggers[trigger].use_cached_metrics) demand.read_at = std::min(demand.read_at, sample.taken_at);
-    const bool average =
-        object.triggers[trigger].metric_type.value_or(MetricType::average_value) == MetricType::average_value;
-    for (size_t index = 0; index < sample.reading->metrics.size(); ++index) {
-      if (const Metric& metric = sample.reading->metrics[index]; average || metric.exact) {
-        add_average(metric, object.behavior, current, demand);
-      } else {
-        add_proportional(object, situation, current, trigger, index, demand);
-      }
-    }
+    const TriggerSpec& spec = object.triggers[trigger];
+    if (spec.in_formula) continue;
+    add(object, situation, current,
+        {situation.samples[trigger], trigger, spec.type, spec.metric_type, spec.use_cached_metrics}, demand);
+  }
+  if (object.modifiers) {
+    Composite composite = composite_.combine(object, situation.samples);
+    add(object, situation, current,
+        {composite.sample, object.triggers.size(), "the formula", object.modifiers->metric_type}, demand);
+    demand.fallback = demand.fallback || composite.fallback;
+    demand.error = std::move(composite.error);
   }
   return demand;
 }
 
-void DemandModel::add_proportional(const ScaledObject& object, const Situation& situation, int current, size_t trigger,
-                                   size_t index, Demand& demand) {
-  const Metric& metric = situation.samples[trigger].reading->metrics[index];
+void DemandModel::add(const ScaledObject& object, const Situation& situation, int current, const Input& input,
+                      Demand& demand) {
+  const auto& reading = input.sample.reading;
+  if (!reading) return add_unreadable(object, situation, input.sample, input.name, demand);
+  demand.active = demand.active || reading->active;
+  // `useCachedMetrics` asks for no reads besides the polls.
+  if (!input.cached) demand.read_at = std::min(demand.read_at, input.sample.taken_at);
+  const bool average = input.metric_type.value_or(MetricType::average_value) == MetricType::average_value;
+  for (size_t index = 0; index < reading->metrics.size(); ++index) {
+    if (const Metric& metric = reading->metrics[index]; average || metric.exact) {
+      add_average(metric, object.behavior, current, demand);
+    } else {
+      add_proportional(object, situation, current, input, index, demand);
+    }
+  }
+}
+
+void DemandModel::add_proportional(const ScaledObject& object, const Situation& situation, int current,
+                                   const Input& input, size_t index, Demand& demand) {
+  const Metric& metric = input.sample.reading->metrics[index];
+  const size_t trigger = input.trigger;
   auto held = std::ranges::find_if(held_, [&](const Held& h) { return h.trigger == trigger && h.metric == index; });
   bool holding = false;
   if (held == held_.end()) {

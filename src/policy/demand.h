@@ -1,7 +1,7 @@
 #pragma once
 
 #include "policy/decision.h"
-#include "spec/scaled_object.h"
+#include "policy/modifiers.h"
 
 namespace spate {
 
@@ -14,6 +14,7 @@ struct Demand {
   bool active = false;
   bool complete = true;  // Every trigger has a reading, or is in fallback.
   bool fallback = false;
+  std::string error;        // The formula's own.
   Time read_at = kNever;    // Of the oldest reading.
   Time review_at = kNever;  // When it may change with no new reading.
 };
@@ -39,10 +40,21 @@ class DemandModel {
     std::string basis;
   };
 
-  void add_proportional(const ScaledObject& object, const Situation& situation, int current, size_t trigger,
+  // A trigger, or the formula that stands in for several.
+  struct Input {
+    const Sample& sample;
+    size_t trigger;
+    std::string_view name;
+    std::optional<MetricType> metric_type;
+    bool cached = false;
+  };
+
+  void add(const ScaledObject& object, const Situation& situation, int current, const Input& input, Demand& demand);
+  void add_proportional(const ScaledObject& object, const Situation& situation, int current, const Input& input,
                         size_t index, Demand& demand);
 
   std::vector<Held> held_;
+  CompositeModel composite_;
 };
 
 }  // namespace spate

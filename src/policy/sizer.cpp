@@ -80,8 +80,11 @@ Decision Sizer::decide(const ScaledObject& object, const Situation& situation) {
   highest_.trim(in_clock_, object.behavior.down_or_default().window);
   just_now_.trim(in_clock_, kDemandGoneFor);
 
-  round.decision = {
-      .stepped_from = from, .active = demand.active, .fallback = demand.fallback, .review_at = demand.review_at};
+  round.decision = {.stepped_from = from,
+                    .active = demand.active,
+                    .fallback = demand.fallback,
+                    .error = demand.error,
+                    .review_at = demand.review_at};
   choose(round);
   if (!round.doubting) doubting_since_.reset();
   return std::move(round.decision);

@@ -1,1 +1,1 @@
-spate_folder(spec USES base LINKS yaml)
+spate_folder(spec USES base LINKS yaml cctz)

@@ -53,10 +53,11 @@ ScaledObject parse_scaled_object(JsonView manifest, Problems& problems) {
   if (spec["fallback"].is_object()) object.fallback = parse_fallback(spec.child("fallback"));
   object.restore_original_count = advanced["restoreToOriginalReplicaCount"].boolean().value_or(false);
   object.hpa_name = hpa["name"].string();
-  if (!advanced["scalingModifiers"]["formula"].text().empty()) {
-    advanced.error("scalingModifiers", "formulas are not supported", "remove it, and give each trigger its own target");
-  }
   object.triggers = parse_triggers(spec["triggers"], problems);
+  object.modifiers = parse_modifiers(advanced.child("scalingModifiers"), object.triggers, problems);
+  if (object.fallback && object.fallback->mode == Fallback::Mode::formula && advanced["scalingModifiers"].is_null()) {
+    spec.error("fallback.behavior", "scalingModifiers needs a formula", "add advanced.scalingModifiers, or use static");
+  }
   return object;
 }
 

@@ -2,6 +2,7 @@
 
 #include "spec/annotations.h"
 #include "spec/behavior.h"
+#include "spec/modifiers.h"
 #include "spec/object_meta.h"
 #include "spec/trigger.h"
 
@@ -30,6 +31,7 @@ struct ScaledObject {
   std::optional<int> idle_replicas;
   Behavior behavior;
   std::optional<Fallback> fallback;
+  std::optional<ScalingModifiers> modifiers;
   bool restore_original_count = false;
   std::string hpa_name;  // Empty for `keda-hpa-<name>`.
   std::vector<TriggerSpec> triggers;

@@ -27,7 +27,9 @@ class MetricsApi final : public Source {
     params.add(format_, "format", "Format of the reply.")
         .one_of({"json", "yaml", "xml", "prometheus"})
         .or_default("json");
-    params.add(target_, "targetValue", "Value per replica.").required().above(0);
+    params.add(target_, "targetValue", "Value per replica. Not needed under a formula.")
+        .required(!params.in_formula())
+        .above(0);
     params.add(activation_, "activationTargetValue", "Active above this value.").or_default("0");
     params
         .add(from_endpoints_, "aggregateFromKubeServiceEndpoints",

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bitset>
+#include <compare>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace spate {
+
+struct CronError {
+  std::string cause;
+  std::string fix;
+};
+
+// A five-field cron line in a time zone.
+class Cron {
+ public:
+  struct Firing {
+    WallTime time;
+    // Orders firings that a change of the clocks has moved to the same instant.
+    int64_t local_minute = 0;
+
+    // NOLINTNEXTLINE(modernize-use-nullptr): misfires on a defaulted comparison.
+    auto operator<=>(const Firing&) const = default;
+  };
+
+  // A `TZ=` or `CRON_TZ=` in front of the line overrides `zone`.
+  static std::expected<Cron, CronError> parse(std::string_view line, std::string zone);
+  static std::expected<void, CronError> check_zone(const std::string& zone);
+
+  // The first firing after `time`. One whose local time is skipped comes when the clocks change, and one whose local
+  // time repeats comes twice.
+  Firing next(WallTime time) const;
+
+  bool operator==(const Cron&) const = default;
+
+ private:
+  struct Field {
+    std::bitset<64> values;
+    bool any = false;  // Written with a star.
+
+    bool operator==(const Field&) const = default;
+  };
+  struct FieldKind;
+
+  static std::expected<Field, CronError> parse_field(std::string_view text, size_t position, const FieldKind& kind);
+  bool fires_on(int month, int day, int weekday) const;
+  bool ever_fires() const;
+
+  Field minutes_, hours_, days_, months_, weekdays_;
+  std::string zone_;
+};
+
+}  // namespace spate

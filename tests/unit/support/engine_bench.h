@@ -1,0 +1,152 @@
+#pragma once
+
+#include "base/log.h"
+#include "engine/file_store.h"
+#include "engine/fleet.h"
+#include "support/objects.h"
+
+namespace spate {
+
+// The real engine in virtual time, between queues and a workload that a test moves by hand. A `queue` trigger has
+// 5 items a replica, and reads the queue that its `name` metadata gives, or "q".
+class EngineBench final : private Platform {
+ public:
+  struct Queue {
+    double length = 0;
+    bool failing = false;
+    bool pushes = true;
+    int reads = 0;
+    Time failed_at = kLongAgo;  // When it last began or ceased to fail.
+    Subscribers<bool> followers;
+  };
+
+  explicit EngineBench(int initial_replicas = 0, Pace pace = Pace::fast) : replicas(initial_replicas), pace_(pace) {
+    log::configure({.sink = [this](std::string_view line) { logged.emplace_back(line); }});
+    fleet_.emplace(Engine{services_, catalog_, store_, *this, pace_});
+  }
+  ~EngineBench() override { log::configure({}); }
+
+  void apply(const ScaledObject& object) {
+    fleet_->apply(object, {}, status);
+    loop.advance();
+  }
+  void restart(const ScaledObject& object) {
+    fleet_.emplace(Engine{services_, catalog_, store_, *this, pace_});
+    apply(object);
+  }
+  void fill(double length, const std::string& name = "q") {
+    queues[name].length = length;
+    announce(name);
+  }
+  void set_failing(bool failing, const std::string& name = "q") {
+    queues[name].failing = failing;
+    queues[name].failed_at = loop.now();
+    announce(name);
+  }
+  // As another writer would.
+  void set_replicas(int count) {
+    replicas = count;
+    target_followers_.notify_all();
+    loop.advance();
+  }
+  int after(Duration duration) {
+    loop.advance(duration);
+    return replicas;
+  }
+  JsonView condition(std::string_view type) const {
+    for (const auto item : status["conditions"].items()) {
+      if (item["type"].text() == type) return item;
+    }
+    return {};
+  }
+
+  VirtualLoop loop;
+  std::map<std::string, Queue> queues;
+  int replicas;
+  std::optional<int> started;  // If set, the other replicas are pending.
+  bool loses_replies = false;
+  std::function<void(int from, int to)> on_write;
+  std::vector<int> writes;
+  Json status;
+  int status_writes = 0;
+  std::vector<std::string> logged;
+
+ private:
+  class QueueSource final : public Source {
+   public:
+    explicit QueueSource(EngineBench& bench) : bench_(bench) {}
+    void declare(Params& params) override { params.add(name_, "name", "").or_default("q"); }
+    Result<> start(const SourceContext& context) override {
+      following_ = bench_.queues[name_].followers.add(true, context.changed);
+      return {};
+    }
+    Task<Result<Reading>> read() override {
+      Queue& queue = bench_.queues[name_];
+      ++queue.reads;
+      if (queue.failing) co_return fail("down");
+      co_return simple_reading(name_, queue.length, 5, 0);
+    }
+    std::string describe() const override { return name_; }
+    bool pushes() const override { return bench_.queues[name_].pushes; }
+
+   private:
+    EngineBench& bench_;
+    std::string name_;
+    Subscription following_;
+  };
+
+  class Workload final : public Target {
+   public:
+    Workload(EngineBench& bench, std::function<void()> changed)
+        : bench_(bench), following_(bench.target_followers_.add(true, std::move(changed))) {}
+    std::optional<Result<TargetState>> state() const override {
+      return TargetState{bench_.replicas, running(), true, "deployments", "gitops"};
+    }
+    Task<Result<bool>> scale(int count) override {
+      if (bench_.on_write) bench_.on_write(bench_.replicas, count);
+      bench_.writes.push_back(bench_.replicas = count);
+      if (bench_.loses_replies) co_return fail("timed out");
+      co_return true;
+    }
+    Task<Result<int>> count_started() override { co_return running(); }
+
+   private:
+    int running() const { return std::min(bench_.started.value_or(bench_.replicas), bench_.replicas); }
+
+    EngineBench& bench_;
+    Subscription following_;
+  };
+
+  class Status final : public Report {
+   public:
+    explicit Status(EngineBench& bench) : bench_(bench) {}
+    void status(Json written) override {
+      ++bench_.status_writes;
+      bench_.status = std::move(written);
+    }
+    void event(Event) override {}
+
+   private:
+    EngineBench& bench_;
+  };
+
+  std::unique_ptr<Target> open_target(const ScaledObject&, std::function<void()> changed) override {
+    return std::make_unique<Workload>(*this, std::move(changed));
+  }
+  std::unique_ptr<Report> open_report(const ObjectMeta&) override { return std::make_unique<Status>(*this); }
+
+  void announce(const std::string& name) {
+    if (queues[name].pushes) queues[name].followers.notify_all();
+    loop.advance();
+  }
+
+  Pace pace_;
+  Services services_{loop};
+  SourceCatalog catalog_{
+      {.name = "queue", .interval = 1s, .make = [this] { return std::make_unique<QueueSource>(*this); }}};
+  FileStore store_{FileStore::Mode::running};
+  Subscribers<bool> target_followers_;
+  std::optional<Fleet> fleet_;
+};
+
+}  // namespace spate
