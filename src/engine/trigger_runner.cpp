@@ -58,8 +58,10 @@ TriggerRunner::TriggerRunner(const Engine& engine, const TriggerOwner& owner, co
 
 Task<> TriggerRunner::resolve() {
   // The old ones are followed until the new ones are, so that the store keeps what it has fetched.
-  auto dependencies = std::make_unique<Dependencies>([this] { resolver_.soon(); });
-  auto inputs = co_await resolve_inputs(engine_.store, owner_, spec_, index_, *dependencies);
+  // So are those of an attempt that was cut short: a watch that had to start again would cut the next one short too.
+  if (!gathering_) gathering_ = std::make_unique<Dependencies>([this] { resolver_.soon(); });
+  auto inputs = co_await resolve_inputs(engine_.store, owner_, spec_, index_, *gathering_);
+  auto dependencies = std::move(gathering_);
   dependencies_ = dependencies->followed.empty() ? nullptr : std::move(dependencies);
   if (!inputs) {
     misconfigured_ = false;

@@ -57,6 +57,7 @@ class TriggerRunner {
   Alarm resolver_;
   std::unique_ptr<TriggerInputs> inputs_;  // Null if there are none.
   std::unique_ptr<Dependencies> dependencies_;
+  std::unique_ptr<Dependencies> gathering_;
   ConfiguredSource configured_;
   Running resolving_;
   Running reading_;

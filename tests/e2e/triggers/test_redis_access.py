@@ -32,6 +32,12 @@ def test_a_password_that_the_server_does_not_need_is_harmless(scene):
     scene.reaches(3)
 
 
+def test_credentials_are_fetched_without_a_storm_of_requests(scene):
+    authenticated(scene, RedisServer(scene.bed, password=PASSWORD), password=PASSWORD)
+    scene.reaches(3)
+    assert sum("/secrets?limit" in request["requestURI"] for request in scene.requests()) == 1
+
+
 @pytest.mark.parametrize(("extra", "tracked"), [([], 0), (["+client|tracking"], 1)], ids=["polled", "pushed"])
 def test_an_acl_user_needs_few_rights(scene, extra, tracked):
     redis = RedisServer(scene.bed, password="another")
