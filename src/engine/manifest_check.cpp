@@ -27,7 +27,7 @@ ObjectKey target_of_hpa(const Manifest& hpa) {
 
 // The one that KEDA made for this object, or that the object is to take over.
 bool is_own_hpa(const Manifest& hpa, const ScaledObject& object) {
-  return hpa.key.name == (object.hpa_name.empty() ? "keda-hpa-" + object.meta.name : object.hpa_name) ||
+  return (object.annotations.transfer_hpa && hpa.key.name == object.hpa_name) ||
          std::ranges::any_of(hpa.json["metadata"]["ownerReferences"].items(), [&](JsonView owner) {
            return owner["kind"].text() == "ScaledObject" && owner["name"].text() == object.meta.name;
          });

@@ -22,6 +22,7 @@ std::optional<YamlProblem> usual_cause(int line, std::string_view text) {
     return YamlProblem{line, "this is the marker of a merge conflict", "resolve the conflict"};
   }
   if (text.starts_with("```")) return YamlProblem{line, "this is a Markdown code fence", "remove the line"};
+  if (trim(text).starts_with("//")) return YamlProblem{line, "// does not start a comment", "remove the line"};
   return stray_typography(line, text);
 }
 
@@ -99,7 +100,7 @@ YamlProblem YamlEvents::problem() const {
   const int begun = context.empty() ? noticed : line_of(parser_.context_mark);
   // An open quote, bracket or key is noticed only later, and so is a line that ran on into the next.
   const int line = context.contains("block") || what.contains("escape") ? noticed : begun;
-  for (const int suspect : {line, noticed, std::max(line - 1, first_line_)}) {
+  for (const int suspect : {line, noticed, std::max(line - 1, first_line_), std::max(line - 2, first_line_)}) {
     const auto rest = text_.substr(offset_of(suspect));
     if (auto cause = usual_cause(suspect, rest.substr(0, rest.find('\n')))) return std::move(*cause);
   }

@@ -128,9 +128,14 @@ def test_no_secret_is_shown(check):
     assert "hunter2" not in result.stdout and "2718281" not in result.stdout
 
 
-def hpa(name):
+def hpa(name, **metadata):
     spec = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "worker"}, "maxReplicas": 3}
-    return {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}
+    return {
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": name, **metadata},
+        "spec": spec,
+    }
 
 
 @pytest.mark.parametrize(
@@ -150,7 +155,8 @@ def test_a_conflict_names_the_other_object(check, other, words):
 
 def test_kedas_own_hpa_and_another_namespace_are_no_conflict(check):
     elsewhere = MAILER.replace("name: mailer", "name: mailer\n  namespace: shop")
-    assert places(check(MAILER, hpa("keda-hpa-mailer"), elsewhere)) == []
+    own = hpa("keda-hpa-mailer", ownerReferences=[{"kind": "ScaledObject", "name": "mailer"}])
+    assert places(check(MAILER, own, elsewhere)) == []
 
 
 def test_a_scaled_jobs_triggers_read_its_template(check):

@@ -11,7 +11,7 @@ namespace {
 using testing::HasSubstr;
 
 struct Parsed {
-  explicit Parsed(TextMap metadata, TriggerInputs given = {}) : inputs(std::move(given)) {
+  explicit Parsed(const TextMap& metadata, TriggerInputs given = {}) : inputs(std::move(given)) {
     params.add(host, "host", "").from("aem").alias("server").required();
     params.add(password, "password", "").from("ea");
     params.add(count, "count", "").from("me").above(0).at_most(1000).or_default("5");

@@ -104,6 +104,7 @@ TEST(Yaml, NamesTheCauseAndTheLineButNeverTheText) {
       {"a: {<<: 5}", "merges only mappings"},
       {"a: 1\nb: caf\xe9 hunter2\n", "line 2: not UTF-8"},
       {" a: 1\nb: hunter2", "line 2: not valid YAML"},
+      {"// note\n{\n\"a\": 1}", "line 1: // does not start a comment"},
       {",", "line 1: not valid YAML"}};
   for (const auto& [text, want] : rows) {
     EXPECT_THAT(read(text), AllOf(HasSubstr(want), Not(HasSubstr("hunter2")))) << text;
