@@ -55,7 +55,7 @@ bool may_hide_objects(const LoadedFile& file) {
          });
 }
 
-Workload plan_workload(const Manifest& manifest, ObjectStore& store, Problems& problems) {
+PlannedWorkload plan_workload(const Manifest& manifest, ObjectStore& store, Problems& problems) {
   const Fields spec(manifest.json["spec"], "spec", problems);
   if (!spec["replicas"].is_null() && !spec["replicas"].integer()) {
     spec.error("replicas", "must be a whole number", "write it with no quotes, as in replicas: 2");
@@ -70,7 +70,8 @@ void check_replacement(const PodPlan& old, const PodPlan& next, Problems& proble
   if (next == old || !std::ranges::all_of(old.containers, exists)) return;
   for (const ContainerPlan& container : next.containers) {
     if (exists(container)) continue;
-    problems.error(container.field + ".command", quote(container.program) + " is not a program that can be started here",
+    problems.error(container.field + ".command",
+                   quote(container.program) + " is not a program that can be started here",
                    "check its spelling, its permissions, PATH and workingDir, then save the file again");
   }
 }
@@ -172,7 +173,7 @@ class Revision {
     for (const Manifest& manifest : next_.manifests) {
       if (!is_workload(manifest.key)) continue;
       Problems problems;
-      Workload workload = plan_workload(manifest, store_, problems);
+      PlannedWorkload workload = plan_workload(manifest, store_, problems);
       const auto old = before_.workloads.find(manifest.key);
       const bool known = old != before_.workloads.end();
       if (known && !problems.has_errors()) check_replacement(old->second.pod, workload.pod, problems);

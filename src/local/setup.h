@@ -7,7 +7,7 @@
 
 namespace spate {
 
-struct Workload {
+struct PlannedWorkload {
   PodPlan pod;
   int replicas = 1;
 };
@@ -15,7 +15,7 @@ struct Workload {
 // What is to run: the last good version of each object in the files.
 struct Setup {
   std::vector<Manifest> manifests;
-  std::map<ObjectKey, Workload> workloads;
+  std::map<ObjectKey, PlannedWorkload> workloads;
   std::vector<ScaledObject> scaled_objects;  // Only those whose target is among the workloads.
   std::vector<FileProblem> problems;         // Of the files as they are now.
 
