@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "engine/inputs.h"
 #include "spec/authentication.h"
+#include "spec/fields.h"
+#include "spec/scaled_job.h"
 #include "spec/scaled_object.h"
 
 namespace spate {
@@ -81,15 +83,18 @@ class Checker {
   }
 
   void check_scaled_job(const Manifest& manifest, Problems& problems) {
-    const auto spec = manifest.json["spec"];
-    check_triggers({.meta = parse_object_meta(manifest.json),
-                    .pod_template = spec["jobTargetRef"]["template"],
-                    .env_container = spec["envSourceContainerName"].string()},
-                   parse_triggers(spec["triggers"], problems), problems);
+    const ScaledJob object = parse_scaled_job(manifest.json, problems);
+    const Fields pod(object.job_spec["template"]["spec"], "spec.jobTargetRef.template.spec", problems);
+    pod.choice("restartPolicy", {"OnFailure", "Never"});
+    // All as written, the skipped ones too, so that each problem names the right place.
+    Problems told_already;
+    check_triggers({.meta = object.meta, .pod_template = object.job_spec["template"], .env_container = object.env_container},
+                   parse_triggers(manifest.json["spec"]["triggers"], told_already), problems);
   }
 
   void check_triggers(const TriggerOwner& owner, const std::vector<TriggerSpec>& triggers, Problems& problems) {
     for (size_t index = 0; index < triggers.size(); ++index) {
+      if (owner.meta.kind == "ScaledJob" && triggers[index].is_resource()) continue;
       Dependencies dependencies;
       std::optional<std::expected<TriggerInputs, Problem>> inputs;
       const Running running(loop_,

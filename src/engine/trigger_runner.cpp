@@ -138,6 +138,7 @@ Task<> TriggerRunner::read() {
         fmt::format("{} {}: {}", spec_.type, source.describe(), without(reading.error().message, configured_.secrets)));
   }
   sample_ = {.reading = std::move(*reading), .taken_at = engine_.loop().now()};
+  asked_at_ = read_began_;
   error_.clear();
   changed_();
 }

@@ -18,6 +18,8 @@ class TriggerRunner {
   // Reads again, unless the sample was taken at or after `since`.
   void refresh(Time since);
 
+  // When the read that gave the reading began.
+  Time asked_at() const { return asked_at_; }
   // Why there is no reading, naming the type, the server and the cause; empty while there is one.
   const std::string& error() const { return error_; }
   // The error is in the manifest, not at the server.
@@ -52,6 +54,7 @@ class TriggerRunner {
   bool pushed_ = false;
   Duration push_gap_{};
   Time read_began_ = kLongAgo;
+  Time asked_at_ = kLongAgo;
 
   Alarm poller_;
   Alarm resolver_;

@@ -27,6 +27,14 @@ void TriggerSet::refresh(Time since) {
   for (const auto& runner : runners_) runner->refresh(since);
 }
 
+Time TriggerSet::asked_at() const {
+  Time oldest = kNever;
+  for (size_t i = 0; i < samples_.size(); ++i) {
+    if (samples_[i].reading) oldest = std::min(oldest, runners_[i]->asked_at());
+  }
+  return oldest;
+}
+
 bool TriggerSet::all_reported() const {
   return std::ranges::all_of(samples_, [](const Sample& sample) { return sample.taken_at != kLongAgo; });
 }

@@ -18,6 +18,8 @@ class TriggerSet {
   void set_running(bool running);
   void refresh(Time since);
 
+  // When the oldest reading was asked for; kNever if there is none.
+  Time asked_at() const;
   // Whether each has been read, well or badly.
   bool all_reported() const;
   bool any_active() const;

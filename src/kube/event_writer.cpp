@@ -14,7 +14,7 @@ constexpr Duration kLongestWait = 30s;
 constexpr size_t kLongestMessage = 1000;
 constexpr size_t kLongestNamePart = 200;
 
-Json to_json(const ObjectMeta& object, const Event& event, WallTime time) {
+Json to_json(const ObjectMeta& object, const Event& event, const std::string& key, WallTime time) {
   std::string prefix = object.name.substr(0, kLongestNamePart);
   prefix.erase(prefix.find_last_not_of(".-") + 1);
   const std::string stamp = format_rfc3339(time);
@@ -22,7 +22,7 @@ Json to_json(const ObjectMeta& object, const Event& event, WallTime time) {
       {"apiVersion", "v1"},
       {"kind", "Event"},
       // A name of our own making, so that sending it twice does no harm.
-      {"metadata", Json::object({{"name", fmt::format("{}.{:x}", prefix, time.time_since_epoch().count())}})},
+      {"metadata", Json::object({{"name", prefix + "." + key}})},
       {"involvedObject", Json::object({{"apiVersion", kKedaApiVersion},
                                        {"kind", object.kind},
                                        {"namespace", object.ns},
@@ -40,10 +40,11 @@ Json to_json(const ObjectMeta& object, const Event& event, WallTime time) {
 
 }  // namespace
 
-void EventWriter::post(const ObjectMeta& object, Event event) {
+void EventWriter::post(const ObjectMeta& object, Event event, std::string key) {
   if (queue_.size() >= kMostQueued) queue_.pop_front();
   last_time_ = std::max<WallTime>(api_.loop().wall(), last_time_ + 1ns);
-  queue_.push_back({object, std::move(event), last_time_, api_.loop().now()});
+  if (key.empty()) key = fmt::format("{:x}", last_time_.time_since_epoch().count());
+  queue_.push_back({object, std::move(event), std::move(key), last_time_, api_.loop().now()});
   if (working_ == kWorkers) return;
   ++working_;
   workers_.spawn(work());
@@ -71,7 +72,7 @@ Task<> EventWriter::send(Pending pending) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const auto reply = co_await api_.call({.method = "POST",
                                            .path = Resource{"v1", "events"}.path(pending.object.ns),
-                                           .body = to_json(pending.object, pending.event, pending.time),
+                                           .body = to_json(pending.object, pending.event, pending.key, pending.time),
                                            .lane = Lane::background,
                                            .metadata_only = true});
     if (reply || reply.error().status == kConflict) co_return trouble_.recovered("posting events again");

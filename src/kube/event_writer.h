@@ -13,7 +13,8 @@ class EventWriter {
  public:
   explicit EventWriter(Api& api) : api_(api), workers_(api.loop()) {}
 
-  void post(const ObjectMeta& object, Event event);
+  // `key` ends the event's name, so the same key gives one event however often it is posted.
+  void post(const ObjectMeta& object, Event event, std::string key = {});
   // More urgent writes are waiting. Events hold back while this keeps being said, but not for ever.
   void give_way();
 
@@ -21,6 +22,7 @@ class EventWriter {
   struct Pending {
     ObjectMeta object;
     Event event;
+    std::string key;
     WallTime time;
     Time queued_at;
   };

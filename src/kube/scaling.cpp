@@ -12,12 +12,12 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
       events_(api),
       object_reports_(api, events_, keda_resource("scaledobjects")),
       finalizers_(api),
+      jobs_({services, sources, store_, *this, options.pace}, api, events_, finalizers_, options.namespaces),
       fleet_({services, sources, store_, *this, options.pace}),
       objects_(api, {keda_resource("scaledobjects"), options.namespaces},
                {[this](JsonView manifest) { put(manifest); },
                 [this](const ObjectName& name, JsonView) { fleet_.remove_deleted(name.first, name.second); },
                 [this] { check_synced(); }}) {
-  finalizers_.watch(keda_resource("scaledjobs"), options.namespaces);
   finalizers_.watch(keda_resource("triggerauthentications"), options.namespaces);
   if (options.namespaces.empty()) finalizers_.watch(keda_resource("clustertriggerauthentications"), {});
 }

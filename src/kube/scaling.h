@@ -4,6 +4,7 @@
 #include "kube/autoscalers.h"
 #include "kube/cluster_store.h"
 #include "kube/finalizers.h"
+#include "kube/jobs/scaling.h"
 #include "kube/reports.h"
 
 namespace spate {
@@ -36,6 +37,7 @@ class Scaling final : private Platform {
   EventWriter events_;
   Reports object_reports_;
   Finalizers finalizers_;
+  JobScaling jobs_;
   Fleet fleet_;
   Informer objects_;
 };

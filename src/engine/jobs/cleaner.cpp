@@ -1,0 +1,103 @@
+#include "engine/jobs/cleaner.h"
+
+#include "engine/jobs/starter.h"
+
+namespace spate {
+namespace {
+
+constexpr size_t kDeletesAtOnce = 8;
+
+}  // namespace
+
+JobCleaner::JobCleaner(Loop& loop, const ScaledJob& object, JobHost& host, JobLedger& ledger, StatusKeeper& status,
+                       std::function<void()> changed)
+    : loop_(loop),
+      object_(object),
+      host_(host),
+      ledger_(ledger),
+      status_(status),
+      changed_(std::move(changed)),
+      removing_(loop) {}
+
+Time JobCleaner::clean() {
+  if (loop_.now() < next_try_) return next_try_;
+  if (removing_.size() >= kDeletesAtOnce) return kNever;
+  std::vector<const JobView*> jobs;
+  bool rolling_out = false;
+  for (const auto& [name, record] : ledger_.records()) {
+    if (record.stage != JobLedger::Stage::shown) continue;
+    if (!record.removal) jobs.push_back(&record.view);
+    rolling_out = rolling_out || record.removal == Removal::Cause::rollout;
+  }
+  Time review_at = kNever;
+  for (const auto& [job, cause] : jobs_to_remove(object_, jobs)) {
+    if (cause == Removal::Cause::rollout && !may_roll_out()) continue;
+    rolling_out = rolling_out || cause == Removal::Cause::rollout;
+    JobLedger::Record& record = *ledger_.find(job->name);
+    if (loop_.now() < record.keep_until) {
+      review_at = std::min(review_at, record.keep_until);
+    } else if (removing_.size() < kDeletesAtOnce) {
+      record.removal = cause;
+      removing_.spawn(remove(*job, cause), changed_);
+    }
+  }
+  tell_rollout(rolling_out);
+  return review_at;
+}
+
+void JobCleaner::edited() {
+  rehearsal_ = {};
+  rehearsed_ = false;
+  refusal_.reset();
+}
+
+// A slip in the template must not cost the work of the Jobs that are running.
+bool JobCleaner::may_roll_out() {
+  if (!rehearsed_ && !rehearsal_.busy()) rehearsal_ = Running(loop_, rehearse(), changed_);
+  return rehearsed_ && !refusal_;
+}
+
+Task<> JobCleaner::rehearse() {
+  const auto outcome = co_await host_.rehearse(ledger_.names().prefix() + "0");
+  if (!outcome && outcome.error().status / 100 != 4) {
+    next_try_ = loop_.now() + backoff_.next();
+    co_return;
+  }
+  rehearsed_ = true;
+  // Any other refusal, such as a full quota, may be cured by the rollout itself.
+  if (!outcome && is_bad_template(outcome.error())) refusal_ = outcome.error();
+}
+
+Task<> JobCleaner::remove(JobView job, Removal::Cause cause) {
+  const bool pods_first = cause == Removal::Cause::rollout && object_.rollout == ScaledJob::Rollout::foreground;
+  const auto outcome = co_await host_.remove(job, pods_first);
+  const Json kind = object_.meta.kind;
+  if (outcome) {
+    backoff_.reset();
+    co_return trouble_.recovered("deleting Jobs again", {{"kind", kind}, {"object", object_.meta.id()}});
+  }
+  if (JobLedger::Record* record = ledger_.find(job.name)) record->removal.reset();
+  if (loop_.now() >= next_try_) next_try_ = loop_.now() + backoff_.next();
+  if (!trouble_.failing() && cause == Removal::Cause::rollout)
+    status_.event({Event::Type::warning, "ScaledJobRolloutCleanupFailed", outcome.error().message});
+  trouble_.failed(loop_.now(), "cannot delete a Job", outcome.error().message,
+                  {{"kind", kind}, {"object", object_.meta.id()}});
+}
+
+void JobCleaner::tell_rollout(bool under_way) {
+  if (std::exchange(rolling_out_, under_way) == under_way) return;
+  status_.event({Event::Type::normal, under_way ? "ScaledJobRolloutCleanupStarted" : "ScaledJobRolloutCleanupCompleted",
+                 fmt::format("{} the Jobs from before generation {}", under_way ? "Deleting" : "Deleted",
+                             object_.generation)});
+}
+
+void JobCleaner::tell_gone(const JobLedger::Record& record) {
+  const char* limit = record.view.outcome == JobView::Outcome::failed ? "past failedJobsHistoryLimit"
+                                                                      : "past successfulJobsHistoryLimit";
+  const char* reason = !record.removal                             ? "not asked for here"
+                       : record.removal == Removal::Cause::rollout ? "outdated by an edit"
+                                                                   : limit;
+  status_.log(log::Level::info, "Job deleted", Json::object({{"job", record.view.name}, {"reason", reason}}));
+}
+
+}  // namespace spate

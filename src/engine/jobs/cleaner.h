@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/backoff.h"
+#include "engine/jobs/ledger.h"
+#include "engine/status_keeper.h"
+
+namespace spate {
+
+// Deletes the Jobs that an edit has outdated, and those past a history limit.
+class JobCleaner {
+ public:
+  // `changed` only sets an alarm.
+  JobCleaner(Loop& loop, const ScaledJob& object, JobHost& host, JobLedger& ledger, StatusKeeper& status,
+             std::function<void()> changed);
+
+  // Returns when to call again.
+  Time clean();
+  void edited();
+  void tell_gone(const JobLedger::Record& record);
+
+  // Why the server would refuse the Jobs of the last edit. While it would, the earlier ones stay.
+  const std::optional<Error>& refusal() const { return refusal_; }
+
+ private:
+  bool may_roll_out();
+  Task<> rehearse();
+  Task<> remove(JobView job, Removal::Cause cause);
+  void tell_rollout(bool under_way);
+
+  Loop& loop_;
+  const ScaledJob& object_;
+  JobHost& host_;
+  JobLedger& ledger_;
+  StatusKeeper& status_;
+  std::function<void()> changed_;
+
+  bool rehearsed_ = false;
+  bool rolling_out_ = false;
+  std::optional<Error> refusal_;
+  Backoff backoff_{500ms, 1min};
+  Time next_try_ = kLongAgo;
+  log::Trouble trouble_;
+  Running rehearsal_;
+  TaskGroup removing_;
+};
+
+}  // namespace spate

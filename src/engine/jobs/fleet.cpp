@@ -1,0 +1,19 @@
+#include "engine/jobs/fleet.h"
+
+#include "engine/jobs/scaler.h"
+
+namespace spate {
+
+JobFleet::JobFleet(Engine engine, JobPlatform& platform) : engine_(engine), platform_(platform) {}
+JobFleet::~JobFleet() = default;
+
+void JobFleet::apply(ScaledJob object, const Problems& problems, JsonView status) {
+  auto& scaler = scalers_[{object.meta.ns, object.meta.name}];
+  if (scaler && scaler->object().meta.uid == object.meta.uid) return scaler->update(std::move(object), problems);
+  scaler.reset();
+  scaler = std::make_unique<JobScaler>(engine_, platform_, std::move(object), problems, status);
+}
+
+void JobFleet::remove(const std::string& ns, const std::string& name) { scalers_.erase({ns, name}); }
+
+}  // namespace spate

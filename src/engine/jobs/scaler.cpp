@@ -1,0 +1,187 @@
+#include "engine/jobs/scaler.h"
+
+#include <algorithm>
+
+namespace spate {
+namespace {
+
+constexpr Duration kAfterTakingOver = 2s;
+constexpr Duration kPatienceWithoutPod = 3s;
+constexpr Duration kBetweenExtraReads = 250ms;
+// A decision looks at every Job, so with many of them their changes are taken in batches.
+constexpr Duration kGatheringPerJob = 50us;
+constexpr Duration kLongestGathering = 200ms;
+
+Condition paused_condition(bool paused) {
+  if (paused) return {"Paused", "True", "ScaledJobPaused", "paused"};
+  return {"Paused", "False", "ScaledJobUnpaused", "not paused"};
+}
+
+std::string reason_for(const ScaledJob& object, const JobDemand& demand, int running) {
+  return fmt::format("a backlog of {} asks for {}{}, with {} running", demand.items, demand.jobs,
+                     object.min_jobs > 0 ? fmt::format(" above the minimum of {}", object.min_jobs) : "", running);
+}
+
+}  // namespace
+
+JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob object, const Problems& problems,
+                     JsonView stored)
+    : engine_(engine),
+      object_(std::move(object)),
+      hold_until_(stored.is_null() ? kLongAgo : engine.loop().now() + kAfterTakingOver),
+      ledger_(engine.loop(), object_),
+      evaluation_(engine.loop(), [this] { evaluate(); }),
+      status_(engine.loop(), object_.meta, platform.open_report(object_.meta), stored, [this] { return facts(); }),
+      host_(platform.open_host(object_, *this)),
+      news_(engine.loop(), *host_, status_),
+      starter_(engine.loop(), *host_, ledger_, status_, [this] { evaluation_.soon(); }),
+      cleaner_(engine.loop(), object_, *host_, ledger_, status_, [this] { review_soon(); }) {
+  adopt(problems);
+}
+
+void JobScaler::update(ScaledJob object, const Problems& problems) {
+  if (object == object_ && problems.all() == problems_.all()) return;
+  object_ = std::move(object);
+  ledger_.edited();
+  starter_.edited();
+  cleaner_.edited();
+  status_.edited();
+  adopt(problems);
+}
+
+void JobScaler::adopt(const Problems& problems) {
+  for (const auto& problem : problems.all()) {
+    if (problem.severity == Severity::warning && std::ranges::count(problems_.all(), problem) == 0)
+      status_.warn(problem);
+  }
+  problems_ = problems;
+  evaluation_.soon();
+  if (problems_.has_errors() || object_.paused) return triggers_.reset();
+  const Pace pace = object_.pace.value_or(engine_.pace);
+  TriggerOwner owner{.meta = object_.meta,
+                     .pod_template = object_.job_spec["template"],
+                     .env_container = object_.env_container,
+                     .polling_interval = object_.polling_interval};
+  if (triggers_ && triggers_->runs(owner, object_.triggers, pace)) return;
+  triggers_ =
+      std::make_unique<TriggerSet>(engine_, std::move(owner), object_.triggers, pace, [this] { evaluation_.soon(); });
+}
+
+void JobScaler::job_seen(JobView job) {
+  news_.job_seen(job);
+  ledger_.job_seen(std::move(job));
+  review_soon();
+}
+
+void JobScaler::job_gone(const std::string& name) {
+  news_.job_gone(name);
+  if (const auto* record = ledger_.job_gone(name)) cleaner_.tell_gone(*record);
+  review_soon();
+}
+
+void JobScaler::pod_seen(const PodView& pod) {
+  news_.pod_seen(pod);
+  ledger_.pod_seen(pod);
+  review_soon();
+}
+
+void JobScaler::pod_gone(const PodView& pod) {
+  news_.pod_gone(pod);
+  ledger_.pod_gone(pod);
+  review_soon();
+}
+
+void JobScaler::pod_refused(const std::string& job, Incident incident) { news_.pod_refused(job, std::move(incident)); }
+
+void JobScaler::host_changed() {
+  evaluation_.soon();
+  const auto state = host_->state();
+  if (!state || !*state || std::exchange(listed_, true)) return;
+  news_.caught_up();
+  hold_until_ = std::max(hold_until_, ledger_.stragglers_until());
+}
+
+void JobScaler::review_soon() {
+  const Duration delay = kGatheringPerJob * static_cast<int64_t>(ledger_.records().size());
+  evaluation_.no_later_than(engine_.loop().now() + std::min(delay, kLongestGathering));
+}
+
+void JobScaler::evaluate() {
+  if (triggers_) {
+    for (const auto& warning : triggers_->take_warnings()) status_.warn(warning);
+  }
+  if (listed_) look_for_missing_pods();
+  auto blocked = obstacle();
+  if (blocked || !triggers_) {
+    starter_.withdraw();
+    ledger_.forget_gone(engine_.loop().now());
+    return report({.ready = blocked.value_or(ready_condition(object_.meta.kind))});
+  }
+  // With several triggers, the first to answer may not be the one that counts.
+  if (!listed_ || !triggers_->all_reported()) return report({});
+  const JobDemand demand = assess_jobs(object_, triggers_->samples());
+  report(standing(demand, act(demand)));
+}
+
+std::optional<Condition> JobScaler::obstacle() const {
+  const std::string& kind = object_.meta.kind;
+  if (problems_.has_errors()) return check_failed(kind, problems_.error_text());
+  if (triggers_ && triggers_->misconfigured()) return check_failed(kind, triggers_->errors());
+  if (const auto state = host_->state(); state && !*state) return check_failed(kind, state->error().message);
+  return std::nullopt;
+}
+
+void JobScaler::look_for_missing_pods() {
+  const Time since = ledger_.podless_since();
+  const bool overdue = since <= engine_.loop().now() - kPatienceWithoutPod;
+  host_->explain_missing_pods(overdue);
+  if (!overdue && since != kNever) evaluation_.no_later_than(since + kPatienceWithoutPod);
+}
+
+// Tells whether Jobs are about to be created.
+bool JobScaler::act(const JobDemand& demand) {
+  const Time now = engine_.loop().now();
+  const Time read_at = std::min(triggers_->asked_at(), now);
+  if (!demand.active) starter_.withdraw();
+  ledger_.forget_gone(read_at);
+  const JobPlan plan = pacer_.plan(object_, demand, ledger_.lives(), read_at, now);
+  evaluation_.no_later_than(plan.review_at);
+  if (now < hold_until_) {
+    evaluation_.no_later_than(hold_until_);
+    return plan.create > 0;
+  }
+  if (plan.needs_new_reading) {
+    if (now >= next_refresh_) {
+      triggers_->refresh(kNever);
+      next_refresh_ = now + kBetweenExtraReads;
+    }
+    evaluation_.no_later_than(next_refresh_);
+  }
+  if (!cleaner_.refusal()) evaluation_.no_later_than(starter_.start(plan.create, reason_for(object_, demand, plan.running)));
+  if (demand.complete) evaluation_.no_later_than(cleaner_.clean());
+  return starter_.awaits_first_answer();
+}
+
+Standing JobScaler::standing(const JobDemand& demand, bool about_to_create) const {
+  // The status waits for the first create, so that it is never ahead of the Jobs.
+  if (about_to_create) return {};
+  Standing standing{.ready = ready_condition(object_.meta.kind), .activity = triggers_->activity()};
+  if (const auto& error = cleaner_.refusal() ? cleaner_.refusal() : starter_.failure()) {
+    standing.ready = {"Ready", "False", "KEDAJobCreateFailed", "cannot create a Job: " + error->message};
+  } else if (!demand.complete) {
+    standing.ready = trigger_failed(triggers_->errors(), triggers_->any_active());
+  }
+  if (demand.active || demand.complete) standing.active = active_condition(demand.active, /*cooling_down=*/false);
+  return standing;
+}
+
+void JobScaler::report(Standing standing) {
+  standing.paused = paused_condition(object_.paused);
+  evaluation_.no_later_than(status_.update(standing));
+}
+
+Json JobScaler::facts() const {
+  return describe_triggers(object_.triggers).set("Paused", object_.paused ? Json("true") : Json());
+}
+
+}  // namespace spate

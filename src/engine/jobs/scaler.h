@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/jobs/cleaner.h"
+#include "engine/jobs/news.h"
+#include "engine/jobs/starter.h"
+#include "engine/trigger_set.h"
+
+namespace spate {
+
+// One ScaledJob's loop: whenever a reading, a Job or the time calls for it, decide, act and report.
+class JobScaler final : private JobObserver {
+ public:
+  // `stored` is the status that an earlier run left.
+  JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob object, const Problems& problems, JsonView stored);
+
+  void update(ScaledJob object, const Problems& problems);
+  const ScaledJob& object() const { return object_; }
+
+ private:
+  void job_seen(JobView job) override;
+  void job_gone(const std::string& name) override;
+  void pod_seen(const PodView& pod) override;
+  void pod_gone(const PodView& pod) override;
+  void pod_refused(const std::string& job, Incident incident) override;
+  void host_changed() override;
+
+  void adopt(const Problems& problems);
+  void evaluate();
+  std::optional<Condition> obstacle() const;
+  void look_for_missing_pods();
+  bool act(const JobDemand& demand);
+  Standing standing(const JobDemand& demand, bool about_to_create) const;
+  void report(Standing standing);
+  void review_soon();
+  Json facts() const;
+
+  const Engine& engine_;
+  ScaledJob object_;
+  Problems problems_;
+  bool listed_ = false;
+  Time hold_until_;  // An earlier process's last requests may still be arriving.
+  Time next_refresh_ = kLongAgo;
+  JobPacer pacer_;
+  JobLedger ledger_;
+
+  Alarm evaluation_;
+  StatusKeeper status_;
+  std::unique_ptr<JobHost> host_;
+  JobNews news_;
+  JobStarter starter_;
+  JobCleaner cleaner_;
+  std::unique_ptr<TriggerSet> triggers_;
+};
+
+}  // namespace spate

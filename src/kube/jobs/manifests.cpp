@@ -1,0 +1,177 @@
+#include "kube/jobs/manifests.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+using Kind = Incident::Kind;
+
+constexpr std::string_view kGeneration = "scaledjob.keda.sh/generation";
+constexpr size_t kLongestMessage = 1000;
+constexpr int kKilledBySignal = 128;
+
+WallTime time_of(JsonView stamp) { return parse_rfc3339(stamp.text()).value_or(WallTime()); }
+std::string message_of(JsonView part) { return std::string(part["message"].text().substr(0, kLongestMessage)); }
+
+JsonView find_by(JsonView list, std::string_view key, std::string_view value) {
+  for (const auto item : list.items()) {
+    if (item[key].text() == value) return item;
+  }
+  return {};
+}
+
+JsonView condition(JsonView object, std::string_view type, std::string_view status = "True") {
+  const JsonView found = find_by(object["status"]["conditions"], "type", type);
+  return found["status"].text() == status ? found : JsonView();
+}
+
+Json pod_template(const ScaledJob& object) {
+  const JsonView written = object.job_spec["template"];
+  Json metadata = written["metadata"];
+  metadata.set("labels", Json(metadata["labels"]).set(kScaledJobLabel, object.meta.name));
+  Json spec = written["spec"];
+  spec.set("restartPolicy", spec["restartPolicy"].string("OnFailure"));
+  return Json(written).set("metadata", std::move(metadata)).set("spec", std::move(spec));
+}
+
+// Finds what has happened to one pod. Keys and times are completed by `read_pod`.
+class PodReader {
+ public:
+  explicit PodReader(JsonView pod) : pod_(pod), status_(pod["status"]) {}
+
+  std::vector<Incident> incidents() && {
+    for (const auto container : status_["initContainerStatuses"].items()) read_container(container, true);
+    for (const auto container : status_["containerStatuses"].items()) read_container(container, false);
+    if (const auto held = condition(pod_, "PodScheduled", "False"); held["reason"].text() == "Unschedulable")
+      found_.push_back({Kind::cannot_start, "unschedulable", {}, {}, "Unschedulable", message_of(held)});
+    if (status_["phase"].text() == "Failed") read_failure();
+    return std::move(found_);
+  }
+
+ private:
+  void read_container(JsonView container, bool init) {
+    const std::string name = container["name"].string();
+    for (const char* state : {"lastState", "state"}) {
+      if (const auto end = container[state]["terminated"]; end.is_object()) read_end(name, end, init);
+    }
+    const JsonView waiting = container["state"]["waiting"];
+    const auto reason = waiting["reason"].text("ContainerCreating");
+    // ErrImagePull and ImagePullBackOff take turns, and are one fact.
+    if (reason != "ContainerCreating" && reason != "PodInitializing" && reason != "CrashLoopBackOff")
+      found_.push_back({Kind::cannot_start, name + " waits", name, {}, std::string(reason), message_of(waiting)});
+  }
+
+  void read_end(const std::string& name, JsonView end, bool init) {
+    const auto code = static_cast<int>(end["exitCode"].integer().value_or(0));
+    const bool sidecar = init && find_by(pod_["spec"]["initContainers"], "name", name)["restartPolicy"].is_string();
+    const bool stopped = (code == kKilledBySignal + SIGTERM || code == kKilledBySignal + SIGKILL) &&
+                         end["reason"].text() != "OOMKilled";
+    if ((init && code == 0) || (sidecar && stopped)) return;
+    // One run is shown first as the state and then as the last state.
+    const std::string run =
+        end["containerID"].string(fmt::format("{} {} {}", end["startedAt"].text(), end["finishedAt"].text(), code));
+    found_.push_back({code == 0 ? Kind::succeeded : Kind::failed, name + " " + run, name, code, end["reason"].string(),
+                      message_of(end), time_of(end["finishedAt"])});
+  }
+
+  // What ended the pod as a whole explains its containers' exits, and is told once in their place.
+  void read_failure() {
+    const JsonView cause = status_["reason"].is_string() ? status_ : condition(pod_, "DisruptionTarget");
+    const auto is_failure = [](const Incident& incident) { return incident.kind == Kind::failed; };
+    const auto last = std::ranges::find_if(found_.rbegin(), found_.rend(), is_failure);
+    if (cause.is_null() && last != found_.rend()) return;
+    Incident whole = last != found_.rend() ? *last : Incident();
+    whole.key = "failed";
+    whole.reason = cause["reason"].string();
+    whole.message = message_of(cause);
+    found_ = {std::move(whole)};
+  }
+
+  JsonView pod_;
+  JsonView status_;
+  std::vector<Incident> found_;
+};
+
+}  // namespace
+
+Json job_manifest(const ScaledJob& object, const std::string& name) {
+  const ObjectMeta& meta = object.meta;
+  Json labels = Json::object({{"app.kubernetes.io/name", meta.name},
+                              {"app.kubernetes.io/part-of", meta.name},
+                              {"app.kubernetes.io/version", SPATE_VERSION},
+                              {"app.kubernetes.io/managed-by", "spate"}});
+  for (const auto& [key, value] : object.job_labels) labels.set(key, value);
+  Json annotations;
+  for (const auto& [key, value] : object.job_annotations) annotations.set(key, value);
+  const Json owner = Json::object({{"apiVersion", kKedaApiVersion},
+                                   {"kind", meta.kind},
+                                   {"name", meta.name},
+                                   {"uid", meta.uid},
+                                   {"controller", true},
+                                   {"blockOwnerDeletion", true}});
+  return Json::object(
+      {{"apiVersion", "batch/v1"},
+       {"kind", "Job"},
+       {"metadata", Json::object({{"name", name},
+                                  {"labels", labels.set(kScaledJobLabel, meta.name)},
+                                  {"annotations", annotations.set(kGeneration, std::to_string(object.generation))},
+                                  {"ownerReferences", Json::array({owner})}})},
+       {"spec", Json(object.job_spec).set("template", pod_template(object))}});
+}
+
+JobView read_job(JsonView job) {
+  const JsonView metadata = job["metadata"];
+  const JsonView complete = condition(job, "Complete");
+  const JsonView failed = condition(job, "Failed");
+  const JsonView failing = failed.is_null() ? condition(job, "FailureTarget") : failed;
+  return {.name = metadata["name"].string(),
+          .uid = metadata["uid"].string(),
+          .generation = parse_integer(metadata["annotations"][kGeneration].text()),
+          .deleting = !metadata["deletionTimestamp"].is_null(),
+          .outcome = !complete.is_null() ? JobView::Outcome::succeeded
+                     : !failed.is_null() ? JobView::Outcome::failed
+                                         : JobView::Outcome::none,
+          .created = time_of(metadata["creationTimestamp"]),
+          .finished = time_of(complete.is_null() ? failing["lastTransitionTime"] : job["status"]["completionTime"]),
+          .failure_reason = failing["reason"].string(),
+          .failure_message = message_of(failing)};
+}
+
+PodView read_pod(JsonView pod) {
+  const JsonView metadata = pod["metadata"];
+  const JsonView job = owner_of(pod, "Job");
+  const auto phase = pod["status"]["phase"].text();
+  PodView view{.name = metadata["name"].string(),
+               .job = job["name"].string(metadata["labels"]["job-name"].text()),
+               .job_uid = job["uid"].string(),
+               .container = pod["spec"]["containers"].at(0)["name"].string(),
+               .started = phase == "Running" || phase == "Succeeded",
+               .deleting = !metadata["deletionTimestamp"].is_null(),
+               .incidents = PodReader(pod).incidents()};
+  for (const auto item : pod["status"]["conditions"].items()) {
+    if (item["status"].text() == "True") view.conditions.push_back(item["type"].string());
+  }
+  for (Incident& incident : view.incidents) {
+    incident.key = metadata["uid"].string() + " " + incident.key;
+    incident.at = std::max(incident.at, time_of(metadata["creationTimestamp"]));
+  }
+  return view;
+}
+
+Incident read_refusal(JsonView event) {
+  return {.kind = Kind::cannot_start,
+          .key = event["involvedObject"]["uid"].string() + " refused",
+          .reason = event["reason"].string(),
+          .message = message_of(event),
+          .at = time_of(event["metadata"]["creationTimestamp"])};
+}
+
+JsonView owner_of(JsonView object, std::string_view kind) {
+  return find_by(object["metadata"]["ownerReferences"], "kind", kind);
+}
+
+}  // namespace spate

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/jobs/host.h"
+
+namespace spate {
+
+// On each Job and pod, with the ScaledJob's name.
+inline constexpr std::string_view kScaledJobLabel = "scaledjob.keda.sh/name";
+
+Json job_manifest(const ScaledJob& object, const std::string& name);
+
+// Leaves `owned` unset.
+JobView read_job(JsonView job);
+PodView read_pod(JsonView pod);
+// From a Job's FailedCreate event.
+Incident read_refusal(JsonView event);
+// The reference to its owner of that kind, or null.
+JsonView owner_of(JsonView object, std::string_view kind);
+
+}  // namespace spate

@@ -1,0 +1,137 @@
+#include "kube/jobs/scaling.h"
+
+#include <algorithm>
+
+#include "kube/jobs/manifests.h"
+#include "kube/jobs/watch.h"
+
+namespace spate {
+namespace {
+
+// Of all ScaledJobs together. Each leaves room in its lane for other requests.
+constexpr int kCreatesAtOnce = 24;
+constexpr int kDeletesAtOnce = 8;
+
+std::string job_path(const ObjectMeta& object, std::string_view name = {}) {
+  return Resource{"batch/v1", "jobs"}.path(object.ns, name);
+}
+
+Result<> succeeds_also_with(const Result<Json>& reply, std::initializer_list<int> statuses) {
+  if (reply || std::ranges::count(statuses, reply.error().status) > 0) return {};
+  return fail(reply.error());
+}
+
+}  // namespace
+
+class JobScaling::Host final : public JobHost {
+ public:
+  Host(JobScaling& all, const ScaledJob& object, JobObserver& observer)
+      : all_(all),
+        object_(object),
+        observer_(observer),
+        watch_(all.watch_.get("", all.api_, all.namespaces_)),
+        begin_(all.api_.loop(), [this] {
+          following_ = watch_->follow(object_.meta, observer_);
+          observer_.host_changed();
+        }) {
+    begin_.soon();
+  }
+
+  std::optional<Result<>> state() const override { return following_ ? watch_->state() : std::nullopt; }
+
+  Task<Result<>> create(std::string name) override { return post_job(std::move(name), {}); }
+  Task<Result<>> rehearse(std::string name) override { return post_job(std::move(name), {{"dryRun", "All"}}); }
+
+  Task<Result<>> remove(JobView job, bool pods_first) override {
+    const auto turn = co_await all_.deleting_.acquire();
+    const Json options = Json::object({{"propagationPolicy", pods_first ? "Foreground" : "Background"},
+                                       {"preconditions", Json::object({{"uid", job.uid}})}});
+    const auto reply = co_await all_.api_.call(
+        {.method = "DELETE", .path = job_path(object_.meta, job.name), .body = options, .lane = Lane::background});
+    co_return succeeds_also_with(reply, {kNotFound, kConflict});
+  }
+
+  Task<Result<bool>> exists(std::string name) override {
+    const auto reply = co_await all_.api_.call(
+        {.path = job_path(object_.meta, name), .lane = Lane::background, .metadata_only = true});
+    CO_TRY_VOID(succeeds_also_with(reply, {kNotFound}));
+    co_return reply && (*reply)["metadata"]["labels"][kScaledJobLabel].text() == object_.meta.name;
+  }
+
+  void explain_missing_pods(bool on) override {
+    if (on == (refusals_ != nullptr)) return;
+    following_refusals_.reset();
+    refusals_ = on ? all_.refusals_.get(object_.meta.ns, all_.api_, object_.meta.ns) : nullptr;
+    if (on) following_refusals_ = refusals_->follow(observer_);
+  }
+
+  void post(const std::string& key, const Event& event) override { all_.events_.post(object_.meta, event, key); }
+
+  Task<Result<std::set<std::string>>> posted() override {
+    CO_TRY(const Json list, co_await all_.api_.call({.path = Resource{"v1", "events"}.path(object_.meta.ns),
+                                                     .query = {{"fieldSelector", "type=Warning,involvedObject.uid=" + object_.meta.uid},
+                                                               {"limit", "5000"}},
+                                                     .lane = Lane::background,
+                                                     .metadata_only = true}));
+    std::set<std::string> keys;
+    for (const auto event : list["items"].items()) {
+      const auto name = event["metadata"]["name"].text();
+      keys.emplace(name.substr(name.rfind('.') + 1));
+    }
+    co_return keys;
+  }
+
+ private:
+  Task<Result<>> post_job(std::string name, std::vector<std::pair<std::string, std::string>> query) {
+    const auto turn = co_await all_.creating_.acquire();
+    const auto reply = co_await all_.api_.call({.method = "POST",
+                                                .path = job_path(object_.meta),
+                                                .query = std::move(query),
+                                                .body = job_manifest(object_, name),
+                                                .metadata_only = true});
+    // A quota that is being updated at the same moment gives a conflict too.
+    if (!reply && !reply.error().message.contains("already exists")) co_return fail(reply.error());
+    co_return succeeds_also_with(reply, {kConflict});
+  }
+
+  JobScaling& all_;
+  const ScaledJob& object_;
+  JobObserver& observer_;
+  std::shared_ptr<JobWatch> watch_;
+  Subscription following_;
+  std::shared_ptr<RefusalWatch> refusals_;
+  Subscription following_refusals_;
+  Alarm begin_;
+};
+
+JobScaling::JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers& finalizers,
+                       std::vector<std::string> namespaces)
+    : api_(api),
+      events_(events),
+      finalizers_(finalizers),
+      namespaces_(std::move(namespaces)),
+      creating_(kCreatesAtOnce),
+      deleting_(kDeletesAtOnce),
+      reports_(api, events, keda_resource("scaledjobs")),
+      fleet_(engine, *this),
+      objects_(api, {keda_resource("scaledjobs"), namespaces_},
+               {[this](JsonView manifest) { put(manifest); },
+                [this](const ObjectName& name, JsonView) { fleet_.remove(name.first, name.second); }}) {}
+
+std::unique_ptr<JobHost> JobScaling::open_host(const ScaledJob& object, JobObserver& observer) {
+  return std::make_unique<Host>(*this, object, observer);
+}
+
+void JobScaling::put(JsonView manifest) {
+  if (!manifest["metadata"]["deletionTimestamp"].is_null()) {
+    const auto [ns, name] = name_of(manifest);
+    fleet_.remove(ns, name);
+    return finalizers_.observe(keda_resource("scaledjobs"), manifest);
+  }
+  Problems problems;
+  ScaledJob object = parse_scaled_job(manifest, problems);
+  fleet_.apply(std::move(object), problems, manifest["status"]);
+  reports_.observe(manifest);
+}
+
+}  // namespace spate

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/jobs/fleet.h"
+#include "kube/finalizers.h"
+#include "kube/reports.h"
+
+namespace spate {
+
+class JobWatch;
+class RefusalWatch;
+
+// Runs the cluster's ScaledJobs. Nothing else waits for it, so their CRD may be missing.
+class JobScaling final : private JobPlatform {
+ public:
+  JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers& finalizers, std::vector<std::string> namespaces);
+
+ private:
+  class Host;
+
+  std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer) override;
+  std::unique_ptr<Report> open_report(const ObjectMeta& object) override { return reports_.open(object); }
+  void put(JsonView manifest);
+
+  Api& api_;
+  EventWriter& events_;
+  Finalizers& finalizers_;
+  std::vector<std::string> namespaces_;
+  Semaphore creating_;
+  Semaphore deleting_;
+  SharedByKey<JobWatch> watch_;  // One, while there is a ScaledJob.
+  SharedByKey<RefusalWatch> refusals_;
+  Reports reports_;
+  JobFleet fleet_;
+  Informer objects_;
+};
+
+}  // namespace spate

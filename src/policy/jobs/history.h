@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "spec/scaled_job.h"
+
+namespace spate {
+
+// What is kept of a Job.
+struct JobView {
+  enum class Outcome { none, succeeded, failed };
+
+  std::string name;
+  std::string uid;
+  std::optional<int64_t> generation;  // Of the ScaledJob that it was made from.
+  bool owned = false;                 // By this very ScaledJob; others only carry its label.
+  bool deleting = false;
+  Outcome outcome = Outcome::none;
+  WallTime created;
+  WallTime finished;
+  std::string failure_reason;  // Known from when it is bound to fail, which can be before it has.
+  std::string failure_message;
+};
+
+struct Removal {
+  enum class Cause { rollout, history };
+
+  const JobView* job;
+  Cause cause;
+};
+
+// The Jobs that an edit has outdated, and the oldest finished ones past each history limit.
+std::vector<Removal> jobs_to_remove(const ScaledJob& object, std::span<const JobView* const> jobs);
+
+}  // namespace spate

@@ -1,0 +1,91 @@
+#include "policy/jobs/pacer.h"
+
+#include <algorithm>
+
+#include "policy/rate_limit.h"
+
+namespace spate {
+namespace {
+
+// A queue that is empty for less than this may only be flickering.
+constexpr Duration kDrainedAfter = 1s;
+
+bool is_new(const JobLife& job, Duration period, Time when) { return job.made_at > when - period; }
+
+struct Shortfall {
+  int of_minimum = 0;
+  int in_all = 0;  // Negative if there are more new Jobs than called for.
+};
+
+Shortfall shortfall(const ScaledJob& object, const JobDemand& demand, std::span<JobLife* const> jobs, Time when) {
+  const Duration period = poll_period(object);
+  int fresh = 0;
+  int fresh_pending = 0;
+  int running = 0;
+  int pending = 0;
+  for (const JobLife* job : jobs) {
+    const bool runs = job->ended_at > when;
+    const bool waits = runs && job->started_at > when;
+    if (is_new(*job, period, when)) {
+      ++fresh;
+      fresh_pending += waits ? 1 : 0;
+    } else {
+      running += runs ? 1 : 0;
+      pending += waits ? 1 : 0;
+    }
+  }
+  // New Jobs fill the minimum first.
+  const int lacking = std::max(object.min_jobs - running, 0);
+  const int above = jobs_for_poll(object, demand, running + lacking, pending + std::min(lacking, fresh_pending));
+  return {std::max(lacking - fresh, 0), to_count(static_cast<double>(lacking) + above) - fresh};
+}
+
+}  // namespace
+
+Duration poll_period(const ScaledJob& object) { return object.polling_interval.value_or(30s); }
+
+JobPlan JobPacer::plan(const ScaledJob& object, const JobDemand& demand, std::span<JobLife* const> jobs, Time read_at,
+                       Time now) {
+  const Duration period = poll_period(object);
+  empty_since_ = demand.complete && demand.items == 0 ? std::min(empty_since_, now) : kNever;
+  if (demand.complete) release_surplus(object, demand, jobs, now);
+
+  const Shortfall known = shortfall(object, demand, jobs, read_at);
+  const int for_demand = std::max(known.in_all - known.of_minimum, 0);
+  // The default formula gives the same however soon it is run again.
+  const bool waits_a_poll = object.polling_interval || object.strategy.formula != JobStrategy::Formula::standard;
+  if (known.of_minimum > 0 && waits_a_poll && read_at >= deferred_until_) {
+    deferred_ = for_demand;
+    deferred_until_ = now + period;
+  }
+  deferred_ = read_at < deferred_until_ ? std::min(deferred_, for_demand) : 0;
+
+  JobPlan plan{.create = known.of_minimum + for_demand - deferred_};
+  const int still_deferred = now < deferred_until_ ? deferred_ : 0;
+  plan.needs_new_reading = shortfall(object, demand, jobs, now).in_all - still_deferred > plan.create;
+  if (still_deferred > 0) plan.review_at = deferred_until_;
+  for (const JobLife* job : jobs) {
+    plan.running += job->ended_at == kNever ? 1 : 0;
+    if (job->made_at == kNever || !is_new(*job, period, now)) continue;
+    plan.review_at = std::min(plan.review_at, job->made_at + period);
+    if (empty_since_ != kNever && now < empty_since_ + kDrainedAfter)
+      plan.review_at = std::min(plan.review_at, empty_since_ + kDrainedAfter);
+  }
+  return plan;
+}
+
+void JobPacer::release_surplus(const ScaledJob& object, const JobDemand& demand, std::span<JobLife* const> jobs,
+                               Time now) {
+  const bool drained = empty_since_ <= now - kDrainedAfter;
+  int surplus = -shortfall(object, demand, jobs, now).in_all;
+  for (const bool ended : {true, false}) {
+    for (JobLife* job : jobs) {
+      if (surplus <= 0 || (!ended && !drained)) return;
+      if (job->made_at == kNever || !is_new(*job, poll_period(object), now) || (job->ended_at <= now) != ended) continue;
+      job->made_at = kLongAgo;
+      --surplus;
+    }
+  }
+}
+
+}  // namespace spate

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "policy/jobs/strategy.h"
+
+namespace spate {
+
+// When each thing was learned of one Job.
+struct JobLife {
+  Time made_at = kLongAgo;   // kNever until its create is answered; kLongAgo once it stands for no demand.
+  Time started_at = kNever;  // While it is not pending.
+  Time ended_at = kNever;    // Finished, or deleted.
+};
+
+struct JobPlan {
+  int create = 0;
+  int running = 0;
+  bool needs_new_reading = false;  // It would create more, if the readings still hold.
+  Time review_at = kNever;
+};
+
+// The time that KEDA's formulas count on passing between two polls.
+Duration poll_period(const ScaledJob& object);
+
+// Lets a strategy be run at any rate without multiplying Jobs. For one polling interval, a new Job stands for the
+// demand that it was made for: the formula does not see it, and it is taken off the result. So only a rise adds Jobs.
+// It stops standing in sooner if its item has plainly gone: the demand fell and it ended, or the queue stayed empty.
+class JobPacer {
+ public:
+  // `read_at` is when the oldest reading was asked for. A Job that started or ended since then may have taken an item
+  // that the reading still shows, so it counts as it was.
+  JobPlan plan(const ScaledJob& object, const JobDemand& demand, std::span<JobLife* const> jobs, Time read_at,
+               Time now);
+
+ private:
+  void release_surplus(const ScaledJob& object, const JobDemand& demand, std::span<JobLife* const> jobs, Time now);
+
+  Time empty_since_ = kNever;
+  // A poll that fills the minimum leaves the demand that it saw to the next.
+  int deferred_ = 0;
+  Time deferred_until_ = kLongAgo;
+};
+
+}  // namespace spate
