@@ -47,6 +47,7 @@ Runner::Runner(ProcessHost& host, Services& services, const SourceCatalog& catal
       files_(std::move(files)),
       machine_(host),
       fleet_({.services = services, .sources = catalog, .store = store_, .platform = machine_, .pace = pace}),
+      jobs_({services, catalog, store_, machine_, pace}, host),
       following_(host.loop(), follow_edits()) {
   apply(std::move(setup));
 }
@@ -55,6 +56,7 @@ Task<> Runner::shut_down() {
   following_ = {};
   apply({});
   co_await machine_.emptied();
+  co_await jobs_.emptied();
 }
 
 Task<> Runner::follow_edits() {
@@ -75,6 +77,7 @@ void Runner::apply(Setup next) {
   setup_ = std::move(next);
   store_.replace(setup_.manifests);
   machine_.apply(setup_);
+  jobs_.apply(setup_.scaled_jobs);
   for (const ScaledObject& object : setup_.scaled_objects) fleet_.apply(object, {});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/file_store.h"
+#include "local/jobs/machine.h"
 #include "local/machine.h"
 
 namespace spate {
@@ -25,6 +26,7 @@ class Runner {
   FileStore store_{FileStore::Mode::running};
   Machine machine_;
   Fleet fleet_;
+  JobMachine jobs_;
   Running following_;
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kAppsVersion = "apps/v1";
 const std::vector<std::string> kWorkloadKinds{"Deployment", "StatefulSet", "ReplicaSet"};
-const std::vector<std::string> kKindsNotRun{"CronJob", "DaemonSet", "Job", "Pod", "ScaledJob"};
+const std::vector<std::string> kKindsNotRun{"CronJob", "DaemonSet", "Job", "Pod"};
 
 bool is_among(const std::string& kind, const std::vector<std::string>& kinds) {
   return std::ranges::find(kinds, kind) != kinds.end();
@@ -30,7 +30,8 @@ Problems identity_problems(const Manifest& manifest) {
   if (is_workload(key)) {
     if (key.name.empty()) problems.error("metadata.name", "is required", "give the workload a name");
   } else if (is_among(key.kind, kKindsNotRun)) {
-    problems.warning("kind", "spate run does not run a " + key.kind, "use one of " + join(kWorkloadKinds, ", "));
+    problems.warning("kind", "spate run does not run a " + key.kind,
+                     "use a ScaledJob, or one of " + join(kWorkloadKinds, ", "));
   } else if (manifest.json["spec"]["template"].is_null()) {
     return problems;
   } else if (is_among(key.kind, kWorkloadKinds)) {
@@ -92,6 +93,7 @@ class Revision {
     check(catalog);
     fall_back();
     plan_workloads();
+    plan_scaled_jobs();
     fall_back();
     for (const Manifest& manifest : next_.manifests) {
       if (!is_scaled_object(manifest.key)) continue;
@@ -186,6 +188,23 @@ class Revision {
     }
   }
 
+  void plan_scaled_jobs() {
+    for (const Manifest& manifest : next_.manifests) {
+      if (manifest.key.api_version != kKedaApiVersion || manifest.key.kind != "ScaledJob") continue;
+      Problems problems;
+      const auto found = before_.scaled_jobs.find(manifest.key);
+      const LocalScaledJob* old = found == before_.scaled_jobs.end() ? nullptr : &found->second;
+      LocalScaledJob planned = plan_scaled_job(manifest.json, old, store_, problems);
+      if (old != nullptr && !problems.has_errors()) check_replacement(old->plan->pod, planned.plan->pod, problems);
+      note(manifest, problems);
+      if (!problems.has_errors()) {
+        next_.scaled_jobs[manifest.key] = std::move(planned);
+      } else if (old != nullptr) {
+        next_.scaled_jobs.insert(*found);
+      }
+    }
+  }
+
   void note(const Manifest& manifest, const Problems& problems) {
     for (const Problem& problem : problems.all()) note(manifest.locate(problem));
   }
@@ -208,7 +227,7 @@ class Revision {
 int64_t Setup::count_errors() const { return std::ranges::count_if(problems, is_error); }
 
 bool Setup::can_run() const {
-  return !scaled_objects.empty() ||
+  return !scaled_objects.empty() || !scaled_jobs.empty() ||
          std::ranges::any_of(workloads, [](const auto& entry) { return entry.second.replicas > 0; });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/source.h"
-#include "local/pod_plan.h"
+#include "local/jobs/plan.h"
 #include "local/watched_files.h"
 #include "spec/scaled_object.h"
 
@@ -17,7 +17,8 @@ struct Setup {
   std::vector<Manifest> manifests;
   std::map<ObjectKey, PlannedWorkload> workloads;
   std::vector<ScaledObject> scaled_objects;  // Only those whose target is among the workloads.
-  std::vector<FileProblem> problems;         // Of the files as they are now.
+  std::map<ObjectKey, LocalScaledJob> scaled_jobs;
+  std::vector<FileProblem> problems;  // Of the files as they are now.
 
   int64_t count_errors() const;
   // False if no process would ever start.

@@ -58,12 +58,13 @@ class Run final : public Command {
     Setup setup = revise_setup({}, files.load(), source_catalog());
     for (const FileProblem& problem : setup.problems) streams.err().write(problem.text() + "\n");
     if (setup.count_errors() > 0 && !setup.can_run()) return give_up({"nothing can run until the errors are mended"});
-    if (setup.workloads.empty())
-      return give_up({"nothing to run: the files hold no Deployment, StatefulSet or ReplicaSet"});
+    if (setup.workloads.empty() && setup.scaled_jobs.empty())
+      return give_up({"nothing to run: the files hold no Deployment, StatefulSet, ReplicaSet or ScaledJob"});
     if (const Result<> started = runtime.start([] { return true; }); !started) return give_up(started.error());
 
-    log::info("running",
-              {{"workloads", std::ssize(setup.workloads)}, {"scaled_objects", std::ssize(setup.scaled_objects)}});
+    log::info("running", {{"workloads", std::ssize(setup.workloads)},
+                          {"scaled_objects", std::ssize(setup.scaled_objects)},
+                          {"scaled_jobs", std::ssize(setup.scaled_jobs)}});
     Runner runner(host, runtime.services(), source_catalog(), runtime.pace(), std::move(files), std::move(setup));
     run_until_stopped(runtime, runner);
     return 0;

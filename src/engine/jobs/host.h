@@ -78,8 +78,8 @@ class JobPlatform {
  public:
   virtual ~JobPlatform() = default;
 
-  // Both outlive the host, and `object` follows edits.
-  virtual std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer) = 0;
+  // Both outlive the host, and `object` follows edits. It lists what exists after `delay`.
+  virtual std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer, Duration delay) = 0;
   // Null where there is nowhere to keep a status.
   virtual std::unique_ptr<Report> open_report(const ObjectMeta& object) = 0;
 };

@@ -28,7 +28,8 @@ WallTime counted_until(const std::set<std::string>& keys) {
   WallTime until;
   for (const std::string_view key : keys) {
     if (!key.starts_with(kCountKey)) continue;
-    until = std::max(until, WallTime(std::chrono::milliseconds(parse_integer(key.substr(kCountKey.size())).value_or(0))));
+    until =
+        std::max(until, WallTime(std::chrono::milliseconds(parse_integer(key.substr(kCountKey.size())).value_or(0))));
   }
   return until;
 }
@@ -52,7 +53,7 @@ void JobNews::job_seen(const JobView& view) {
                  .reason = view.failure_reason,
                  .message = view.failure_message,
                  .at = std::max(view.finished, view.created)};
-  job.failed_before_start = !caught_up_;
+  job.failed_before_start = !caught_up_ && job.failure->at <= began_;
   failure_alarm_.no_later_than(failures_due_.emplace(loop_.now() + kPatienceWithPods, view.name)->first);
 }
 
@@ -112,7 +113,7 @@ void JobNews::tell_job_failure(const std::string& name, Job& job) {
 }
 
 void JobNews::offer(Story story, bool from_before_start) {
-  if (!from_before_start) return tell(story);
+  if (!from_before_start || story.incident.at > began_) return tell(story);
   // A success leaves no event that would show whether it was told.
   if (story.incident.kind == Kind::succeeded || loop_.wall() - story.incident.at > kEventsKept) return;
   maybe_missed_.push_back(std::move(story));
@@ -133,7 +134,7 @@ Task<> JobNews::tell_missed() {
   }
   // Without the list, a repeated log line is better than a lost one, and the keys still keep events single.
   const auto keys = posted.value_or(std::set<std::string>());
-  const WallTime until = std::min(counted_until(keys), began_);
+  const WallTime until = counted_until(keys);
   for (const Story& story : std::exchange(maybe_missed_, {})) {
     if (story.incident.at > until && !keys.contains(event_key(story.incident))) tell(story);
   }

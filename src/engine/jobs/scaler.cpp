@@ -5,6 +5,7 @@
 namespace spate {
 namespace {
 
+// Lets the last requests of an earlier process arrive before its Jobs are listed.
 constexpr Duration kAfterTakingOver = 2s;
 constexpr Duration kPatienceWithoutPod = 3s;
 constexpr Duration kBetweenExtraReads = 250ms;
@@ -28,11 +29,10 @@ JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob obje
                      JsonView stored)
     : engine_(engine),
       object_(std::move(object)),
-      hold_until_(stored.is_null() ? kLongAgo : engine.loop().now() + kAfterTakingOver),
       ledger_(engine.loop(), object_),
       evaluation_(engine.loop(), [this] { evaluate(); }),
       status_(engine.loop(), object_.meta, platform.open_report(object_.meta), stored, [this] { return facts(); }),
-      host_(platform.open_host(object_, *this)),
+      host_(platform.open_host(object_, *this, stored.is_null() ? 0s : kAfterTakingOver)),
       news_(engine.loop(), *host_, status_),
       starter_(engine.loop(), *host_, ledger_, status_, [this] { evaluation_.soon(); }),
       cleaner_(engine.loop(), object_, *host_, ledger_, status_, [this] { review_soon(); }) {
@@ -98,7 +98,7 @@ void JobScaler::host_changed() {
   const auto state = host_->state();
   if (!state || !*state || std::exchange(listed_, true)) return;
   news_.caught_up();
-  hold_until_ = std::max(hold_until_, ledger_.stragglers_until());
+  hold_until_ = ledger_.stragglers_until();
 }
 
 void JobScaler::review_soon() {
@@ -157,7 +157,8 @@ bool JobScaler::act(const JobDemand& demand) {
     }
     evaluation_.no_later_than(next_refresh_);
   }
-  if (!cleaner_.refusal()) evaluation_.no_later_than(starter_.start(plan.create, reason_for(object_, demand, plan.running)));
+  if (!cleaner_.refusal())
+    evaluation_.no_later_than(starter_.start(plan.create, reason_for(object_, demand, plan.running)));
   if (demand.complete) evaluation_.no_later_than(cleaner_.clean());
   return starter_.awaits_first_answer();
 }

@@ -38,7 +38,7 @@ class JobScaler final : private JobObserver {
   ScaledJob object_;
   Problems problems_;
   bool listed_ = false;
-  Time hold_until_;  // An earlier process's last requests may still be arriving.
+  Time hold_until_ = kLongAgo;  // An earlier process's last requests may still be arriving.
   Time next_refresh_ = kLongAgo;
   JobPacer pacer_;
   JobLedger ledger_;

@@ -25,16 +25,13 @@ Result<> succeeds_also_with(const Result<Json>& reply, std::initializer_list<int
 
 class JobScaling::Host final : public JobHost {
  public:
-  Host(JobScaling& all, const ScaledJob& object, JobObserver& observer)
-      : all_(all),
-        object_(object),
-        observer_(observer),
-        watch_(all.watch_.get("", all.api_, all.namespaces_)),
-        begin_(all.api_.loop(), [this] {
+  Host(JobScaling& all, const ScaledJob& object, JobObserver& observer, Duration delay)
+      : all_(all), object_(object), observer_(observer), begin_(all.api_.loop(), [this] {
+          watch_ = all_.watch_.get("", all_.api_, all_.namespaces_);
           following_ = watch_->follow(object_.meta, observer_);
           observer_.host_changed();
         }) {
-    begin_.soon();
+    begin_.after(delay);
   }
 
   std::optional<Result<>> state() const override { return following_ ? watch_->state() : std::nullopt; }
@@ -68,11 +65,12 @@ class JobScaling::Host final : public JobHost {
   void post(const std::string& key, const Event& event) override { all_.events_.post(object_.meta, event, key); }
 
   Task<Result<std::set<std::string>>> posted() override {
-    CO_TRY(const Json list, co_await all_.api_.call({.path = Resource{"v1", "events"}.path(object_.meta.ns),
-                                                     .query = {{"fieldSelector", "type=Warning,involvedObject.uid=" + object_.meta.uid},
-                                                               {"limit", "5000"}},
-                                                     .lane = Lane::background,
-                                                     .metadata_only = true}));
+    CO_TRY(const Json list,
+           co_await all_.api_.call(
+               {.path = Resource{"v1", "events"}.path(object_.meta.ns),
+                .query = {{"fieldSelector", "type=Warning,involvedObject.uid=" + object_.meta.uid}, {"limit", "5000"}},
+                .lane = Lane::background,
+                .metadata_only = true}));
     std::set<std::string> keys;
     for (const auto event : list["items"].items()) {
       const auto name = event["metadata"]["name"].text();
@@ -118,8 +116,8 @@ JobScaling::JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers&
                {[this](JsonView manifest) { put(manifest); },
                 [this](const ObjectName& name, JsonView) { fleet_.remove(name.first, name.second); }}) {}
 
-std::unique_ptr<JobHost> JobScaling::open_host(const ScaledJob& object, JobObserver& observer) {
-  return std::make_unique<Host>(*this, object, observer);
+std::unique_ptr<JobHost> JobScaling::open_host(const ScaledJob& object, JobObserver& observer, Duration delay) {
+  return std::make_unique<Host>(*this, object, observer, delay);
 }
 
 void JobScaling::put(JsonView manifest) {

@@ -17,7 +17,7 @@ class JobScaling final : private JobPlatform {
  private:
   class Host;
 
-  std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer) override;
+  std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer, Duration delay) override;
   std::unique_ptr<Report> open_report(const ObjectMeta& object) override { return reports_.open(object); }
   void put(JsonView manifest);
 

@@ -1,0 +1,146 @@
+#include "local/jobs/job.h"
+
+#include <algorithm>
+
+namespace spate {
+namespace {
+
+// A node gives this code to a container that could not start, and adds to it the signal that killed one.
+constexpr int kAbnormalExit = 128;
+
+}  // namespace
+
+LocalJob::LocalJob(std::shared_ptr<JobContext> context, JobView view, std::shared_ptr<const LocalJobPlan> plan)
+    : context_(std::move(context)),
+      view_(std::move(view)),
+      plan_(std::move(plan)),
+      deadline_(context_->host.loop(),
+                [this] { fail_with("DeadlineExceeded", "the Job ran for longer than activeDeadlineSeconds"); }) {
+  show();
+}
+
+Task<> LocalJob::run() {
+  if (plan_->deadline) deadline_.after(*plan_->deadline);
+  std::vector<Task<bool>> workers;
+  workers.reserve(plan_->parallelism);
+  for (int i = 0; i < plan_->parallelism; ++i) workers.push_back(work());
+  co_await when_all(std::move(workers));
+  deadline_.cancel();
+  ended_ = true;
+  if (view_.deleting) co_return remove();
+  view_.outcome = view_.failure_reason.empty() ? JobView::Outcome::succeeded : JobView::Outcome::failed;
+  view_.finished = context_->host.loop().wall();
+  show();
+}
+
+void LocalJob::remove() {
+  if (ended_) {
+    if (context_->observer != nullptr) context_->observer->job_gone(view_.name);
+    return;
+  }
+  view_.deleting = true;
+  show();
+  stop();
+}
+
+// Runs pods one after another. Tells whether it did so to the end.
+Task<bool> LocalJob::work() {
+  while (wants_pod()) {
+    ++active_;
+    if (co_await run_pod()) {
+      ++succeeded_;
+    } else if (!co_await may_retry()) {
+      co_return false;
+    }
+    --active_;
+  }
+  co_return true;
+}
+
+bool LocalJob::wants_pod() const {
+  return !stopping_ && (plan_->completions ? succeeded_ + active_ < *plan_->completions : succeeded_ == 0);
+}
+
+Task<bool> LocalJob::run_pod() {
+  PodView pod{.name = fmt::format("{}-{}", view_.name, pods_made_++),
+              .job = view_.name,
+              .job_uid = view_.uid,
+              .container = plan_->pod.containers.front().name};
+  std::vector<Task<bool>> containers;
+  containers.reserve(plan_->pod.containers.size());
+  for (const ContainerPlan& container : plan_->pod.containers) containers.push_back(run_container(container, pod));
+  const std::vector<bool> outcomes = co_await when_all(std::move(containers));
+  if (context_->observer != nullptr) context_->observer->pod_gone(pod);
+  co_return std::ranges::all_of(outcomes, std::identity());
+}
+
+Task<bool> LocalJob::run_container(const ContainerPlan& container, PodView& pod) {
+  while (auto end = co_await run_process(container, pod)) {
+    end->key = fmt::format("{} run {}", view_.uid, ++runs_);
+    end->container = container.name;
+    end->at = context_->host.loop().wall();
+    pod.incidents = {*end};
+    show(pod);
+    if (end->kind == Incident::Kind::succeeded) co_return true;
+    if (!plan_->restarts_in_place || !co_await may_retry()) break;
+  }
+  co_return false;
+}
+
+// Gives nothing if the Job was stopped before the process could start.
+Task<std::optional<Incident>> LocalJob::run_process(const ContainerPlan& container, PodView& pod) {
+  auto permit = co_await context_->starting.acquire();
+  co_await context_->host.turn_to_spawn();
+  permit.reset();
+  if (stopping_) co_return std::nullopt;
+  const bool alone = plan_->pod.containers.size() == 1;
+  auto started = Process::start(context_->host, container.launch_for(pod.name),
+                                context_->label_prefix + pod.name + (alone ? "" : "/" + container.name));
+  if (!started) {
+    co_return Incident{.exit_code = kAbnormalExit,
+                       .reason = "StartError",
+                       .message = container.program + ": " + started.error().message};
+  }
+  const auto process = processes_.insert(processes_.end(), std::move(*started));
+  pod.started = true;
+  pod.conditions = {"PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready"};
+  show(pod);
+  const Exit exit = co_await (*process)->wait();
+  processes_.erase(process);
+  if (exit.signal != 0) co_return Incident{.exit_code = kAbnormalExit + exit.signal, .reason = exit.text()};
+  if (exit.code != 0) co_return Incident{.exit_code = exit.code, .reason = "Error"};
+  co_return Incident{.kind = Incident::Kind::succeeded, .exit_code = 0};
+}
+
+// Counts a failure, and waits out the delay that it earns.
+Task<bool> LocalJob::may_retry() {
+  if (!stopping_ && failures_++ >= plan_->backoff_limit)
+    fail_with("BackoffLimitExceeded", "the Job failed more often than backoffLimit allows");
+  if (!stopping_) co_await stopped_.wait(context_->host.loop().now() + backoff_.next());
+  co_return !stopping_;
+}
+
+void LocalJob::fail_with(std::string reason, std::string message) {
+  if (stopping_) return;
+  view_.failure_reason = std::move(reason);
+  view_.failure_message = std::move(message);
+  stop();
+  show();
+}
+
+void LocalJob::stop() {
+  stopping_ = true;
+  stopped_.notify_all();
+  for (const auto& process : processes_) process->stop(plan_->pod.grace);
+}
+
+void LocalJob::show() const {
+  if (context_->observer != nullptr) context_->observer->job_seen(view_);
+}
+
+void LocalJob::show(PodView& pod) const {
+  pod.deleting = stopping_;
+  if (context_->observer != nullptr) context_->observer->pod_seen(pod);
+}
+
+}  // namespace spate

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "base/backoff.h"
+#include "engine/jobs/host.h"
+#include "local/jobs/plan.h"
+#include "local/process.h"
+
+namespace spate {
+
+// What the Jobs of one ScaledJob share.
+struct JobContext {
+  ProcessHost& host;
+  std::string label_prefix;  // Of its processes' output.
+  JobObserver* observer;     // Null once the ScaledJob has gone.
+  Semaphore starting{1};     // One at a time asks the host, so that workloads take turns there.
+};
+
+// Does for one Job what Kubernetes' Job controller and a node would. Destroying it kills its processes.
+class LocalJob {
+ public:
+  LocalJob(std::shared_ptr<JobContext> context, JobView view, std::shared_ptr<const LocalJobPlan> plan);
+
+  // Ends once the Job has finished or been deleted, and none of its processes is left.
+  Task<> run();
+  void remove();
+
+ private:
+  Task<bool> work();
+  bool wants_pod() const;
+  Task<bool> run_pod();
+  Task<bool> run_container(const ContainerPlan& container, PodView& pod);
+  Task<std::optional<Incident>> run_process(const ContainerPlan& container, PodView& pod);
+  Task<bool> may_retry();
+  void fail_with(std::string reason, std::string message);
+  void stop();
+  void show() const;
+  void show(PodView& pod) const;
+
+  std::shared_ptr<JobContext> context_;
+  JobView view_;
+  std::shared_ptr<const LocalJobPlan> plan_;
+  int pods_made_ = 0;
+  int runs_ = 0;
+  int active_ = 0;
+  int succeeded_ = 0;
+  int failures_ = 0;
+  bool stopping_ = false;
+  bool ended_ = false;
+  Backoff backoff_{250ms, 30s};
+  Signal stopped_;
+  std::list<std::unique_ptr<Process>> processes_;
+  Alarm deadline_;
+};
+
+}  // namespace spate
