@@ -9,6 +9,7 @@ Controller::Controller(Services& services, ClusterConfig cluster, const SourceCa
       api_(services, std::move(cluster)),
       review_(services.loop(), [this] { review(); }) {
   services.provide(api_);
+  services.provide<ServiceEndpoints>(endpoints_);
   if (options_.namespaces.empty()) keda_.emplace(api_, [this] { review_.soon(); });
   review_.soon();
 }

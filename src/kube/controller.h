@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/endpoint_slices.h"
 #include "kube/keda_presence.h"
 #include "kube/scaling.h"
 
@@ -19,6 +20,7 @@ class Controller {
   const SourceCatalog& sources_;
   ScalingOptions options_;
   Api api_;
+  EndpointSlices endpoints_{api_};
   Alarm review_;
   bool standing_by_ = false;
   std::optional<KedaPresence> keda_;  // Not watched when namespaces were given: they are spate's in any case.
