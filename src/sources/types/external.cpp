@@ -14,7 +14,7 @@ class External : public Source {
     params.add(tls_.ca, "caCert", "Certificate authority to trust besides the system's, in PEM.").from("a");
     params.add(tls_.certificate, "tlsClientCert", "Client certificate, in PEM.").from("a");
     params.add(tls_.key, "tlsClientKey", "Private key of the client certificate, in PEM.").from("a");
-    params.refuse("tlsCertFile", "pass the certificate as caCert from a TriggerAuthentication");
+    params.obsolete("tlsCertFile", "no file is read; pass the certificate as caCert from a TriggerAuthentication");
     params.pass_through(metadata_);
   }
 

@@ -1,0 +1,52 @@
+"""What the tests of cloud triggers share."""
+
+from typing import Any
+
+from .manifests import QUICK_DOWN, Json, keda_object
+from .scene import Scene
+from .stand_in import Reply, StandIn
+from .tls import Authority
+
+
+def scale(scene: Scene, trigger: Json, name: str = "app", replicas: int = 1, **container: Any) -> None:
+    """A target that follows its trigger at once, up or down, so that a wrong reading would show."""
+    scene.deployment(replicas, name, **container)
+    scene.scaled_object(trigger, name=name, pollingInterval=1, cooldownPeriod=1, advanced=QUICK_DOWN)
+
+
+def pod_identity(scene: Scene, provider: str, name: str = "identity", **fields: str) -> Json:
+    """Makes a TriggerAuthentication, and returns the fields that a trigger needs."""
+    scene.create(keda_object("TriggerAuthentication", name, {"podIdentity": {"provider": provider, **fields}}))
+    return {"authenticationRef": {"name": name}}
+
+
+def trusting(scene: Scene, authority: Authority) -> str:
+    """The flag that makes spate trust the authority."""
+    return f"--ca-dir={scene.bed.write('trusted/ca.crt', authority.cert.read_text()).parent}"
+
+
+def shows_none_of(scene: Scene, *secrets: str) -> None:
+    shown = f"{scene.controller.process.stderr()} {scene.status()} {scene.events()}"
+    assert [secret for secret in secrets if secret in shown] == []
+
+
+def is_refused(scene: Scene, host: StandIn, name: str = "app") -> None:
+    scene.tells(f"--allow-identity-host={host.address}", name=name)
+    assert (host.connections, scene.replicas(name)) == (0, 1)
+
+
+def holds_through_faults(scene: Scene, server: StandIn) -> None:
+    """Each fault gets a condition of its own, the count holds, and the trigger recovers."""
+    count = scene.replicas()
+    for fault, words in [
+        (Reply("slow down", 429, {"Retry-After": "1"}), "throttled"),
+        (Reply("welcome to the captive portal"), "the reply"),
+        ("endless", "limit"),
+        ("silent", "no answer"),
+    ]:
+        server.fault = fault
+        scene.tells(words)
+    server.fault = None
+    scene.shows("Ready", "True")
+    assert scene.scalings()[-1][1] == scene.replicas() == count
+    assert all(to > before for before, to in scene.scalings())
