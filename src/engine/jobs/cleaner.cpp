@@ -86,15 +86,15 @@ Task<> JobCleaner::remove(JobView job, Removal::Cause cause) {
 
 void JobCleaner::tell_rollout(bool under_way) {
   if (std::exchange(rolling_out_, under_way) == under_way) return;
-  status_.event({Event::Type::normal, under_way ? "ScaledJobRolloutCleanupStarted" : "ScaledJobRolloutCleanupCompleted",
-                 fmt::format("{} the Jobs from before generation {}", under_way ? "Deleting" : "Deleted",
-                             object_.generation)});
+  status_.event(
+      {Event::Type::normal, under_way ? "ScaledJobRolloutCleanupStarted" : "ScaledJobRolloutCleanupCompleted",
+       fmt::format("{} the Jobs from before generation {}", under_way ? "Deleting" : "Deleted", object_.generation)});
 }
 
 void JobCleaner::tell_gone(const JobLedger::Record& record) {
   const char* limit = record.view.outcome == JobView::Outcome::failed ? "past failedJobsHistoryLimit"
                                                                       : "past successfulJobsHistoryLimit";
-  const char* reason = !record.removal                             ? "not asked for here"
+  const char* reason = !record.removal                             ? "by someone else"
                        : record.removal == Removal::Cause::rollout ? "outdated by an edit"
                                                                    : limit;
   status_.log(log::Level::info, "Job deleted", Json::object({{"job", record.view.name}, {"reason", reason}}));

@@ -23,7 +23,7 @@ struct Incident {
 };
 
 // What is kept of a pod.
-struct PodView {
+struct JobPod {
   std::string name;
   std::string job;
   std::string job_uid;
@@ -41,8 +41,8 @@ class JobObserver {
 
   virtual void job_seen(JobView job) = 0;
   virtual void job_gone(const std::string& name) = 0;
-  virtual void pod_seen(const PodView& pod) = 0;
-  virtual void pod_gone(const PodView& pod) = 0;
+  virtual void pod_seen(const JobPod& pod) = 0;
+  virtual void pod_gone(const JobPod& pod) = 0;
   virtual void pod_refused(const std::string& job, Incident incident) = 0;
   // `JobHost::state` may have changed.
   virtual void host_changed() = 0;

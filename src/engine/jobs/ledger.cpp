@@ -67,7 +67,7 @@ const JobLedger::Record* JobLedger::job_gone(const std::string& name) {
   return record;
 }
 
-void JobLedger::pod_seen(const PodView& pod) {
+void JobLedger::pod_seen(const JobPod& pod) {
   const bool failed = !pod.started && std::ranges::any_of(pod.incidents, [](const Incident& incident) {
     return incident.kind == Incident::Kind::failed;
   });
@@ -75,7 +75,7 @@ void JobLedger::pod_seen(const PodView& pod) {
   if (Record* record = find(pod.job)) review_start(*record);
 }
 
-void JobLedger::pod_gone(const PodView& pod) {
+void JobLedger::pod_gone(const JobPod& pod) {
   pods_[pod.job].erase(pod.name);
   if (pods_[pod.job].empty()) pods_.erase(pod.job);
   if (Record* record = find(pod.job)) review_start(*record);
@@ -141,6 +141,8 @@ void JobLedger::review_start(Record& record) const {
 }
 
 // Stamps are cut to the second, and the later time is the safe side.
-Time JobLedger::time_of(WallTime stamp) const { return loop_.now() - std::max<Duration>(loop_.wall() - stamp - 1s, 0s); }
+Time JobLedger::time_of(WallTime stamp) const {
+  return loop_.now() - std::max<Duration>(loop_.wall() - stamp - 1s, 0s);
+}
 
 }  // namespace spate

@@ -34,8 +34,8 @@ class JobLedger {
   void job_seen(JobView job);
   // Null unless that is news.
   const Record* job_gone(const std::string& name);
-  void pod_seen(const PodView& pod);
-  void pod_gone(const PodView& pod);
+  void pod_seen(const JobPod& pod);
+  void pod_gone(const JobPod& pod);
   void edited();
 
   // Forgets those that no longer bear on a reading of that age.

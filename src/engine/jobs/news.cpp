@@ -61,7 +61,7 @@ void JobNews::job_gone(const std::string& name) {
   if (auto node = jobs_.extract(name)) tell_job_failure(name, node.mapped());
 }
 
-void JobNews::pod_seen(const PodView& pod) {
+void JobNews::pod_seen(const JobPod& pod) {
   // A pod may be heard of before its Job, or after that has gone.
   Job& job = jobs_[pod.job];
   if (!job.present) job.uid = pod.job_uid;
@@ -83,7 +83,7 @@ void JobNews::pod_seen(const PodView& pod) {
   }
 }
 
-void JobNews::pod_gone(const PodView& pod) {
+void JobNews::pod_gone(const JobPod& pod) {
   told_by_pod_.erase(pod.name);
   if (const auto job = jobs_.find(pod.job); job != jobs_.end() && !job->second.present) jobs_.erase(job);
 }

@@ -15,8 +15,8 @@ class JobNews {
 
   void job_seen(const JobView& job);
   void job_gone(const std::string& name);
-  void pod_seen(const PodView& pod);
-  void pod_gone(const PodView& pod);
+  void pod_seen(const JobPod& pod);
+  void pod_gone(const JobPod& pod);
   void pod_refused(const std::string& job, Incident incident);
 
   // All that was there at the start has been seen. An earlier process may have told of it, and its events show what.

@@ -79,13 +79,13 @@ void JobScaler::job_gone(const std::string& name) {
   review_soon();
 }
 
-void JobScaler::pod_seen(const PodView& pod) {
+void JobScaler::pod_seen(const JobPod& pod) {
   news_.pod_seen(pod);
   ledger_.pod_seen(pod);
   review_soon();
 }
 
-void JobScaler::pod_gone(const PodView& pod) {
+void JobScaler::pod_gone(const JobPod& pod) {
   news_.pod_gone(pod);
   ledger_.pod_gone(pod);
   review_soon();

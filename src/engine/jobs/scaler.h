@@ -19,8 +19,8 @@ class JobScaler final : private JobObserver {
  private:
   void job_seen(JobView job) override;
   void job_gone(const std::string& name) override;
-  void pod_seen(const PodView& pod) override;
-  void pod_gone(const PodView& pod) override;
+  void pod_seen(const JobPod& pod) override;
+  void pod_gone(const JobPod& pod) override;
   void pod_refused(const std::string& job, Incident incident) override;
   void host_changed() override;
 

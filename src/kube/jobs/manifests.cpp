@@ -68,8 +68,8 @@ class PodReader {
   void read_end(const std::string& name, JsonView end, bool init) {
     const auto code = static_cast<int>(end["exitCode"].integer().value_or(0));
     const bool sidecar = init && find_by(pod_["spec"]["initContainers"], "name", name)["restartPolicy"].is_string();
-    const bool stopped = (code == kKilledBySignal + SIGTERM || code == kKilledBySignal + SIGKILL) &&
-                         end["reason"].text() != "OOMKilled";
+    const bool stopped =
+        (code == kKilledBySignal + SIGTERM || code == kKilledBySignal + SIGKILL) && end["reason"].text() != "OOMKilled";
     if ((init && code == 0) || (sidecar && stopped)) return;
     // One run is shown first as the state and then as the last state.
     const std::string run =
@@ -141,17 +141,17 @@ JobView read_job(JsonView job) {
           .failure_message = message_of(failing)};
 }
 
-PodView read_pod(JsonView pod) {
+JobPod read_pod(JsonView pod) {
   const JsonView metadata = pod["metadata"];
   const JsonView job = owner_of(pod, "Job");
   const auto phase = pod["status"]["phase"].text();
-  PodView view{.name = metadata["name"].string(),
-               .job = job["name"].string(metadata["labels"]["job-name"].text()),
-               .job_uid = job["uid"].string(),
-               .container = pod["spec"]["containers"].at(0)["name"].string(),
-               .started = phase == "Running" || phase == "Succeeded",
-               .deleting = !metadata["deletionTimestamp"].is_null(),
-               .incidents = PodReader(pod).incidents()};
+  JobPod view{.name = metadata["name"].string(),
+              .job = job["name"].string(metadata["labels"]["job-name"].text()),
+              .job_uid = job["uid"].string(),
+              .container = pod["spec"]["containers"].at(0)["name"].string(),
+              .started = phase == "Running" || phase == "Succeeded",
+              .deleting = !metadata["deletionTimestamp"].is_null(),
+              .incidents = PodReader(pod).incidents()};
   for (const auto item : pod["status"]["conditions"].items()) {
     if (item["status"].text() == "True") view.conditions.push_back(item["type"].string());
   }

@@ -11,7 +11,7 @@ Json job_manifest(const ScaledJob& object, const std::string& name);
 
 // Leaves `owned` unset.
 JobView read_job(JsonView job);
-PodView read_pod(JsonView pod);
+JobPod read_pod(JsonView pod);
 // From a Job's FailedCreate event.
 Incident read_refusal(JsonView event);
 // The reference to its owner of that kind, or null.

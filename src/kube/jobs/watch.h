@@ -27,7 +27,7 @@ class JobWatch {
   };
   struct Pod {
     std::string label;
-    PodView view;
+    JobPod view;
   };
 
   const Follower* follower(const std::string& ns, const std::string& label) const;

@@ -62,10 +62,10 @@ bool LocalJob::wants_pod() const {
 }
 
 Task<bool> LocalJob::run_pod() {
-  PodView pod{.name = fmt::format("{}-{}", view_.name, pods_made_++),
-              .job = view_.name,
-              .job_uid = view_.uid,
-              .container = plan_->pod.containers.front().name};
+  JobPod pod{.name = fmt::format("{}-{}", view_.name, pods_made_++),
+             .job = view_.name,
+             .job_uid = view_.uid,
+             .container = plan_->pod.containers.front().name};
   std::vector<Task<bool>> containers;
   containers.reserve(plan_->pod.containers.size());
   for (const ContainerPlan& container : plan_->pod.containers) containers.push_back(run_container(container, pod));
@@ -74,7 +74,7 @@ Task<bool> LocalJob::run_pod() {
   co_return std::ranges::all_of(outcomes, std::identity());
 }
 
-Task<bool> LocalJob::run_container(const ContainerPlan& container, PodView& pod) {
+Task<bool> LocalJob::run_container(const ContainerPlan& container, JobPod& pod) {
   while (auto end = co_await run_process(container, pod)) {
     end->key = fmt::format("{} run {}", view_.uid, ++runs_);
     end->container = container.name;
@@ -88,7 +88,7 @@ Task<bool> LocalJob::run_container(const ContainerPlan& container, PodView& pod)
 }
 
 // Gives nothing if the Job was stopped before the process could start.
-Task<std::optional<Incident>> LocalJob::run_process(const ContainerPlan& container, PodView& pod) {
+Task<std::optional<Incident>> LocalJob::run_process(const ContainerPlan& container, JobPod& pod) {
   auto permit = co_await context_->starting.acquire();
   co_await context_->host.turn_to_spawn();
   permit.reset();
@@ -138,7 +138,7 @@ void LocalJob::show() const {
   if (context_->observer != nullptr) context_->observer->job_seen(view_);
 }
 
-void LocalJob::show(PodView& pod) const {
+void LocalJob::show(JobPod& pod) const {
   pod.deleting = stopping_;
   if (context_->observer != nullptr) context_->observer->pod_seen(pod);
 }

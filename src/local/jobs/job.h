@@ -28,13 +28,13 @@ class LocalJob {
   Task<bool> work();
   bool wants_pod() const;
   Task<bool> run_pod();
-  Task<bool> run_container(const ContainerPlan& container, PodView& pod);
-  Task<std::optional<Incident>> run_process(const ContainerPlan& container, PodView& pod);
+  Task<bool> run_container(const ContainerPlan& container, JobPod& pod);
+  Task<std::optional<Incident>> run_process(const ContainerPlan& container, JobPod& pod);
   Task<bool> may_retry();
   void fail_with(std::string reason, std::string message);
   void stop();
   void show() const;
-  void show(PodView& pod) const;
+  void show(JobPod& pod) const;
 
   std::shared_ptr<JobContext> context_;
   JobView view_;
