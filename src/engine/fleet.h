@@ -3,10 +3,12 @@
 #include <map>
 #include <memory>
 
+#include "engine/autoscaler.h"
 #include "engine/object_store.h"
 #include "engine/report.h"
 #include "engine/source.h"
 #include "engine/target.h"
+#include "policy/decision.h"
 #include "spec/scaled_object.h"
 
 namespace spate {
@@ -21,6 +23,11 @@ class Platform {
   virtual std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) = 0;
   // Null where there is nowhere to keep a status.
   virtual std::unique_ptr<Report> open_report(const ObjectMeta& object) = 0;
+  // Null where the engine sizes targets itself. `object` and `changed` are as for a target.
+  virtual std::unique_ptr<Autoscaler> open_autoscaler(const ScaledObject& /*object*/, const FeedSource& /*feed*/,
+                                                      const std::function<void()>& /*changed*/) {
+    return nullptr;
+  }
 };
 
 // What every object's loop works with. Each part outlives the fleet.
@@ -30,6 +37,8 @@ struct Engine {
   ObjectStore& store;
   Platform& platform;
   Pace pace = Pace::fast;
+  Duration hpa_period = kHpaPeriod;
+  bool reads_resources = true;  // An HPA reads cpu and memory for itself.
 
   Loop& loop() const { return services.loop(); }
 };

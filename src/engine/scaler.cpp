@@ -1,64 +1,27 @@
 #include "engine/scaler.h"
 
-#include "base/text.h"
-
 namespace spate {
 namespace {
 
-constexpr std::string_view kYielded = "is already scaled by ScaledObject";
 // A queue that is filling changes its size many times a second.
 constexpr Duration kBetweenWrites = 200ms;
 constexpr Duration kAfterConflict = 2ms;
 // A server that is down is tried often, so that scaling resumes soon. One that refuses is not.
 constexpr Duration kLongestOutageRetry = 1s;
 
-// The stored time is trusted only if the last run was itself counting the cooldown from it. In any other state it
-// may be stale, and a whole cooldown is the safe side.
-Past recall(const ObjectMeta& meta, JsonView stored, WallTime now) {
-  const auto since = [&](WallTime time) { return std::max<Duration>(now - time, 0s); };
-  // Stored times are cut to the second.
-  Past past{.age = since(meta.created.value_or(now) + 1s)};
-  const Condition active = find_condition(stored, "Active");
-  const auto last_active = parse_rfc3339(stored["lastActiveTime"].text());
-  const bool was_cooling = active.reason == "ScalerCooldown" && find_condition(stored, "Ready").status == "True";
-  if (was_cooling && last_active) {
-    past.inactive_for = since(*last_active + 1s);
-  } else if (!was_cooling && (last_active || active.status != "Unknown")) {
-    past.inactive_for = 0s;
-  }
-  return past;
-}
-
-Condition paused_condition(const Annotations& annotations) {
-  std::string message;
-  if (annotations.paused) {
-    message =
-        annotations.paused_replicas ? fmt::format("paused at {} replicas", *annotations.paused_replicas) : "paused";
-  } else if (annotations.scale_in_paused || annotations.scale_out_paused) {
-    const bool both = annotations.scale_in_paused && annotations.scale_out_paused;
-    message = fmt::format("scaling {} is paused", both ? "in and out" : annotations.scale_in_paused ? "in" : "out");
-  }
-  if (message.empty()) return {"Paused", "False", "ScaledObjectUnpaused", "not paused"};
-  return {"Paused", "True", "ScaledObjectPaused", message};
-}
-
-Condition fallback_condition(bool in_fallback) {
-  if (in_fallback) return {"Fallback", "True", "FallbackExists", "a trigger keeps failing, so fallback applies"};
-  return {"Fallback", "False", "NoFallbackFound", "no fallback"};
-}
-
 }  // namespace
 
 Scaler::Scaler(const Engine& engine, ScaledObject object, const Problems& problems, JsonView stored)
     : engine_(engine),
       object_(std::move(object)),
-      had_yielded_(find_condition(stored, "Ready").message.contains(kYielded)),
+      had_yielded_(had_yielded(stored)),
       sizer_(recall(object_.meta, stored, engine.loop().wall())),
       evaluation_(engine.loop(), [this] { evaluate(); }),
       status_(engine.loop(), object_.meta, engine.platform.open_report(object_.meta), stored,
-              [this] { return facts(); }) {
+              [this] { return describe_object(object_, facts_, hpa_name_); }),
+      autoscaler_(engine.platform.open_autoscaler(object_, [this] { return feed(); }, [this] { evaluation_.soon(); })) {
   if (const auto original = stored["originalReplicaCount"].integer())
-    original_replicas_ = to_count(static_cast<double>(*original));
+    facts_.original_replicas = to_count(static_cast<double>(*original));
   open_target();
   adopt(problems);
 }
@@ -73,9 +36,8 @@ void Scaler::update(ScaledObject object, const Problems& problems) {
     // The new target's replicas may be at work, so they get a whole cooldown.
     sizer_ = Sizer({.inactive_for = 0s});
     contention_ = {};
-    original_replicas_.reset();
+    facts_ = {};
     failed_write_.reset();
-    target_resource_.clear();
     open_target();
   }
   status_.edited();
@@ -119,6 +81,7 @@ bool Scaler::outranks(const Scaler& other) const {
 }
 
 void Scaler::evaluate() {
+  if (autoscaler_) autoscaler_->sampled();
   if (retired_ || request_.busy()) return;
   if (triggers_) {
     for (const auto& warning : triggers_->take_warnings()) status_.warn(warning);
@@ -127,23 +90,40 @@ void Scaler::evaluate() {
   auto blocked = obstacle(state);
   if (blocked || !state) {
     sizer_.stand_still(engine_.loop().now());
+    if (autoscaler_) rival_.empty() && !object_.annotations.paused ? autoscaler_->hold() : autoscaler_->remove();
     return report({.ready = std::move(blocked)});
   }
   observe(**state);
   const Decision decision = decide(**state);
   // The status waits for the write, so that it is never ahead of the count.
-  if (!act(decision, **state)) report(decision, **state);
+  if (!steer_autoscaler(decision, **state) || !act(decision, **state)) report(decision, **state);
+}
+
+// Tells whether the decision may be carried out. An HPA would undo a pause, or an idle count above zero.
+bool Scaler::steer_autoscaler(const Decision& decision, const TargetState& state) {
+  if (!autoscaler_) return true;
+  const bool rests_above_zero = object_.idle_replicas > 0 && decision.replicas < object_.min_replicas;
+  if (triggers_ && !rests_above_zero) {
+    autoscaler_->keep({*triggers_, state});
+    return true;
+  }
+  autoscaler_->remove();
+  return autoscaler_->state().settled;
+}
+
+Result<Feed> Scaler::feed() const {
+  const auto state = target_->state();
+  if (const auto blocked = obstacle(state)) return fail("{}", blocked->message);
+  if (!state) return fail("its target has not been read yet");
+  if (!triggers_) return fail("it is paused");
+  return Feed{*triggers_, **state};
 }
 
 std::optional<Condition> Scaler::obstacle(const std::optional<Result<TargetState>>& state) const {
   const std::string& kind = object_.meta.kind;
   if (problems_.has_errors()) return check_failed(kind, problems_.error_text());
   if (triggers_ && triggers_->misconfigured()) return check_failed(kind, triggers_->errors());
-  if (!rival_.empty()) {
-    return check_failed(
-        kind, fmt::format("spec.scaleTargetRef: {} {} {} (fix: put all of a target's triggers in one ScaledObject)",
-                          object_.target.text(), kYielded, quote(rival_)));
-  }
+  if (!rival_.empty()) return yielded_condition(object_, rival_);
   if (state && !*state) return check_failed(kind, state->error().message);
   return std::nullopt;
 }
@@ -154,11 +134,14 @@ void Scaler::observe(const TargetState& state) {
     const auto lost = std::move(failed_write_);
     record_write(lost->decision, lost->from);
   }
-  target_->take_over();
-  contention_.observed(state.replicas, engine_.loop().now());
-  if (!original_replicas_ || target_resource_ != state.resource) {
-    original_replicas_ = original_replicas_.value_or(state.replicas);
-    target_resource_ = state.resource;
+  if (!autoscaler_) target_->take_over();
+  // What an HPA does above the minimum resets nothing.
+  const bool hpa_acts = autoscaler_ && !object_.annotations.paused;
+  contention_.observed(hpa_acts ? std::min(state.replicas, std::max(object_.min_replicas, 1)) : state.replicas,
+                       engine_.loop().now());
+  if (!facts_.original_replicas || facts_.resource != state.resource) {
+    facts_.original_replicas = facts_.original_replicas.value_or(state.replicas);
+    facts_.resource = state.resource;
     status_.facts_changed();
   }
   if (triggers_) triggers_->set_running(state.replicas > 0);
@@ -171,7 +154,9 @@ Decision Scaler::decide(const TargetState& state) {
                                               .ready = state.ready,
                                               .sheds_unstarted_first = state.sheds_unstarted_first,
                                               .started = std::exchange(started_, {}),
-                                              .samples = triggers_ ? triggers_->samples() : std::span<const Sample>()});
+                                              .samples = triggers_ ? triggers_->samples() : std::span<const Sample>(),
+                                              .hpa_period = engine_.hpa_period,
+                                              .rest_moves_only = autoscaler_ != nullptr});
   evaluation_.at(decision.review_at);
   if (triggers_) triggers_->refresh(decision.needs_readings_since);
   return decision;
@@ -231,56 +216,29 @@ Task<> Scaler::count_started(int replicas) {
 }
 
 void Scaler::report(const Decision& decision, const TargetState& state) {
-  const std::string& kind = object_.meta.kind;
-  const std::string errors = triggers_ && decision.error.empty() ? triggers_->errors() : decision.error;
-  const bool all_reported = !triggers_ || triggers_->all_reported();
-  Standing standing;
+  Standing standing = judge(object_, triggers_.get(), decision);
+  const AutoscalerState hpa = autoscaler_ ? autoscaler_->state() : AutoscalerState{.settled = true};
   if (failed_write_) {
-    standing.ready = {"Ready", "False", kind + "UpdateFailed",
-                      fmt::format("cannot scale {}: {}", object_.target.text(), failed_write_->error)};
+    standing.ready = write_failed(object_, failed_write_->error);
   } else if (engine_.loop().now() < contention_.backs_off_until()) {
     evaluation_.no_later_than(contention_.backs_off_until());
-    standing.ready = {
-        "Ready", "False", "ScaleTargetContested",
-        fmt::format(
-            "{} keeps resetting the replicas of {}, so spate is backing off (fix: remove spec.replicas from the "
-            "manifest that it applies)",
-            state.writer.empty() ? "another writer" : "field manager " + quote(state.writer), object_.target.text())};
-  } else if (!errors.empty()) {
-    standing.ready = trigger_failed(errors, !object_.modifiers && triggers_->any_active());
-  } else if (all_reported) {
-    standing.ready = ready_condition(kind);
+    standing.ready = contested_condition(object_, state.writer);
+  } else if (!hpa.error.empty()) {
+    standing.ready = check_failed(object_.meta.kind, hpa.error);
+  } else if (!hpa.settled) {
+    standing.ready.reset();
   }
-  if (triggers_ && (decision.active || (all_reported && errors.empty()))) {
-    standing.active = active_condition(decision.active, decision.cooling_down);
-  }
-  if (all_reported) standing.fallback = fallback_condition(decision.fallback);
-  if (triggers_) standing.activity = triggers_->activity();
   report(std::move(standing));
 }
 
 void Scaler::report(Standing standing) {
+  if (autoscaler_) {
+    AutoscalerState hpa = autoscaler_->state();
+    if (std::exchange(hpa_name_, hpa.name) != hpa.name) status_.facts_changed();
+    standing.hpa = std::move(hpa.condition);
+  }
   standing.paused = paused_condition(object_.annotations);
   evaluation_.no_later_than(status_.update(standing));
-}
-
-Json Scaler::facts() const {
-  const ObjectKey& target = object_.target;
-  const auto& pinned = object_.annotations.paused_replicas;
-  Json facts = describe_triggers(object_.triggers);
-  facts.set("scaleTargetKind", target.api_version + "." + target.kind)
-      .set("pausedReplicaCount", pinned ? Json(*pinned) : Json())
-      .set("hpaName", nullptr);
-  if (original_replicas_) facts.set("originalReplicaCount", *original_replicas_);
-  if (!target_resource_.empty()) {
-    const size_t slash = target.api_version.find('/');
-    facts.set("scaleTargetGVKR",
-              Json::object({{"group", slash == std::string::npos ? "" : target.api_version.substr(0, slash)},
-                            {"version", target.api_version.substr(slash + 1)},
-                            {"kind", target.kind},
-                            {"resource", target_resource_}}));
-  }
-  return facts;
 }
 
 Task<> Scaler::retire() {
@@ -288,14 +246,16 @@ Task<> Scaler::retire() {
   retired_ = true;
   triggers_.reset();
   while (request_.busy()) co_await sleep_for(kBetweenWrites);
-  if (!object_.restore_original_count || !original_replicas_ || !rival_.empty()) co_return;
+  if (!object_.restore_original_count || !facts_.original_replicas || !rival_.empty()) co_return;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (const auto state = target_->state()) {
-      if (!*state || (*state)->replicas == *original_replicas_) co_return;
-      if ((co_await target_->scale(*original_replicas_)).value_or(false)) {
+    // An HPA would pull the count back within its bounds.
+    if (autoscaler_) autoscaler_->remove();
+    if (const auto state = target_->state(); state && (!autoscaler_ || autoscaler_->state().settled)) {
+      if (!*state || (*state)->replicas == *facts_.original_replicas) co_return;
+      if ((co_await target_->scale(*facts_.original_replicas)).value_or(false)) {
         co_return status_.log(log::Level::info, "scaled",
                               Json::object({{"from", (*state)->replicas},
-                                            {"to", *original_replicas_},
+                                            {"to", *facts_.original_replicas},
                                             {"reason", "deleted, so the original count is restored"}}));
       }
     }

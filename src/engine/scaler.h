@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/status_keeper.h"
+#include "engine/object_status.h"
 #include "engine/trigger_set.h"
 #include "policy/contention.h"
 #include "policy/sizer.h"
@@ -32,13 +32,14 @@ class Scaler {
   std::optional<Condition> obstacle(const std::optional<Result<TargetState>>& state) const;
   void observe(const TargetState& state);
   Decision decide(const TargetState& state);
+  bool steer_autoscaler(const Decision& decision, const TargetState& state);
+  Result<Feed> feed() const;
   bool act(const Decision& decision, const TargetState& state);
   Task<> write(Decision decision, int from);
   void record_write(const Decision& decision, int from);
   Task<> count_started(int replicas);
   void report(const Decision& decision, const TargetState& state);
   void report(Standing standing);
-  Json facts() const;
   Pace pace() const { return object_.annotations.pace.value_or(engine_.pace); }
 
   const Engine& engine_;
@@ -46,8 +47,8 @@ class Scaler {
   Problems problems_;
   std::string rival_;
   bool had_yielded_;
-  std::optional<int> original_replicas_;
-  std::string target_resource_;
+  TargetFacts facts_;
+  std::string hpa_name_;
   bool retired_ = false;
 
   Sizer sizer_;
@@ -64,6 +65,7 @@ class Scaler {
 
   Alarm evaluation_;
   StatusKeeper status_;
+  std::unique_ptr<Autoscaler> autoscaler_;  // Null unless an HPA sizes the target.
   std::unique_ptr<Target> target_;
   std::unique_ptr<TriggerSet> triggers_;
   Running request_;  // To the target. Nothing is decided while one is under way.

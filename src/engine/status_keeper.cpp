@@ -99,6 +99,7 @@ Time StatusKeeper::update(const Standing& standing) {
   if (standing.active) update_active(*standing.active, review_at);
   if (standing.fallback) update_switch(fallback_, *standing.fallback, "FallbackActivated", "FallbackDeactivated");
   update_switch(paused_, standing.paused, "Paused", "Unpaused");
+  if (std::exchange(hpa_, standing.hpa) != hpa_) dirty_ = true;
   // Which trigger is active is a detail: it rides along with another change, unless it lasts.
   if (standing.activity.empty() || standing.activity == activity_) {
     activity_change_.withdraw();
@@ -159,7 +160,9 @@ void StatusKeeper::write() {
   dirty_ = false;
   if (!report_) return;
   Json status = facts_();
-  status.set("conditions", Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)}));
+  Json conditions = Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)});
+  if (hpa_) conditions.push(to_json(*hpa_));
+  status.set("conditions", std::move(conditions));
   if (last_active_) status.set("lastActiveTime", format_rfc3339(*last_active_));
   if (!activity_.empty()) {
     Json names;

@@ -18,6 +18,7 @@ struct Standing {
   std::optional<Condition> fallback;
   Condition paused;
   std::vector<std::pair<std::string, bool>> activity;  // By metric name.
+  std::optional<Condition> hpa;                        // Unlike the others, it is removed if empty.
 };
 
 // The Ready condition of an object of this kind.
@@ -74,6 +75,7 @@ class StatusKeeper {
   Condition active_;
   Condition fallback_;
   Condition paused_;
+  std::optional<Condition> hpa_;
   std::vector<std::pair<std::string, bool>> activity_;
   std::optional<WallTime> last_active_;
   bool dirty_ = true;

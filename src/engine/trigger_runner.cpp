@@ -82,6 +82,7 @@ void TriggerRunner::build(const TriggerInputs& inputs) {
   std::ranges::copy_if(problems.all(), std::back_inserter(warnings_),
                        [](const Problem& p) { return p.severity == Severity::warning; });
   std::string error = problems.error_text();
+  if (configured_.source && spec_.is_resource() && !engine_.reads_resources) return stand_in();
   if (configured_.source) {
     const auto started = configured_.source->start({engine_.services, owner_, spec_, [this] { on_push(); }});
     if (!started)
@@ -91,6 +92,15 @@ void TriggerRunner::build(const TriggerInputs& inputs) {
   if (!misconfigured_) return poller_.soon();
   drop_source();
   fail_with(error);
+}
+
+// For a trigger that is only checked: a sample that asks for nothing, and never grows old.
+void TriggerRunner::stand_in() {
+  drop_source();
+  misconfigured_ = false;
+  error_.clear();
+  sample_ = {.reading = Reading(), .taken_at = kNever};
+  changed_();
 }
 
 void TriggerRunner::drop_source() {
@@ -105,6 +115,14 @@ void TriggerRunner::set_running(bool running) {
 
 void TriggerRunner::refresh(Time since) {
   if (sample_.reading && sample_.taken_at < since && !spec_.use_cached_metrics) start_reading();
+}
+
+bool TriggerRunner::catch_up(Time since) {
+  if (sample_.taken_at == kLongAgo) return false;
+  const bool pushes = pace_ == Pace::fast && configured_.source && configured_.source->pushes();
+  if (!sample_.reading || sample_.taken_at >= since || spec_.use_cached_metrics || pushes) return true;
+  start_reading();
+  return false;
 }
 
 void TriggerRunner::on_push() {

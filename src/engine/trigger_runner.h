@@ -17,6 +17,8 @@ class TriggerRunner {
   void set_running(bool running);
   // Reads again, unless the sample was taken at or after `since`.
   void refresh(Time since);
+  // The same for a caller that waits, and that trusts pushes. Tells whether the sample will do as it is.
+  bool catch_up(Time since);
 
   // When the read that gave the reading began.
   Time asked_at() const { return asked_at_; }
@@ -30,6 +32,7 @@ class TriggerRunner {
  private:
   Task<> resolve();
   void build(const TriggerInputs& inputs);
+  void stand_in();
   void drop_source();
   void on_push();
   void start_reading();

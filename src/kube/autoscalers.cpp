@@ -1,23 +1,45 @@
 #include "kube/autoscalers.h"
 
+#include <algorithm>
+
 #include "base/backoff.h"
 #include "base/text.h"
 
 namespace spate {
 namespace {
 
-Resource hpa_resource() { return {"autoscaling/v2", "horizontalpodautoscalers"}; }
-
 // HPAs often name their target with an old API version, or none.
 ObjectKey loosely(const ObjectKey& target) { return {"", to_lower(target.kind), target.ns, target.name}; }
 
+ObjectKey owner_key(const std::string& ns, const std::string& name) { return {"", "ScaledObject", ns, name}; }
+
+std::vector<ObjectKey> keys_of(const Autoscalers::Hpa& hpa) {
+  if (hpa.owner.empty()) return {hpa.target};
+  return {hpa.target, owner_key(hpa.target.ns, hpa.owner)};
+}
+
 }  // namespace
 
-Autoscalers::Autoscalers(Api& api, std::vector<std::string> namespaces, std::function<void()> listed)
+Resource hpa_resource() { return {"autoscaling/v2", "horizontalpodautoscalers"}; }
+
+Autoscalers::Autoscalers(Api& api, std::vector<std::string> namespaces, std::function<void()> listed,
+                         std::function<void(const ObjectName&, JsonView)> seen)
     : api_(api),
+      seen_(std::move(seen)),
       informer_(api, {hpa_resource(), std::move(namespaces)},
-                {[this](JsonView json) { put(json); }, [this](const ObjectName& name, JsonView) { forget(name); },
+                {[this](JsonView json) {
+                   put(json);
+                   seen_(name_of(json), json);
+                 },
+                 [this](const ObjectName& name, JsonView) {
+                   forget(name);
+                   seen_(name, {});
+                 },
                  std::move(listed)}) {}
+
+Subscription Autoscalers::follow_own(const ObjectMeta& object, std::function<void()> changed) {
+  return followers_.add(owner_key(object.ns, object.name), std::move(changed));
+}
 
 Subscription Autoscalers::follow(const ObjectKey& target, std::function<void()> changed) {
   return followers_.add(loosely(target), std::move(changed));
@@ -37,18 +59,29 @@ void Autoscalers::put(JsonView json) {
       known->second.owner == hpa.owner)
     return;
   forget(name);
-  by_target_[hpa.target].insert(name.second);
-  followers_.notify(hpa.target);
+  for (const auto& key : keys_of(hpa)) index_[key].insert(name.second);
+  notify(hpa);
   hpas_.emplace(name, std::move(hpa));
 }
 
 void Autoscalers::forget(const ObjectName& name) {
   const auto node = hpas_.extract(name);
   if (!node) return;
-  const auto names = by_target_.find(node.mapped().target);
-  names->second.erase(name.second);
-  if (names->second.empty()) by_target_.erase(names);
-  followers_.notify(node.mapped().target);
+  for (const auto& key : keys_of(node.mapped())) {
+    const auto names = index_.find(key);
+    names->second.erase(name.second);
+    if (names->second.empty()) index_.erase(names);
+  }
+  notify(node.mapped());
+}
+
+void Autoscalers::notify(const Hpa& hpa) const {
+  for (const auto& key : keys_of(hpa)) followers_.notify(key);
+}
+
+const Autoscalers::Hpa* Autoscalers::find(const ObjectName& name) const {
+  const auto found = hpas_.find(name);
+  return found == hpas_.end() ? nullptr : &found->second;
 }
 
 bool Autoscalers::belongs_to(const ScaledObject& object, const std::string& name) const {
@@ -57,36 +90,48 @@ bool Autoscalers::belongs_to(const ScaledObject& object, const std::string& name
 }
 
 std::optional<std::string> Autoscalers::foreign(const ScaledObject& object) const {
-  const auto names = by_target_.find(loosely(object.target));
-  if (names == by_target_.end()) return std::nullopt;
+  const auto names = index_.find(loosely(object.target));
+  if (names == index_.end()) return std::nullopt;
   for (const auto& name : names->second) {
     if (!belongs_to(object, name)) return name;
   }
   return std::nullopt;
 }
 
-void Autoscalers::remove_own(const ScaledObject& object) {
-  const auto names = by_target_.find(loosely(object.target));
-  if (names == by_target_.end()) return;
-  for (const auto& name : names->second) {
+std::vector<std::string> Autoscalers::own(const ScaledObject& object) const {
+  std::vector<std::string> own;
+  for (const auto& key : {loosely(object.target), owner_key(object.meta.ns, object.meta.name)}) {
+    const auto names = index_.find(key);
+    if (names == index_.end()) continue;
+    for (const auto& name : names->second) {
+      if (belongs_to(object, name) && std::ranges::find(own, name) == own.end()) own.push_back(name);
+    }
+  }
+  return own;
+}
+
+void Autoscalers::remove_own(const ScaledObject& object, std::string_view except) {
+  for (const auto& name : own(object)) {
     Hpa& hpa = hpas_.at({object.meta.ns, name});
-    if (belongs_to(object, name) && !hpa.removal.busy())
+    if (name != except && !hpa.removal.busy())
       hpa.removal = Running(api_.loop(), remove({object.meta.ns, name}, hpa.uid, object.meta.id()));
   }
 }
 
 // It runs until the watch shows the HPA gone, so that it is not started twice.
 Task<> Autoscalers::remove(ObjectName name, std::string uid, std::string object_id) {
-  log::info("removing the HPA that it had under KEDA",
-            {{"kind", "ScaledObject"}, {"object", object_id}, {"hpa", name.second}});
+  log::info("removing its HPA", {{"kind", "ScaledObject"}, {"object", object_id}, {"hpa", name.second}});
   log::Trouble trouble;
   for (Backoff backoff(500ms, 1min);; co_await sleep_for(backoff.next())) {
     const auto reply = co_await api_.call({.method = "DELETE",
                                            .path = hpa_resource().path(name.first, name.second),
                                            .body = Json::object({{"preconditions", Json::object({{"uid", uid}})}})});
     if (reply || reply.error().status == kNotFound || reply.error().status == kConflict) break;
-    trouble.failed(api_.loop().now(), "cannot remove its old HPA", reply.error().message,
+    trouble.failed(api_.loop().now(), "cannot remove its HPA", reply.error().message,
                    {{"kind", "ScaledObject"}, {"object", object_id}});
+    Hpa& hpa = hpas_.at(name);
+    hpa.removal_error = reply.error().message;
+    notify(hpa);
   }
   co_await sleep_until(kNever);
 }

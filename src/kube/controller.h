@@ -12,6 +12,9 @@ class Controller {
   Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources, ScalingOptions options);
 
   bool ready() const { return scaling_ ? scaling_->ready() : standing_by_; }
+  Api& api() { return api_; }
+  // Null unless this process is scaling, through HPAs.
+  HpaDriver* hpa_driver() const { return scaling_ && scaling_->ready() ? scaling_->hpa_driver() : nullptr; }
 
  private:
   void review();

@@ -1,5 +1,6 @@
 #include "kube/scaling.h"
 
+#include "kube/hpa/driver.h"
 #include "kube/scale_target.h"
 
 namespace spate {
@@ -7,13 +8,18 @@ namespace spate {
 Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, const ScalingOptions& options)
     : api_(api),
       workloads_(api, options.namespaces),
-      autoscalers_(api, options.namespaces, [this] { check_synced(); }),
+      autoscalers_(
+          api, options.namespaces, [this] { check_synced(); },
+          [this](const ObjectName& name, JsonView hpa) {
+            if (hpa_driver_) hpa_driver_->observe_hpa(name, hpa);
+          }),
+      hpa_driver_(options.through_hpas ? std::make_unique<HpaDriver>(api, autoscalers_) : nullptr),
       store_(api, workloads_, options.namespaces.empty()),
       events_(api),
       object_reports_(api, events_, keda_resource("scaledobjects")),
       finalizers_(api),
       jobs_({services, sources, store_, *this, options.pace}, api, events_, finalizers_, options.namespaces),
-      fleet_({services, sources, store_, *this, options.pace}),
+      fleet_({services, sources, store_, *this, options.pace, options.hpa_period, !options.through_hpas}),
       objects_(api, {keda_resource("scaledobjects"), options.namespaces},
                {[this](JsonView manifest) { put(manifest); },
                 [this](const ObjectName& name, JsonView) { fleet_.remove_deleted(name.first, name.second); },
@@ -22,11 +28,18 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
   if (options.namespaces.empty()) finalizers_.watch(keda_resource("clustertriggerauthentications"), {});
 }
 
+Scaling::~Scaling() = default;
+
 std::unique_ptr<Target> Scaling::open_target(const ScaledObject& object, std::function<void()> changed) {
   return std::make_unique<ScaleTarget>(api_, workloads_, autoscalers_, object, synced_, std::move(changed));
 }
 
 std::unique_ptr<Report> Scaling::open_report(const ObjectMeta& object) { return object_reports_.open(object); }
+
+std::unique_ptr<Autoscaler> Scaling::open_autoscaler(const ScaledObject& object, const FeedSource& feed,
+                                                     const std::function<void()>& changed) {
+  return hpa_driver_ ? hpa_driver_->open(object, feed, changed) : nullptr;
+}
 
 void Scaling::put(JsonView manifest) {
   const JsonView metadata = manifest["metadata"];
@@ -37,6 +50,7 @@ void Scaling::put(JsonView manifest) {
     ScaledObject object = parse_scaled_object(manifest, problems);
     fleet_.apply(std::move(object), problems, manifest["status"]);
     object_reports_.observe(manifest);
+    if (hpa_driver_) hpa_driver_->observe_object(manifest);
   }
   if (!deleted) return;
   const auto [ns, name] = name_of(manifest);

@@ -12,19 +12,28 @@ namespace spate {
 struct ScalingOptions {
   std::vector<std::string> namespaces;  // Empty for all.
   Pace pace = Pace::fast;
+  Duration hpa_period = kHpaPeriod;
+  bool through_hpas = false;  // The hpa driver.
 };
+
+class HpaDriver;
 
 // Scales the cluster's objects for as long as it exists.
 class Scaling final : private Platform {
  public:
   Scaling(Services& services, Api& api, const SourceCatalog& sources, const ScalingOptions& options);
+  ~Scaling() override;
 
   // Whether the first lists are in. Nothing is decided before.
   bool ready() const { return synced_; }
+  // Null with the direct driver.
+  HpaDriver* hpa_driver() const { return hpa_driver_.get(); }
 
  private:
   std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) override;
   std::unique_ptr<Report> open_report(const ObjectMeta& object) override;
+  std::unique_ptr<Autoscaler> open_autoscaler(const ScaledObject& object, const FeedSource& feed,
+                                              const std::function<void()>& changed) override;
 
   void put(JsonView manifest);
   void check_synced();
@@ -33,6 +42,7 @@ class Scaling final : private Platform {
   bool synced_ = false;
   Workloads workloads_;
   Autoscalers autoscalers_;
+  std::unique_ptr<HpaDriver> hpa_driver_;
   ClusterStore store_;
   EventWriter events_;
   Reports object_reports_;

@@ -11,7 +11,7 @@ namespace spate {
 namespace {
 
 constexpr size_t kMostConnections = 256;
-constexpr size_t kLargestBody = size_t{4} << 20;
+constexpr Duration kTimeForHandshake = 10s;
 constexpr Duration kTimeForRequest = 30s;
 
 }  // namespace
@@ -20,10 +20,12 @@ HttpResponse text_response(int status, std::string text) {
   return {status, {{"content-type", "text/plain; charset=utf-8"}}, std::move(text)};
 }
 
-HttpServer::HttpServer(EventLoop& loop, std::unique_ptr<Descriptor> listener, Handler handler)
+HttpServer::HttpServer(EventLoop& loop, std::unique_ptr<Descriptor> listener, Handler handler,
+                       HttpServerOptions options)
     : loop_(loop),
       listener_(std::move(listener)),
       handler_(std::move(handler)),
+      options_(std::move(options)),
       connections_(loop),
       acceptor_(loop, keep_accepting()) {}
 
@@ -41,6 +43,7 @@ Task<> HttpServer::keep_accepting() {
 }
 
 Task<> HttpServer::serve(std::unique_ptr<Stream> stream) {
+  if (options_.tls && !co_await within(kTimeForHandshake, stream->accept_tls(options_.tls()))) co_return;
   std::string buffer;
   for (bool open = true; open;) open = (co_await within(kTimeForRequest, serve_one(*stream, buffer))).value_or(false);
 }
@@ -49,16 +52,19 @@ Task<Result<bool>> HttpServer::serve_one(Stream& stream, std::string& buffer) {
   Http1Reader reader(stream, buffer, Http1Reader::Expect::request);
   CO_TRY_VOID(co_await reader.read_head());
   const size_t question = reader.target.find('?');
-  ServedRequest request{reader.method, reader.target.substr(0, question),
+  ServedRequest request{reader.method,
+                        reader.target.substr(0, question),
                         question == std::string::npos ? "" : reader.target.substr(question + 1),
-                        std::move(reader.headers)};
-  while (request.body.size() <= kLargestBody) {
+                        std::move(reader.headers),
+                        {},
+                        stream.client_certificates()};
+  while (request.body.size() <= options_.largest_body) {
     CO_TRY(const std::string piece, co_await reader.next());
     if (piece.empty()) break;
     request.body += piece;
   }
   HttpResponse response = text_response(413, "the request is too large\n");
-  if (request.body.size() <= kLargestBody) response = co_await handler_(std::move(request));
+  if (request.body.size() <= options_.largest_body) response = co_await handler_(std::move(request));
   const bool keep = reader.leaves_connection_usable();
   response.headers.set("content-length", std::to_string(response.body.size()));
   if (!keep) response.headers.set("connection", "close");

@@ -13,6 +13,12 @@ struct ServedRequest {
   std::string query;
   Headers headers;
   std::string body;
+  Certificates client_certificates;  // Not verified.
+};
+
+struct HttpServerOptions {
+  std::function<TlsContext()> tls;  // Asked for each connection. Unset for plain HTTP.
+  size_t largest_body = size_t{4} << 20;
 };
 
 // A small HTTP/1.1 server, with limits on connections, size and time.
@@ -20,7 +26,7 @@ class HttpServer {
  public:
   using Handler = std::function<Task<HttpResponse>(ServedRequest)>;
 
-  HttpServer(EventLoop& loop, std::unique_ptr<Descriptor> listener, Handler handler);
+  HttpServer(EventLoop& loop, std::unique_ptr<Descriptor> listener, Handler handler, HttpServerOptions options = {});
 
  private:
   Task<> keep_accepting();
@@ -31,6 +37,7 @@ class HttpServer {
   EventLoop& loop_;
   std::unique_ptr<Descriptor> listener_;
   Handler handler_;
+  HttpServerOptions options_;
   Signal closed_;
   TaskGroup connections_;
   Running acceptor_;

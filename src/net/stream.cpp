@@ -43,13 +43,27 @@ Task<Result<>> Stream::finish_connecting() {
   co_return {};
 }
 
-Task<Result<>> Stream::start_tls(TlsContext context, std::string host, std::vector<std::string> protocols) {
+SSL* Stream::attach_tls(TlsContext context) {
   context_ = std::move(context);
   tls_.reset(SSL_new(context_.get()));
   SSL* tls = tls_.get();
   SSL_set_fd(tls, socket_.fd());
   SSL_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
   SSL_set_read_ahead(tls, 1);
+  return tls;
+}
+
+Task<Result<>> Stream::shake_hands() {
+  for (;;) {
+    ERR_clear_error();
+    CO_TRY(const Progress progress, tls_outcome(SSL_do_handshake(tls_.get())));
+    if (progress.blocked == Blocked::no) co_return {};
+    co_await unblocked(progress.blocked);
+  }
+}
+
+Task<Result<>> Stream::start_tls(TlsContext context, std::string host, std::vector<std::string> protocols) {
+  SSL* tls = attach_tls(std::move(context));
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host.c_str()) != 1) {
     if (host.ends_with('.')) host.pop_back();
     SSL_set1_host(tls, host.c_str());
@@ -58,19 +72,30 @@ Task<Result<>> Stream::start_tls(TlsContext context, std::string host, std::vect
   std::string offer;
   for (const auto& name : protocols) offer += static_cast<char>(name.size()) + name;
   SSL_set_alpn_protos(tls, reinterpret_cast<const unsigned char*>(offer.data()), offer.size());
-  for (;;) {
-    ERR_clear_error();
-    const auto progress = tls_outcome(SSL_connect(tls));
-    if (progress && progress->blocked == Blocked::no) co_return {};
-    if (!progress) {
-      const long verdict = SSL_get_verify_result(tls);
-      if (verdict != X509_V_OK && SSL_get_verify_mode(tls) != SSL_VERIFY_NONE) {
-        co_return fail("the server's certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
-      }
-      co_return fail("TLS handshake failed: {}", progress.error().message);
-    }
-    co_await unblocked(progress->blocked);
+  SSL_set_connect_state(tls);
+  const auto shaken = co_await shake_hands();
+  if (shaken) co_return {};
+  const long verdict = SSL_get_verify_result(tls);
+  if (verdict != X509_V_OK && SSL_get_verify_mode(tls) != SSL_VERIFY_NONE) {
+    co_return fail("the server's certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
   }
+  co_return fail("TLS handshake failed: {}", shaken.error().message);
+}
+
+Task<Result<>> Stream::accept_tls(TlsContext context) {
+  SSL_set_accept_state(attach_tls(std::move(context)));
+  co_return co_await shake_hands();
+}
+
+Certificates Stream::client_certificates() const {
+  X509* own = tls_ ? SSL_get1_peer_certificate(tls_.get()) : nullptr;
+  if (own == nullptr) return {};
+  Certificates chain{{own, X509_free}};
+  const auto* issuers = SSL_get_peer_cert_chain(tls_.get());
+  for (int i = 0; i < sk_X509_num(issuers); ++i) {
+    if (X509* issuer = sk_X509_value(issuers, i); X509_up_ref(issuer) == 1) chain.emplace_back(issuer, X509_free);
+  }
+  return chain;
 }
 
 std::string Stream::protocol() const {

@@ -2,7 +2,7 @@
 
 #include "base/result.h"
 #include "net/event_loop.h"
-#include "net/tls.h"
+#include "net/pem.h"
 
 struct ssl_st;
 
@@ -18,6 +18,10 @@ class Stream {
   // Verifies the server as `host`, unless the context says not to. `protocols` are offered by ALPN.
   Task<Result<>> start_tls(TlsContext context, std::string host, std::vector<std::string> protocols);
   std::string protocol() const;
+  // The server's side of the handshake.
+  Task<Result<>> accept_tls(TlsContext context);
+  // On that side: what the client showed, its own first. Nothing is known of it but that the client has the key.
+  Certificates client_certificates() const;
 
   // Queues bytes, and sends what was queued in one turn of the loop together. A failure shows in `receive`.
   void send(std::string_view bytes);
@@ -37,6 +41,8 @@ class Stream {
     Blocked blocked = Blocked::no;
   };
 
+  ssl_st* attach_tls(TlsContext context);
+  Task<Result<>> shake_hands();
   Result<Progress> read_some(std::string& buffer);
   Result<Progress> write_some();
   Result<Progress> socket_outcome(ssize_t count, Blocked direction);

@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
 
 #include <array>
@@ -11,34 +10,10 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "net/pem.h"
 
 namespace spate {
 namespace {
-
-using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
-
-std::unique_ptr<BIO, decltype(&BIO_free)> reader_of(const std::string& text) {
-  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
-}
-
-// Never null, or OpenSSL would prompt on the terminal.
-void* as_passphrase(const std::string& text) { return const_cast<char*>(text.c_str()); }
-
-std::vector<Certificate> parse_certificates(const std::string& pem) {
-  std::vector<Certificate> certificates;
-  const auto reader = reader_of(pem);
-  while (X509* certificate = PEM_read_bio_X509(reader.get(), nullptr, nullptr, as_passphrase(""))) {
-    certificates.emplace_back(certificate, X509_free);
-  }
-  ERR_clear_error();
-  return certificates;
-}
-
-bool add_roots(X509_STORE* store, const std::string& pem) {
-  const auto certificates = parse_certificates(pem);
-  for (const auto& certificate : certificates) X509_STORE_add_cert(store, certificate.get());
-  return !certificates.empty();
-}
 
 void add_folder(X509_STORE* store, const std::string& folder) {
   glob_t found{};
@@ -49,21 +24,6 @@ void add_folder(X509_STORE* store, const std::string& folder) {
       log::warning("no PEM certificate in this CA file", {{"file", path}});
   }
   globfree(&found);
-}
-
-Result<> use_identity(SSL_CTX* context, const TlsSettings& tls) {
-  const auto chain = parse_certificates(tls.certificate);
-  if (chain.empty()) return fail("the client certificate is not in PEM form");
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      PEM_read_bio_PrivateKey(reader_of(tls.key.reveal()).get(), nullptr, nullptr,
-                              as_passphrase(tls.key_password.reveal())),
-      EVP_PKEY_free);
-  if (!key) return fail("the client key is not in PEM form, or its password is wrong ({})", take_tls_error());
-  if (SSL_CTX_use_cert_and_key(context, chain.front().get(), key.get(), nullptr, 1) != 1) {
-    return fail("the client certificate and key cannot be used together: {}", take_tls_error());
-  }
-  for (const auto& issuer : std::span(chain).subspan(1)) SSL_CTX_add1_chain_cert(context, issuer.get());
-  return {};
 }
 
 Result<> limit_protocols(SSL_CTX* context, const NetworkSettings& settings) {
@@ -101,7 +61,7 @@ Result<TlsContext> TlsContexts::client(const TlsSettings& tls) {
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
   TRY_VOID(limit_protocols(context.get(), settings_));
   if (!tls.insecure) TRY_VOID(trust(context.get(), tls));
-  if (!tls.certificate.empty() || !tls.key.empty()) TRY_VOID(use_identity(context.get(), tls));
+  if (!tls.certificate.empty() || !tls.key.empty()) TRY_VOID(use_identity(context.get(), tls, "client"));
   known = context;
   return context;
 }

@@ -17,8 +17,10 @@ struct Situation {
   int replicas = 0;
   int ready = 0;
   bool sheds_unstarted_first = false;
-  std::optional<int> started;       // The answer to `Decision::needs_started_count`.
-  std::span<const Sample> samples;  // One for each trigger.
+  std::optional<int> started;        // The answer to `Decision::needs_started_count`.
+  std::span<const Sample> samples;   // One for each trigger.
+  Duration hpa_period = kHpaPeriod;  // Of the cycle at KEDA's pace.
+  bool rest_moves_only = false;      // A real HPA makes the others.
 };
 
 // What settled the count.

@@ -57,14 +57,13 @@ int fallback_count(const Fallback& fallback, int current) {
 
 void add_unreadable(const ScaledObject& object, const Situation& situation, const Sample& sample, std::string_view name,
                     Demand& demand) {
-  const int failures = count_failures(sample, object.polling_interval);
-  if (!object.fallback || failures <= object.fallback->failure_threshold) {
+  const auto count = fallback_replicas(object, sample, situation.replicas);
+  if (!count) {
     demand.complete = false;
     return;
   }
   demand.active = demand.fallback = true;
-  const int count = fallback_count(*object.fallback, situation.replicas);
-  propose(demand, count, fmt::format("{} keeps failing, so fallback asks for {}", name, count), true);
+  propose(demand, *count, fmt::format("{} keeps failing, so fallback asks for {}", name, *count), true);
 }
 
 }  // namespace
@@ -74,6 +73,12 @@ int count_failures(const Sample& sample, std::optional<Duration> polling_interva
   const Duration cadence = std::min(polling_interval.value_or(kHpaPeriod), kHpaPeriod);
   // A read that ends a little early must not cost a whole period.
   return 1 + static_cast<int>((sample.taken_at - *sample.failing_since + cadence / 20) / cadence);
+}
+
+std::optional<int> fallback_replicas(const ScaledObject& object, const Sample& sample, int current) {
+  if (!object.fallback || count_failures(sample, object.polling_interval) <= object.fallback->failure_threshold)
+    return std::nullopt;
+  return fallback_count(*object.fallback, current);
 }
 
 Demand DemandModel::assess(const ScaledObject& object, const Situation& situation, int current) {

@@ -22,6 +22,9 @@ struct Demand {
 // Failures count at KEDA's cadence, however often the trigger is really read.
 int count_failures(const Sample& sample, std::optional<Duration> polling_interval);
 
+// What fallback asks for, once the trigger has failed often enough.
+std::optional<int> fallback_replicas(const ScaledObject& object, const Sample& sample, int current);
+
 // Turns readings into proposals, as the HPA does.
 class DemandModel {
  public:

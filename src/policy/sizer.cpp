@@ -130,7 +130,7 @@ void Sizer::start_windows(int replicas) {
 void Sizer::choose(Round& round) {
   const ScaledObject& object = round.object;
   const int current = round.situation.replicas;
-  if (current > object.max_replicas) {
+  if (current > object.max_replicas && !round.situation.rest_moves_only) {
     return round.jump(object.max_replicas, Why::at_maximum, fmt::format("maxReplicaCount is {}", object.max_replicas));
   }
   if (!active_ && try_resting(round)) return;
@@ -142,10 +142,12 @@ void Sizer::choose(Round& round) {
     if (!round.demand.complete) return round.jump(current, Why::blind, "a trigger cannot be read");
     return round.jump(current, round.decision.cooling_down ? Why::cooling_down : Why::idle, "no trigger is active");
   }
-  if (round.fast()) {
+  if (round.fast() && !round.situation.rest_moves_only) {
     size(round);
   } else if (round.waking()) {
     round.jump(round.floor, Why::at_minimum, "a trigger is active, and the HPA's cycle will do the rest");
+  } else if (round.situation.rest_moves_only) {
+    round.settle(current, Why::between_cycles, "the HPA sets the count");
   } else {
     size_in_cycles(round);
   }
@@ -177,7 +179,7 @@ void Sizer::size_in_cycles(Round& round) {
   const Time now = round.situation.now;
   const bool unread =
       std::ranges::any_of(round.situation.samples, [](const Sample& s) { return s.taken_at == kLongAgo; });
-  if (cycle_->due == kLongAgo || now > cycle_->due + kHpaPeriod) cycle_->due = now;
+  if (cycle_->due == kLongAgo || now > cycle_->due + round.situation.hpa_period) cycle_->due = now;
   if (now >= cycle_->due && round.demand.read_at < cycle_->due - kFreshEnough) {
     round.decision.needs_readings_since = cycle_->due - kFreshEnough;
   } else if (now >= cycle_->due && !(unread && !round.demand.replicas)) {
@@ -185,7 +187,7 @@ void Sizer::size_in_cycles(Round& round) {
     // The HPA's windows hold samples, not stretches.
     pass_time(now);
     recommendation_.reset();
-    *cycle_ = {now + kHpaPeriod, round.from, round.decision};
+    *cycle_ = {now + round.situation.hpa_period, round.from, round.decision};
   }
   if (now < cycle_->due) round.decision.review_by(cycle_->due);
   const Decision& outcome = cycle_->outcome;

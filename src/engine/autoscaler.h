@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/report.h"
+#include "engine/target.h"
+
+namespace spate {
+
+class TriggerSet;
+
+// What an autoscaler is fed from. It holds only until the loop next turns.
+struct Feed {
+  TriggerSet& triggers;
+  TargetState target;
+};
+
+// Fails with the reason while the object is to hold its count.
+using FeedSource = std::function<Result<Feed>()>;
+
+struct AutoscalerState {
+  std::string name;                    // Empty while it does not exist.
+  std::string error;                   // Why it cannot be made as it should be, or removed.
+  bool settled = false;                // It is there if it was last kept, and gone if it was last removed.
+  std::optional<Condition> condition;  // HPAActive.
+
+  bool operator==(const AutoscalerState&) const = default;
+};
+
+// Sizes a running target in the engine's place: an HPA. The engine is left with the moves from and to rest.
+class Autoscaler {
+ public:
+  virtual ~Autoscaler() = default;
+
+  // Each is called at every evaluation for which it holds, and is cheap when nothing has changed.
+  virtual void keep(const Feed& feed) = 0;
+  virtual void remove() = 0;
+  // Nothing can be decided, so it is left as it is, unless it is in another's way.
+  virtual void hold() = 0;
+  // A read may have ended.
+  virtual void sampled() = 0;
+
+  virtual AutoscalerState state() const = 0;
+};
+
+}  // namespace spate

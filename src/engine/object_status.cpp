@@ -1,0 +1,111 @@
+#include "engine/object_status.h"
+
+#include "base/text.h"
+#include "engine/trigger_set.h"
+
+namespace spate {
+namespace {
+
+constexpr std::string_view kYielded = "is already scaled by ScaledObject";
+
+Condition fallback_condition(bool in_fallback) {
+  if (in_fallback) return {"Fallback", "True", "FallbackExists", "a trigger keeps failing, so fallback applies"};
+  return {"Fallback", "False", "NoFallbackFound", "no fallback"};
+}
+
+}  // namespace
+
+// The stored time is trusted only if the last run was itself counting the cooldown from it. In any other state it
+// may be stale, and a whole cooldown is the safe side.
+Past recall(const ObjectMeta& meta, JsonView stored, WallTime now) {
+  const auto since = [&](WallTime time) { return std::max<Duration>(now - time, 0s); };
+  // Stored times are cut to the second.
+  Past past{.age = since(meta.created.value_or(now) + 1s)};
+  const Condition active = find_condition(stored, "Active");
+  const auto last_active = parse_rfc3339(stored["lastActiveTime"].text());
+  const bool was_cooling = active.reason == "ScalerCooldown" && find_condition(stored, "Ready").status == "True";
+  if (was_cooling && last_active) {
+    past.inactive_for = since(*last_active + 1s);
+  } else if (!was_cooling && (last_active || active.status != "Unknown")) {
+    past.inactive_for = 0s;
+  }
+  return past;
+}
+
+Condition paused_condition(const Annotations& annotations) {
+  std::string message;
+  if (annotations.paused) {
+    message =
+        annotations.paused_replicas ? fmt::format("paused at {} replicas", *annotations.paused_replicas) : "paused";
+  } else if (annotations.scale_in_paused || annotations.scale_out_paused) {
+    const bool both = annotations.scale_in_paused && annotations.scale_out_paused;
+    message = fmt::format("scaling {} is paused", both ? "in and out" : annotations.scale_in_paused ? "in" : "out");
+  }
+  if (message.empty()) return {"Paused", "False", "ScaledObjectUnpaused", "not paused"};
+  return {"Paused", "True", "ScaledObjectPaused", message};
+}
+
+bool had_yielded(JsonView stored) { return find_condition(stored, "Ready").message.contains(kYielded); }
+
+Condition yielded_condition(const ScaledObject& object, const std::string& rival) {
+  return check_failed(
+      object.meta.kind,
+      fmt::format("spec.scaleTargetRef: {} {} {} (fix: put all of a target's triggers in one ScaledObject)",
+                  object.target.text(), kYielded, quote(rival)));
+}
+
+Condition write_failed(const ScaledObject& object, std::string_view error) {
+  return {"Ready", "False", object.meta.kind + "UpdateFailed",
+          fmt::format("cannot scale {}: {}", object.target.text(), error)};
+}
+
+Condition contested_condition(const ScaledObject& object, const std::string& writer) {
+  return {
+      "Ready", "False", "ScaleTargetContested",
+      fmt::format("{} keeps resetting the replicas of {}, so spate is backing off (fix: remove spec.replicas from the "
+                  "manifest that it applies)",
+                  writer.empty() ? "another writer" : "field manager " + quote(writer), object.target.text())};
+}
+
+Standing judge(const ScaledObject& object, const TriggerSet* triggers, const Decision& decision) {
+  if (triggers == nullptr) return {.ready = ready_condition(object.meta.kind), .fallback = fallback_condition(false)};
+  const std::string errors = decision.error.empty() ? triggers->errors() : decision.error;
+  const bool all_reported = triggers->all_reported();
+  Standing standing{.activity = triggers->activity()};
+  if (!errors.empty()) {
+    standing.ready = trigger_failed(errors, !object.modifiers && triggers->any_active());
+  } else if (all_reported) {
+    standing.ready = ready_condition(object.meta.kind);
+  }
+  if (decision.active || (all_reported && errors.empty()))
+    standing.active = active_condition(decision.active, decision.cooling_down);
+  if (all_reported) standing.fallback = fallback_condition(decision.fallback);
+  return standing;
+}
+
+Json describe_object(const ScaledObject& object, const TargetFacts& target, const std::string& hpa_name) {
+  const std::string& api_version = object.target.api_version;
+  const auto& pinned = object.annotations.paused_replicas;
+  Json resources;
+  for (const auto& trigger : object.triggers) {
+    if (trigger.is_resource()) resources.push(trigger.type);
+  }
+  Json facts = describe_triggers(object.triggers);
+  facts.set("scaleTargetKind", api_version + "." + object.target.kind)
+      .set("pausedReplicaCount", pinned ? Json(*pinned) : Json())
+      .set("resourceMetricNames", std::move(resources))
+      .set("compositeScalerName", object.modifiers ? Json(kCompositeMetric) : Json())
+      .set("hpaName", hpa_name.empty() ? Json() : Json(hpa_name));
+  if (target.original_replicas) facts.set("originalReplicaCount", *target.original_replicas);
+  if (!target.resource.empty()) {
+    const size_t slash = api_version.find('/');
+    facts.set("scaleTargetGVKR",
+              Json::object({{"group", slash == std::string::npos ? "" : api_version.substr(0, slash)},
+                            {"version", api_version.substr(slash + 1)},
+                            {"kind", object.target.kind},
+                            {"resource", target.resource}}));
+  }
+  return facts;
+}
+
+}  // namespace spate

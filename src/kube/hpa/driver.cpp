@@ -1,0 +1,39 @@
+#include "kube/hpa/driver.h"
+
+#include "kube/hpa/managed_hpa.h"
+
+namespace spate {
+
+std::unique_ptr<Autoscaler> HpaDriver::open(const ScaledObject& object, FeedSource feed,
+                                            std::function<void()> changed) {
+  return std::make_unique<ManagedHpa>(*this, object, std::move(feed), std::move(changed));
+}
+
+void HpaDriver::observe_object(JsonView manifest) {
+  if (ManagedHpa* hpa = find(name_of(manifest))) hpa->observe_object(manifest);
+}
+
+void HpaDriver::observe_hpa(const ObjectName& name, JsonView hpa) {
+  if (hpa.is_null()) {
+    stored_.erase(name);
+    return followers_.notify(name);
+  }
+  StoredHpa& stored = stored_[name];
+  stored.version = version_of(hpa);
+  std::string text = essence(hpa).dump();
+  auto condition = hpa_condition(hpa);
+  // The HPA rewrites its status whenever a value changes, and its message whenever an error's wording does.
+  const auto reason = [](const std::optional<Condition>& given) { return given ? given->reason : ""; };
+  if (text == stored.essence && reason(condition) == reason(stored.condition)) return;
+  stored.essence = std::move(text);
+  stored.essence.shrink_to_fit();
+  stored.condition = std::move(condition);
+  followers_.notify(name);
+}
+
+ManagedHpa* HpaDriver::find(const ObjectName& object) const {
+  const auto found = by_object_.find(object);
+  return found == by_object_.end() ? nullptr : found->second;
+}
+
+}  // namespace spate

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/autoscaler.h"
+#include "kube/autoscalers.h"
+
+namespace spate {
+
+class ManagedHpa;
+
+// An HPA as the server has it.
+struct StoredHpa {
+  std::string essence;  // JSON, which is far smaller as text.
+  std::string version;
+  std::optional<Condition> condition;
+};
+
+struct MetricValue {
+  std::string name;  // In its own case.
+  int64_t thousandths = 0;
+};
+
+// Keeps an HPA for each ScaledObject, and finds the values that those HPAs ask for.
+class HpaDriver {
+ public:
+  HpaDriver(Api& api, Autoscalers& autoscalers) : api_(api), autoscalers_(autoscalers) {}
+
+  std::unique_ptr<Autoscaler> open(const ScaledObject& object, FeedSource feed, std::function<void()> changed);
+  void observe_object(JsonView manifest);
+  // `hpa` is null once it is gone.
+  void observe_hpa(const ObjectName& name, JsonView hpa);
+
+  // Null if there is no such ScaledObject.
+  ManagedHpa* find(const ObjectName& object) const;
+
+ private:
+  friend class ManagedHpa;
+
+  Api& api_;
+  Autoscalers& autoscalers_;
+  std::map<ObjectName, StoredHpa> stored_;
+  Subscribers<ObjectName> followers_;  // Of HPAs, by name.
+  std::map<ObjectName, ManagedHpa*> by_object_;
+};
+
+}  // namespace spate

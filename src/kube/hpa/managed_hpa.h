@@ -1,0 +1,63 @@
+#pragma once
+
+#include "base/backoff.h"
+#include "kube/hpa/driver.h"
+#include "kube/hpa/manifest.h"
+#include "policy/modifiers.h"
+
+namespace spate {
+
+// One ScaledObject's HPA: creates, updates and repairs it, and answers for its metrics.
+class ManagedHpa final : public Autoscaler {
+ public:
+  ManagedHpa(HpaDriver& driver, const ScaledObject& object, FeedSource feed, std::function<void()> changed);
+  ~ManagedHpa() override;
+
+  void keep(const Feed& feed) override;
+  void remove() override;
+  void hold() override;
+  void sampled() override { sampled_.notify_all(); }
+  AutoscalerState state() const override;
+
+  void observe_object(JsonView manifest);
+
+  // The value from a sample taken at or after `since`. Empty while one is being taken: await `next_sample`.
+  std::optional<Result<MetricValue>> value(std::string_view metric, Time since);
+  Wait next_sample(Time deadline) { return sampled_.wait(deadline); }
+
+ private:
+  ObjectName name() const { return {object_.meta.ns, hpa_name(object_)}; }
+  const StoredHpa* stored() const;
+  bool owned() const;
+  std::vector<ExternalMetric> current_metrics(const Feed& feed) const;
+  void review();
+  void reconcile();
+  Task<> write(Json hpa, bool exists);
+
+  HpaDriver& driver_;
+  const ScaledObject& object_;
+  FeedSource feed_;
+  std::function<void()> changed_;
+
+  std::string inherited_;  // JSON.
+  int64_t generation_ = 0;
+  std::vector<ExternalMetric> metrics_;
+  CompositeModel composite_;
+  bool wanted_ = true;
+  bool stale_ = true;
+  std::string error_;
+  // Hashes of what was last asked for, and of what the server made of it: a webhook may change an HPA at will.
+  size_t agreed_wish_ = 0;
+  size_t agreed_essence_ = 0;
+
+  Time patient_until_ = kNever;
+  Time next_write_ = kLongAgo;
+  Backoff pause_{250ms, 30s};
+  Alarm reminder_;
+  Signal sampled_;
+  Subscription by_name_;
+  Subscription by_owner_;
+  Running writer_;
+};
+
+}  // namespace spate

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kube/hpa/driver.h"
+#include "kube/hpa/gatekeeper.h"
+
+namespace spate {
+
+struct MetricsApiOptions {
+  std::string listen = ":6443";
+  std::string certificate_file;
+  std::string key_file;
+};
+
+// Serves external.metrics.k8s.io, for the API server's aggregator to pass on to HPAs.
+class MetricsApi {
+ public:
+  // `driver` gives null while this process is not scaling.
+  MetricsApi(Api& api, std::function<HpaDriver*()> driver) : api_(api), driver_(std::move(driver)), gatekeeper_(api) {}
+
+  Result<> start(EventLoop& loop, const MetricsApiOptions& options);
+  bool ready() const { return gatekeeper_.ready(); }
+
+ private:
+  Task<HttpResponse> serve(ServedRequest request);
+  Task<Result<Json>> answer(const ServedRequest& request);
+  Task<Result<MetricValue>> read(ObjectName object, std::string metric);
+
+  Api& api_;
+  std::function<HpaDriver*()> driver_;
+  Gatekeeper gatekeeper_;
+  std::optional<ServerIdentity> identity_;
+  std::optional<HttpServer> server_;
+};
+
+}  // namespace spate
