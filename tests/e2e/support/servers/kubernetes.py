@@ -51,6 +51,8 @@ class ControlPlane(Cluster):
     def start_api_server(self) -> None:
         self.api_server = self._bed.start("kube-apiserver", "kube-apiserver", *self._api_server_flags, port=self.port)
         self.api_server.wait_until(lambda: self.get("/api/v1/namespaces/kube-system"), "namespace")
+        # The controller manager gives up on an unhealthy server after 10 s.
+        self.api_server.wait_until(lambda: self._exchange("GET", "/healthz", None)[0] == 200, "health")
 
     def _start_etcd(self) -> str:
         port = free_port()
