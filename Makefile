@@ -1,6 +1,6 @@
 # Every target installs what it lacks; see docs/development.md.
 
-.PHONY: all demo test unit-test e2e-test docs lint format clean
+.PHONY: all demo test unit-test e2e-test bench docs lint format clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -22,6 +22,10 @@ unit-test:
 e2e-test:
 	$(if $(SPATE),,scripts/build debug spate)
 	scripts/e2e $(if $(ONLY),-k '$(ONLY)')
+
+# ONLY names a benchmark in bench/, and ARGS are its options.
+bench: all
+	scripts/bench $(or $(ONLY),burst) $(ARGS)
 
 docs:
 	scripts/build debug spate

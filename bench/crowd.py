@@ -1,0 +1,49 @@
+"""A fleet of ordinary ScaledObjects: default settings, a Redis list each, half with one replica and half at zero."""
+
+import threading
+import time
+
+from support.kube_api import collection
+from support.manifests import KEDA, keda_object, workload
+from support.scene import Scene
+from support.wait import until
+
+PER_NAMESPACE = 1000  # Kubernetes' own controllers slow down with the square of a namespace's size.
+PATIENCE = 1800
+
+
+def populate(scene: Scene, count: int) -> float:
+    """Creates the fleet, and returns the seconds from the first ScaledObject until all have been Ready."""
+    cluster = scene.cluster
+    namespaces = [cluster.create_namespace("crowd") for _ in range(0, count, PER_NAMESPACE)]
+    homes = {f"worker-{i}": namespaces[i // PER_NAMESPACE] for i in range(count)}
+    for i, (name, namespace) in enumerate(homes.items()):
+        cluster.create(workload(name, i % 2), namespace)
+        scene.fill(i % 2, name)
+    for namespace in namespaces:
+        wait_for_pods(scene, namespace, list(homes.values()).count(namespace) // 2)
+
+    waiting = set(homes)
+    threading.Thread(target=strike_off_ready, args=[scene, waiting], daemon=True).start()
+    began = time.monotonic()
+    for name, namespace in homes.items():
+        spec = {"scaleTargetRef": {"name": name}, "triggers": [scene.list_trigger(name)]}
+        cluster.create(keda_object("ScaledObject", name, spec), namespace)
+    until(lambda: not waiting, "Ready condition on every object", within=PATIENCE)
+    return time.monotonic() - began
+
+
+def wait_for_pods(scene: Scene, namespace: str, count: int) -> None:
+    path = f"{collection('v1', 'Pod', namespace)}?resourceVersion=0"
+    until(lambda: len(scene.cluster.get(path)["items"]) == count, f"{count} pods in {namespace}", within=PATIENCE)
+
+
+def strike_off_ready(scene: Scene, waiting: set[str]) -> None:
+    while waiting:  # The server ends a watch that falls behind.
+        for _, seen in scene.cluster.watch(collection(KEDA, "ScaledObject")):
+            if any(
+                c["type"] == "Ready" and c["status"] == "True" for c in seen.get("status", {}).get("conditions", [])
+            ):
+                waiting.discard(seen["metadata"]["name"])
+            if not waiting:
+                return
