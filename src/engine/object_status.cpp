@@ -79,7 +79,10 @@ Standing judge(const ScaledObject& object, const TriggerSet* triggers, const Dec
   }
   if (decision.active || (all_reported && errors.empty()))
     standing.active = active_condition(decision.active, decision.cooling_down);
-  if (all_reported) standing.fallback = fallback_condition(decision.fallback);
+  if (all_reported) {
+    standing.fallback = fallback_condition(decision.fallback);
+    standing.gaps = triggers->gaps();
+  }
   return standing;
 }
 

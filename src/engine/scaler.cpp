@@ -1,5 +1,9 @@
 #include "engine/scaler.h"
 
+#include <algorithm>
+
+#include "policy/busy.h"
+
 namespace spate {
 namespace {
 
@@ -148,15 +152,17 @@ void Scaler::observe(const TargetState& state) {
 }
 
 Decision Scaler::decide(const TargetState& state) {
+  const auto busy = merge_busy(samples());
   Decision decision = sizer_.decide(object_, {.now = engine_.loop().now(),
                                               .pace = pace(),
                                               .replicas = state.replicas,
                                               .ready = state.ready,
                                               .sheds_unstarted_first = state.sheds_unstarted_first,
                                               .started = std::exchange(started_, {}),
-                                              .samples = triggers_ ? triggers_->samples() : std::span<const Sample>(),
+                                              .samples = samples(),
                                               .hpa_period = engine_.hpa_period,
-                                              .rest_moves_only = autoscaler_ != nullptr});
+                                              .rest_moves_only = autoscaler_ != nullptr,
+                                              .fewest_sparing_busy = busy ? target_->fewest_sparing(*busy) : 0});
   evaluation_.at(decision.review_at);
   if (triggers_) triggers_->refresh(decision.needs_readings_since);
   return decision;
@@ -181,8 +187,21 @@ bool Scaler::act(const Decision& decision, const TargetState& state) {
   return true;
 }
 
+// Gives false if the decision has gone stale.
+Task<Result<bool>> Scaler::scale(int from, int to) {
+  if (const auto busy = to < from ? merge_busy(samples()) : std::nullopt) {
+    CO_TRY_VOID(co_await target_->spare(*busy, to));
+    const auto state = target_->state();
+    const auto busy_now = merge_busy(samples());
+    if (!state || !*state || (*state)->replicas != from || !busy_now ||
+        !std::ranges::includes(busy->busy, busy_now->busy))
+      co_return false;
+  }
+  co_return co_await target_->scale(to);
+}
+
 Task<> Scaler::write(Decision decision, int from) {
-  const auto written = co_await target_->scale(decision.replicas);
+  const auto written = co_await scale(from, decision.replicas);
   const Time now = engine_.loop().now();
   if (!written) {
     const bool refused = written.error().status / 100 == 4;

@@ -35,6 +35,8 @@ class Scaler {
   bool steer_autoscaler(const Decision& decision, const TargetState& state);
   Result<Feed> feed() const;
   bool act(const Decision& decision, const TargetState& state);
+  std::span<const Sample> samples() const { return triggers_ ? triggers_->samples() : std::span<const Sample>(); }
+  Task<Result<bool>> scale(int from, int to);
   Task<> write(Decision decision, int from);
   void record_write(const Decision& decision, int from);
   Task<> count_started(int replicas);

@@ -85,6 +85,7 @@ StatusKeeper::StatusKeeper(Loop& loop, const ObjectMeta& meta, std::unique_ptr<R
       active_(find_condition(stored, "Active")),
       fallback_(find_condition(stored, "Fallback")),
       paused_(find_condition(stored, "Paused")),
+      gaps_(find_condition(stored, "MetricsMissing").message),
       last_active_(parse_rfc3339(stored["lastActiveTime"].text())),
       warnings_are_news_(ready_.reason.empty()) {}
 
@@ -100,6 +101,7 @@ Time StatusKeeper::update(const Standing& standing) {
   if (standing.fallback) update_switch(fallback_, *standing.fallback, "FallbackActivated", "FallbackDeactivated");
   update_switch(paused_, standing.paused, "Paused", "Unpaused");
   if (std::exchange(hpa_, standing.hpa) != hpa_) dirty_ = true;
+  if (standing.gaps) update_gaps(*standing.gaps, review_at);
   // Which trigger is active is a detail: it rides along with another change, unless it lasts.
   if (standing.activity.empty() || standing.activity == activity_) {
     activity_change_.withdraw();
@@ -156,12 +158,22 @@ void StatusKeeper::update_switch(Condition& shown, const Condition& wanted, std:
   dirty_ = true;
 }
 
+void StatusKeeper::update_gaps(const std::string& gaps, Time& review_at) {
+  if (gaps == gaps_) return gaps_change_.withdraw();
+  if (!gaps_change_.admits(loop_.now(), kBriefly, review_at)) return;
+  if (gaps.empty() || gaps_.empty())
+    log(gaps.empty() ? log::Level::info : log::Level::warning, gaps.empty() ? "every pod has metrics again" : gaps, {});
+  gaps_ = gaps;
+  dirty_ = true;
+}
+
 void StatusKeeper::write() {
   dirty_ = false;
   if (!report_) return;
   Json status = facts_();
   Json conditions = Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)});
   if (hpa_) conditions.push(to_json(*hpa_));
+  if (!gaps_.empty()) conditions.push(to_json({"MetricsMissing", "True", "PodsWithoutMetrics", gaps_}));
   status.set("conditions", std::move(conditions));
   if (last_active_) status.set("lastActiveTime", format_rfc3339(*last_active_));
   if (!activity_.empty()) {

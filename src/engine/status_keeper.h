@@ -18,6 +18,7 @@ struct Standing {
   std::optional<Condition> fallback;
   Condition paused;
   std::vector<std::pair<std::string, bool>> activity;  // By metric name.
+  std::optional<std::string> gaps;                     // What the readings lack; an empty text for nothing.
   std::optional<Condition> hpa;                        // Unlike the others, it is removed if empty.
 };
 
@@ -64,6 +65,7 @@ class StatusKeeper {
   void update_ready(const Condition& ready, Time& review_at);
   void update_active(const Condition& active, Time& review_at);
   void update_switch(Condition& shown, const Condition& wanted, std::string_view on, std::string_view off);
+  void update_gaps(const std::string& gaps, Time& review_at);
   void write();
 
   Loop& loop_;
@@ -77,6 +79,7 @@ class StatusKeeper {
   Condition paused_;
   std::optional<Condition> hpa_;
   std::vector<std::pair<std::string, bool>> activity_;
+  std::string gaps_;
   std::optional<WallTime> last_active_;
   bool dirty_ = true;
   bool warnings_are_news_;
@@ -85,6 +88,7 @@ class StatusKeeper {
   Damper new_cause_;
   Damper going_idle_;
   Damper activity_change_;
+  Damper gaps_change_;
   log::Trouble trouble_;
 };
 

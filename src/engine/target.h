@@ -8,6 +8,8 @@
 
 namespace spate {
 
+struct BusyReplicas;
+
 struct TargetState {
   int replicas = 0;  // As asked for.
   int ready = 0;
@@ -29,6 +31,11 @@ class Target {
 
   // The object is sound and is about to decide, so whatever scaled the target for it before can go.
   virtual void take_over() {}
+
+  // The lowest count at which a scale-in can leave all the busy replicas running.
+  virtual int fewest_sparing(const BusyReplicas& /*replicas*/) const { return 0; }
+  // Called just before a scale-in to `count`, to have it remove idle replicas. `replicas` outlives the task.
+  virtual Task<Result<>> spare(const BusyReplicas& /*replicas*/, int /*count*/) { co_return {}; }
 
   // The replicas that have got as far as running. Asked only if `sheds_unstarted_first`.
   virtual Task<Result<int>> count_started() { co_return fail("not known for this kind of target"); }

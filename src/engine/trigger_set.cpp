@@ -55,6 +55,16 @@ std::string TriggerSet::errors() const {
   return join(errors, "; ");
 }
 
+std::string TriggerSet::gaps() const {
+  std::vector<std::string> gaps;
+  for (const auto& sample : samples_) {
+    // cpu and memory lack the same pods.
+    if (sample.reading && !sample.reading->gap.empty() && std::ranges::count(gaps, sample.reading->gap) == 0)
+      gaps.push_back(sample.reading->gap);
+  }
+  return join(gaps, "; ");
+}
+
 std::vector<Problem> TriggerSet::take_warnings() {
   std::vector<Problem> warnings;
   for (const auto& runner : runners_) std::ranges::move(runner->take_warnings(), std::back_inserter(warnings));
@@ -65,6 +75,7 @@ std::vector<std::pair<std::string, bool>> TriggerSet::activity() const {
   std::vector<std::pair<std::string, bool>> activity;
   for (size_t i = 0; i < samples_.size(); ++i) {
     const auto& reading = samples_[i].reading;
+    if (specs_[i].is_resource()) continue;
     if (!reading) return {};
     for (const auto& metric : reading->metrics)
       activity.emplace_back(fmt::format("s{}-{}", i, metric.name), reading->active);

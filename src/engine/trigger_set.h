@@ -27,6 +27,8 @@ class TriggerSet {
   bool misconfigured() const;
   // The errors of those that have one, in one line.
   std::string errors() const;
+  // Likewise, what their readings lack.
+  std::string gaps() const;
   std::vector<Problem> take_warnings();
 
   // KEDA's names, "s0-redis-jobs", and whether their triggers are active. Empty unless every trigger has a reading.

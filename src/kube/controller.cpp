@@ -10,6 +10,8 @@ Controller::Controller(Services& services, ClusterConfig cluster, const SourceCa
       review_(services.loop(), [this] { review(); }) {
   services.provide(api_);
   services.provide<ServiceEndpoints>(endpoints_);
+  services.provide(workloads_);
+  services.provide<Pods>(pods_);
   if (options_.namespaces.empty()) keda_.emplace(api_, [this] { review_.soon(); });
   review_.soon();
 }

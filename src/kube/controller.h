@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kube/endpoint_slices.h"
+#include "kube/cluster_pods.h"
 #include "kube/keda_presence.h"
 #include "kube/scaling.h"
 
@@ -24,6 +25,8 @@ class Controller {
   ScalingOptions options_;
   Api api_;
   EndpointSlices endpoints_{api_};
+  Workloads workloads_{api_, options_.namespaces};
+  ClusterPods pods_{api_, workloads_};
   Alarm review_;
   bool standing_by_ = false;
   std::optional<KedaPresence> keda_;  // Not watched when namespaces were given: they are spate's in any case.

@@ -1,6 +1,7 @@
 #include "kube/scale_target.h"
 
 #include "base/text.h"
+#include "policy/busy.h"
 #include "policy/decision.h"
 
 namespace spate {
@@ -59,6 +60,43 @@ Task<Result<bool>> ScaleTarget::scale(int replicas) {
     if (!read && read.error().status != kThrottled) co_return fail(read.error());
   }
   co_return false;
+}
+
+int ScaleTarget::fewest_sparing(const BusyReplicas& replicas) const {
+  const Workload* workload = kind_->find(name());
+  if (workload == nullptr || replicas.busy.empty()) return 0;
+  if (object_.target.kind == "StatefulSet") return fewest_by_ordinal(replicas, workload->first_ordinal);
+  // An unready pod goes before any cost is compared, and a rollout spreads the loss over its ReplicaSets.
+  const bool steerable =
+      !replicas.busy_but_unready && (workload->steady_deployment || object_.target.kind != "Deployment");
+  return steerable ? static_cast<int>(replicas.busy.size()) : workload->replicas;
+}
+
+Task<Result<>> ScaleTarget::spare(const BusyReplicas& replicas, int count) {
+  constexpr WallTime kCostEpoch(1'700'000'000s);
+  // For the ReplicaSet controller's cache to show the costs.
+  constexpr Duration kCacheLag = 250ms;
+  if (replicas.busy.empty() || object_.target.kind == "StatefulSet") co_return {};
+  // Costs fall with time, so that a mark left by an earlier scale-in never outranks these.
+  deletion_cost_ = std::min<int64_t>(deletion_cost_ - 1, (kCostEpoch - api_.loop().wall()) / 1s);
+  const Json annotations =
+      Json::object({{"controller.kubernetes.io/pod-deletion-cost", std::to_string(deletion_cost_)}});
+  const Json patch = Json::object({{"metadata", Json::object({{"annotations", annotations}})}});
+  const int64_t to_remove =
+      std::min(std::ssize(replicas.idle), std::ssize(replicas.idle) + std::ssize(replicas.busy) - count);
+  std::vector<Task<Result<Json>>> marks;
+  marks.reserve(replicas.idle.size());
+  for (int64_t i = 0; i < to_remove; ++i) {
+    marks.push_back(api_.call({.method = "PATCH",
+                               .path = Resource{"v1", "pods"}.path(object_.target.ns, replicas.idle[i]),
+                               .body = patch,
+                               .metadata_only = true}));
+  }
+  for (const auto& marked : co_await when_all(std::move(marks))) {
+    if (!marked && marked.error().status != kNotFound) co_return fail(marked.error());
+  }
+  co_await sleep_for(kCacheLag);
+  co_return {};
 }
 
 Task<Result<int>> ScaleTarget::count_started() {

@@ -16,6 +16,8 @@ class ScaleTarget final : public Target {
   std::optional<Result<TargetState>> state() const override;
   Task<Result<bool>> scale(int replicas) override;
   void take_over() override { autoscalers_.remove_own(object_); }
+  int fewest_sparing(const BusyReplicas& replicas) const override;
+  Task<Result<>> spare(const BusyReplicas& replicas, int count) override;
   Task<Result<int>> count_started() override;
 
  private:
@@ -31,6 +33,7 @@ class ScaleTarget final : public Target {
   std::function<void()> changed_;
   std::shared_ptr<WorkloadKind> kind_;
   std::optional<Error> read_error_;
+  int64_t deletion_cost_ = 0;
   Signal kind_changed_;
   Subscription workload_subscription_;
   Subscription hpa_subscription_;

@@ -7,7 +7,7 @@ namespace spate {
 
 Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, const ScalingOptions& options)
     : api_(api),
-      workloads_(api, options.namespaces),
+      workloads_(services.get<Workloads>()),
       autoscalers_(
           api, options.namespaces, [this] { check_synced(); },
           [this](const ObjectName& name, JsonView hpa) {

@@ -40,7 +40,7 @@ class Scaling final : private Platform {
 
   Api& api_;
   bool synced_ = false;
-  Workloads workloads_;
+  Workloads& workloads_;
   Autoscalers autoscalers_;
   std::unique_ptr<HpaDriver> hpa_driver_;
   ClusterStore store_;

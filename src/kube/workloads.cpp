@@ -140,6 +140,7 @@ void WorkloadKind::put(JsonView object) {
     workload.replicas = count_at(object["spec"]["replicas"]);
     workload.counted = true;
     workload.steady_deployment = kind_ == "Deployment" && is_steady_deployment(object);
+    workload.first_ordinal = count_at(object["spec"]["ordinals"]["start"]);
     if (spec_changed) workload.selector = selector_text(object["spec"]["selector"]);
   } else if (spec_changed && version != workload.version) {
     workload.counted = false;
@@ -177,12 +178,13 @@ Task<Result<>> WorkloadKind::call_scale(ObjectName name, ApiRequest request) {
   // With a watch, an object that it has not shown, or has shown gone, does not exist.
   if (synced() && find(name) == nullptr) co_return {};
   Workload& workload = workloads_[name];
-  if (is_older(version_of(*scale), workload.version)) co_return {};
+  if (is_older(version_of(*scale), workload.version) || (workload.counted && version_of(*scale) == workload.version))
+    co_return {};
   workload.version = version_of(*scale);
   workload.replicas = count_at((*scale)["spec"]["replicas"]);
   workload.counted = true;
   workload.steady_deployment = false;
-  workload.selector = (*scale)["status"]["selector"].string();
+  if (!built_in_) workload.selector = (*scale)["status"]["selector"].string();
   if (!built_in_ && (!synced() || workload.ready == 0)) workload.ready = count_at((*scale)["status"]["replicas"]);
   followers_.notify(name);
   co_return {};

@@ -13,7 +13,8 @@ struct Workload {
   size_t environment_hash = 0;
   int replicas = 0;
   int ready = 0;
-  bool counted = false;  // False while `replicas` has still to be read from /scale.
+  int first_ordinal = 0;  // Of a StatefulSet.
+  bool counted = false;   // False while `replicas` has still to be read from /scale.
   bool steady_deployment = false;
   std::string selector;
   std::string writer;

@@ -11,11 +11,13 @@ constexpr Duration kHealthyAfter = 10s;
 
 }  // namespace
 
-Container::Container(ContainerContext& context, const ContainerPlan& plan, std::string replica, std::string label)
+Container::Container(ContainerContext& context, const ContainerPlan& plan, std::string replica, std::string label,
+                     uint16_t port)
     : context_(context),
       plan_(plan),
       replica_(std::move(replica)),
       label_(std::move(label)),
+      port_(port),
       life_(context.host.loop(), keep_running()) {}
 
 void Container::stop(Duration grace) {
@@ -51,7 +53,7 @@ Task<> Container::keep_running() {
 Task<bool> Container::start() {
   const auto permit = co_await context_.starting.acquire();
   co_await context_.host.turn_to_spawn();
-  auto started = Process::start(context_.host, plan_.launch_for(replica_), label_);
+  auto started = Process::start(context_.host, plan_.launch_for(replica_, port_), label_);
   if (!started) {
     const std::string& cause = started.error().message;
     if (std::exchange(context_.told_failures[plan_.name], cause) != cause) {

@@ -18,12 +18,16 @@ struct ContainerContext {
 class Container {
  public:
   // `plan` must outlive it. `label` names it in output and logs.
-  Container(ContainerContext& context, const ContainerPlan& plan, std::string replica, std::string label);
+  Container(ContainerContext& context, const ContainerPlan& plan, std::string replica, std::string label,
+            uint16_t port = 0);
   Container(const Container&) = delete;
   Container& operator=(const Container&) = delete;
 
   void stop(Duration grace);
   bool running() const { return process_ != nullptr && !stopping_; }
+  // Also its process group. 0 while there is no process.
+  pid_t pid() const { return process_ ? process_->pid() : 0; }
+  const std::string& name() const { return plan_.name; }
   bool stopped() const { return process_ == nullptr && stopping_; }
 
  private:
@@ -35,6 +39,7 @@ class Container {
   const ContainerPlan& plan_;
   std::string replica_;
   std::string label_;
+  uint16_t port_;
   std::unique_ptr<Process> process_;
   bool stopping_ = false;
   Running life_;

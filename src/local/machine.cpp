@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "policy/busy.h"
 
 namespace spate {
 namespace {
@@ -16,6 +17,7 @@ struct Machine::Hosted {
       : pool(machine.host_, {.kind = key.kind, .ns = key.ns, .name = key.name}, plan,
              [this, &machine, key] {
                machine.targets_.notify(key);
+               machine.pool_followers_.notify_all();
                if (removed && pool.empty()) machine.tidy_.soon();
              }),
         held_back(machine.host_.loop(), [this] { pool.resize(replicas); }) {}
@@ -49,6 +51,13 @@ class Machine::PoolTarget final : public Target {
     if (hosted == nullptr) co_return missing();
     hosted->set_replicas(replicas);
     co_return true;
+  }
+
+  int fewest_sparing(const BusyReplicas& replicas) const override { return static_cast<int>(replicas.busy.size()); }
+
+  Task<Result<>> spare(const BusyReplicas& replicas, int /*count*/) override {
+    if (Hosted* hosted = machine_.find(key_)) hosted->pool.spare(replicas.busy);
+    co_return {};
   }
 
  private:
@@ -104,6 +113,12 @@ void Machine::apply(const Setup& setup) {
     }
   }
   tidy_.soon();
+}
+
+std::map<ObjectKey, const Pool*> Machine::pools() const {
+  std::map<ObjectKey, const Pool*> all;
+  for (const auto& [key, hosted] : workloads_) all.emplace(key, &hosted->pool);
+  return all;
 }
 
 Task<> Machine::emptied() {

@@ -17,6 +17,9 @@ class Machine final : public Platform {
   // Waits until every workload has been removed and its processes have stopped.
   Task<> emptied();
 
+  std::map<ObjectKey, const Pool*> pools() const;
+  Subscription follow_pools(std::function<void()> changed) { return pool_followers_.add(true, std::move(changed)); }
+
   std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) override;
   std::unique_ptr<Report> open_report(const ObjectMeta& object) override;
 
@@ -30,6 +33,7 @@ class Machine final : public Platform {
 
   ProcessHost& host_;
   Subscribers<ObjectKey> targets_;
+  Subscribers<bool> pool_followers_;
   std::map<std::string, ObjectKey> target_by_scaler_;
   Signal emptied_;
   Alarm tidy_;

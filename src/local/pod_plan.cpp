@@ -12,6 +12,7 @@ namespace {
 
 // No real argument or variable can hold a NUL.
 constexpr std::string_view kReplicaName{"\0replica\0", 9};
+constexpr std::string_view kReplicaPort{"\0port\0", 6};
 
 Result<TextMap> environment_of(ObjectStore& store, const std::string& ns, JsonView container) {
   Dependencies unused{.changed = [] {}};
@@ -35,7 +36,7 @@ void warn_of_unset_variables(const Fields& container, const TextMap& environment
 }
 
 ContainerPlan plan_container(ObjectStore& store, const std::string& ns, JsonView written, const std::string& path,
-                             Problems& problems) {
+                             Problems& problems, bool own_port) {
   const Fields container(written, path, problems);
   ContainerPlan plan{.name = container["name"].string(), .field = path, .program = container["command"].at(0).string()};
   if (plan.program.empty()) container.error("command", "does not begin with a program", "name the program first");
@@ -46,6 +47,10 @@ ContainerPlan plan_container(ObjectStore& store, const std::string& ns, JsonView
   } else {
     // The cause comes with its fix.
     container.error(container["env"].is_null() ? "envFrom" : "env", environment.error().message, "");
+  }
+  if (own_port) {
+    for (auto& [name, value] : plan.launch.environment) value = replace_all(std::move(value), "$(PORT)", kReplicaPort);
+    plan.launch.environment["PORT"] = kReplicaPort;
   }
   const auto look_up = [&](const std::string& name) -> std::optional<std::string> {
     const auto own = plan.launch.environment.find(name);
@@ -80,18 +85,21 @@ bool has_command(JsonView container) {
 
 }  // namespace
 
-Launch ContainerPlan::launch_for(const std::string& replica) const {
+Launch ContainerPlan::launch_for(const std::string& replica, uint16_t port) const {
+  const auto fill_in = [&](std::string& text) {
+    text = replace_all(replace_all(std::move(text), kReplicaName, replica), kReplicaPort, std::to_string(port));
+  };
   Launch named = launch;
-  for (auto& word : named.words) word = replace_all(std::move(word), kReplicaName, replica);
-  for (auto& [variable, value] : named.environment) value = replace_all(std::move(value), kReplicaName, replica);
+  for (auto& word : named.words) fill_in(word);
+  for (auto& [variable, value] : named.environment) fill_in(value);
   return named;
 }
 
 PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_template, const std::string& path,
-                 Problems& problems) {
+                 Problems& problems, bool own_ports) {
   constexpr auto kAddCommand = "add the program to run on this machine, as in command: [python3, worker.py]";
   const Fields spec(pod_template["spec"], path + ".spec", problems);
-  PodPlan plan{.written = pod_template};
+  PodPlan plan{.written = pod_template, .own_ports = own_ports};
   plan.grace = spec.seconds("terminationGracePeriodSeconds").value_or(plan.grace);
   const std::vector<JsonView> containers = spec["containers"].items();
   if (std::ranges::none_of(containers, has_command)) {
@@ -102,7 +110,7 @@ PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_templat
   for (size_t index = 0; const JsonView& container : containers) {
     const std::string place = fmt::format("{}[{}]", spec.path("containers"), index++);
     if (has_command(container)) {
-      plan.containers.push_back(plan_container(store, ns, container, place, problems));
+      plan.containers.push_back(plan_container(store, ns, container, place, problems, own_ports));
     } else {
       problems.warning(place, quote(container["name"].text()) + " has no command, so it is not run", kAddCommand);
     }

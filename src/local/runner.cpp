@@ -46,9 +46,11 @@ Runner::Runner(ProcessHost& host, Services& services, const SourceCatalog& catal
     : catalog_(catalog),
       files_(std::move(files)),
       machine_(host),
+      pods_(host.loop(), machine_),
       fleet_({.services = services, .sources = catalog, .store = store_, .platform = machine_, .pace = pace}),
       jobs_({services, catalog, store_, machine_, pace}, host),
       following_(host.loop(), follow_edits()) {
+  services.provide<Pods>(pods_);
   apply(std::move(setup));
 }
 

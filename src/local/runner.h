@@ -3,6 +3,7 @@
 #include "engine/file_store.h"
 #include "local/jobs/machine.h"
 #include "local/machine.h"
+#include "local/local_pods.h"
 
 namespace spate {
 
@@ -25,6 +26,7 @@ class Runner {
   Setup setup_;
   FileStore store_{FileStore::Mode::running};
   Machine machine_;
+  LocalPods pods_;
   Fleet fleet_;
   JobMachine jobs_;
   Running following_;

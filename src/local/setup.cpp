@@ -56,12 +56,12 @@ bool may_hide_objects(const LoadedFile& file) {
          });
 }
 
-PlannedWorkload plan_workload(const Manifest& manifest, ObjectStore& store, Problems& problems) {
+PlannedWorkload plan_workload(const Manifest& manifest, ObjectStore& store, bool own_ports, Problems& problems) {
   const Fields spec(manifest.json["spec"], "spec", problems);
   if (!spec["replicas"].is_null() && !spec["replicas"].integer()) {
     spec.error("replicas", "must be a whole number", "write it with no quotes, as in replicas: 2");
   }
-  return {.pod = plan_pod(store, manifest.key.ns, spec["template"], "spec.template", problems),
+  return {.pod = plan_pod(store, manifest.key.ns, spec["template"], "spec.template", problems, own_ports),
           .replicas = spec.count("replicas").value_or(1)};
 }
 
@@ -172,10 +172,16 @@ class Revision {
   }
 
   void plan_workloads() {
+    std::set<ObjectKey> scraped;
+    for (const Manifest& manifest : next_.manifests) {
+      if (!is_scaled_object(manifest.key)) continue;
+      const ScaledObject object = scaled_object_of(manifest);
+      if (std::ranges::count(object.triggers, "pod-metrics", &TriggerSpec::type) > 0) scraped.insert(object.target);
+    }
     for (const Manifest& manifest : next_.manifests) {
       if (!is_workload(manifest.key)) continue;
       Problems problems;
-      PlannedWorkload workload = plan_workload(manifest, store_, problems);
+      PlannedWorkload workload = plan_workload(manifest, store_, scraped.contains(manifest.key), problems);
       const auto old = before_.workloads.find(manifest.key);
       const bool known = old != before_.workloads.end();
       if (known && !problems.has_errors()) check_replacement(old->second.pod, workload.pod, problems);

@@ -63,7 +63,8 @@ std::string basic_authorization(std::string_view user, const Secret& password) {
 std::string HttpRoute::fingerprint() const {
   const Url via = proxy.value_or(Url());
   return spate::fingerprint({tls.fingerprint(), via.address.text(), via.user, via.password.reveal(),
-                             http2_only ? "h2" : "", std::to_string(ping_after.count()), dial_ip});
+                             http2_only ? "h2" : "", std::to_string(ping_after.count()), dial_ip,
+                             direct ? "direct" : ""});
 }
 
 std::optional<Duration> retry_after(const Headers& headers, WallTime now) {

@@ -42,6 +42,7 @@ struct HttpRoute {
   bool http2_only = false;   // As gRPC needs, with or without TLS.
   Duration ping_after{};     // If set, an HTTP/2 connection that is silent this long is checked.
   std::string dial_ip;       // If set, the one of the host's addresses to connect to.
+  bool direct = false;       // Never through a proxy.
 
   std::string fingerprint() const;
 };

@@ -25,7 +25,7 @@ HttpPool::HttpPool(Network& network, const Url& url, HttpRoute route)
       may_be_http2_(secure_ || route_.http2_only) {
   // gRPC's clients take HTTPS_PROXY even without TLS.
   const Url destination{.scheme = route_.http2_only ? "https" : url.scheme, .address = address_};
-  if (!route_.proxy) route_.proxy = network.settings().proxy_for(destination);
+  if (!route_.proxy && !route_.direct) route_.proxy = network.settings().proxy_for(destination);
 }
 
 Task<Result<std::unique_ptr<HttpExchange>>> HttpPool::lease() {

@@ -21,6 +21,7 @@ struct Situation {
   std::span<const Sample> samples;   // One for each trigger.
   Duration hpa_period = kHpaPeriod;  // Of the cycle at KEDA's pace.
   bool rest_moves_only = false;      // A real HPA makes the others.
+  int fewest_sparing_busy = 0;       // Any lower count would remove a replica that is at work.
 };
 
 // What settled the count.
@@ -37,6 +38,7 @@ enum class Why {
   first_step,
   draining,
   taken_back,
+  busy,
   confirming,
   between_cycles,
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "policy/pod_usage.h"
 #include "policy/rate_limit.h"
 
 namespace spate {
@@ -13,10 +14,6 @@ namespace {
 double thousandths(double value) { return std::round(std::min(value, 1e300) * 1000); }
 double in_targets(const Metric& metric) {
   return thousandths(metric.value) / std::max(thousandths(metric.target), 1.0);
-}
-
-bool within_tolerance(double ratio, const Behavior& behavior) {
-  return ratio >= 1 - behavior.down_or_default().tolerance && ratio <= 1 + behavior.up_or_default().tolerance;
 }
 
 void propose(Demand& demand, int replicas, std::string basis, bool certain) {
@@ -31,7 +28,7 @@ void add_average(const Metric& metric, const Behavior& behavior, int current, De
   const int needed = to_count(std::ceil(load));
   if (metric.exact) return propose(demand, needed, fmt::format("{} asks for {}", metric.name, needed), true);
   demand.backlog = std::max(demand.backlog, load);
-  const bool tolerated = needed != current && within_tolerance(load / current, behavior);
+  const bool tolerated = needed != current && behavior.tolerates(load / current);
   propose(demand, tolerated ? current : needed,
           fmt::format("{} is {} at {} a replica, which {} {}", metric.name, format_number(metric.value),
                       format_number(metric.target), tolerated ? "is within tolerance of" : "needs",
@@ -40,10 +37,19 @@ void add_average(const Metric& metric, const Behavior& behavior, int current, De
 }
 
 int scale_by_ratio(double ratio, const Behavior& behavior, int current, int ready) {
-  if (ready == 0 || within_tolerance(ratio, behavior)) return current;
+  if (ready == 0 || behavior.tolerates(ratio)) return current;
   const int needed = to_count(std::ceil(ratio * ready));
   // Replicas that are still starting are no reason to scale in while over the target.
   return ratio > 1 ? std::max(needed, current) : needed;
+}
+
+std::string describe_ratio(const Metric& metric, int ready) {
+  const char* unit = metric.pods && metric.pods->goal.utilization ? "%" : "";
+  const std::string pods = metric.pods ? fmt::format("{} pods measured and {} not", metric.pods->counted.pods,
+                                                     metric.pods->missing.pods + metric.pods->unready.pods)
+                                       : fmt::format("{} ready", ready);
+  return fmt::format("{} is {}{} against a target of {}{} with {}", metric.name, format_number(metric.value), unit,
+                     format_number(metric.target), unit, pods);
 }
 
 int fallback_count(const Fallback& fallback, int current) {
@@ -82,12 +88,14 @@ std::optional<int> fallback_replicas(const ScaledObject& object, const Sample& s
 }
 
 Demand DemandModel::assess(const ScaledObject& object, const Situation& situation, int current) {
-  Demand demand{.active = object.annotations.force_activation};
+  Demand demand{.active = object.annotations.force_activation || object.measures_only_itself()};
   for (size_t trigger = 0; trigger < situation.samples.size(); ++trigger) {
     const TriggerSpec& spec = object.triggers[trigger];
-    if (spec.in_formula) continue;
-    add(object, situation, current,
-        {situation.samples[trigger], trigger, spec.type, spec.metric_type, spec.use_cached_metrics}, demand);
+    const Sample& sample = situation.samples[trigger];
+    // Fallback does not apply to cpu and memory.
+    if (sample.reading ? sample.reading->partial : spec.is_resource()) demand.complete = false;
+    if (spec.in_formula || (!sample.reading && spec.is_resource())) continue;
+    add(object, situation, current, {sample, trigger, spec.type, spec.metric_type, spec.use_cached_metrics}, demand);
   }
   if (object.modifiers) {
     Composite composite = composite_.combine(object, situation.samples);
@@ -108,7 +116,7 @@ void DemandModel::add(const ScaledObject& object, const Situation& situation, in
   if (!input.cached) demand.read_at = std::min(demand.read_at, input.sample.taken_at);
   const bool average = input.metric_type.value_or(MetricType::average_value) == MetricType::average_value;
   for (size_t index = 0; index < reading->metrics.size(); ++index) {
-    if (const Metric& metric = reading->metrics[index]; average || metric.exact) {
+    if (const Metric& metric = reading->metrics[index]; (average && !metric.pods) || metric.exact) {
       add_average(metric, object.behavior, current, demand);
     } else {
       add_proportional(object, situation, current, input, index, demand);
@@ -130,7 +138,8 @@ void DemandModel::add_proportional(const ScaledObject& object, const Situation& 
     holding = situation.now < *held->until || (metric.sampled_at && metric.sampled_at == held->sampled_at);
   }
   if (!holding) {
-    const int needed = scale_by_ratio(in_targets(metric), object.behavior, current, situation.ready);
+    const int needed = metric.pods ? replicas_for_usage(*metric.pods, object.behavior, current, situation.pace)
+                                   : scale_by_ratio(in_targets(metric), object.behavior, current, situation.ready);
     const bool stepped =
         situation.pace == Pace::fast && !object.behavior.up && needed > hpa_step(current, object.behavior.given);
     *held = {trigger,
@@ -139,8 +148,7 @@ void DemandModel::add_proportional(const ScaledObject& object, const Situation& 
              situation.replicas,
              metric.sampled_at,
              {},
-             fmt::format("{} is {} against a target of {} with {} ready, which needs {}{}", metric.name,
-                         format_number(metric.value), format_number(metric.target), situation.ready, needed,
+             fmt::format("{}, which needs {}{}", describe_ratio(metric, situation.ready), needed,
                          stepped ? ", a step at a time" : "")};
   }
   propose(demand, held->proposal, held->basis, true);

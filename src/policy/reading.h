@@ -27,6 +27,8 @@ struct Metric {
 struct Reading {
   std::vector<Metric> metrics;
   bool active = false;
+  bool partial = false;                      // The values may be too low, so they are no ground for scaling in.
+  std::string gap;                           // What is missing, for a condition.
   std::shared_ptr<const BusyReplicas> busy;  // Where the trigger can tell which replicas are at work.
 
   bool operator==(const Reading&) const = default;

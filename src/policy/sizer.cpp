@@ -43,6 +43,12 @@ struct Sizer::Round {
     settle(replicas, why, limit);
     decision.stepped_from = replicas;
   }
+  void spare_busy() {
+    const int fewest = std::min({situation.fewest_sparing_busy, situation.replicas, object.max_replicas});
+    if (decision.replicas >= fewest) return;
+    if (decision.stepped_from == decision.replicas) decision.stepped_from = fewest;
+    settle(fewest, Why::busy, fmt::format("{} are kept, to spare those at work", fewest));
+  }
   void settle_on_demand(int replicas) {
     if (*demand.replicas > object.max_replicas && replicas == object.max_replicas) {
       settle(replicas, Why::at_maximum, fmt::format("maxReplicaCount is {}", replicas));
@@ -86,6 +92,7 @@ Decision Sizer::decide(const ScaledObject& object, const Situation& situation) {
                     .error = demand.error,
                     .review_at = demand.review_at};
   choose(round);
+  round.spare_busy();
   if (!round.doubting) doubting_since_.reset();
   return std::move(round.decision);
 }

@@ -58,6 +58,10 @@ const ScalingRules& Behavior::down_or_default() const {
   return down ? *down : fallback;
 }
 
+bool Behavior::tolerates(double ratio) const {
+  return ratio >= 1 - down_or_default().tolerance && ratio <= 1 + up_or_default().tolerance;
+}
+
 Behavior parse_behavior(JsonView behavior, const std::string& field, Problems& problems) {
   const Fields fields(behavior, field, problems);
   Behavior parsed{.given = behavior.is_object()};

@@ -41,6 +41,8 @@ struct Behavior {
 
   const ScalingRules& up_or_default() const;
   const ScalingRules& down_or_default() const;
+  // Whether a metric at this ratio to its target is close enough to change nothing.
+  bool tolerates(double ratio) const;
   bool operator==(const Behavior&) const = default;
 };
 

@@ -78,8 +78,8 @@ class Params {
   bool in_formula() const { return in_formula_; }
 
   template <class T>
-  Param& add(T& variable, std::string name, std::string help) {
-    return declared_.emplace_back(Param{.names = {std::move(name)}, .help = std::move(help), .slot = &variable});
+  Param& add(T& variable, std::string_view name, std::string_view help) {
+    return declared_.emplace_back(Param{.names = {std::string(name)}, .help = std::string(help), .slot = &variable});
   }
   // A parameter of KEDA's that spate cannot honour. Giving it is an error, with `instead` as the fix.
   Param& refuse(std::string name, std::string instead);

@@ -1,5 +1,7 @@
 #include "spec/scaled_object.h"
 
+#include <algorithm>
+
 #include "spec/fields.h"
 
 namespace spate {
@@ -33,6 +35,11 @@ Fallback parse_fallback(const Fields& fields) {
 
 }  // namespace
 
+bool ScaledObject::measures_only_itself() const {
+  return std::ranges::all_of(triggers,
+                             [](const TriggerSpec& each) { return each.is_resource() || each.type == "pod-metrics"; });
+}
+
 ScaledObject parse_scaled_object(JsonView manifest, Problems& problems) {
   const Fields spec(manifest["spec"], "spec", problems);
   const Fields target = spec.child("scaleTargetRef");
@@ -57,6 +64,14 @@ ScaledObject parse_scaled_object(JsonView manifest, Problems& problems) {
   object.modifiers = parse_modifiers(advanced.child("scalingModifiers"), object.triggers, problems);
   if (object.fallback && object.fallback->mode == Fallback::Mode::formula && advanced["scalingModifiers"].is_null()) {
     spec.error("fallback.behavior", "scalingModifiers needs a formula", "add advanced.scalingModifiers, or use static");
+  }
+  if (!object.triggers.empty() && object.measures_only_itself() && spec["minReplicaCount"].integer() == 0) {
+    problems.warning(spec.path("minReplicaCount"),
+                     "is 0, but no trigger could wake the target, so it keeps one replica",
+                     "set it to 1, or add a trigger on a queue or a schedule");
+  }
+  if (object.fallback && std::ranges::all_of(object.triggers, &TriggerSpec::is_resource)) {
+    problems.warning(spec.path("fallback"), "does not apply to cpu and memory triggers", "remove it");
   }
   return object;
 }

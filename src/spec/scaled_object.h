@@ -36,6 +36,8 @@ struct ScaledObject {
   std::string hpa_name;  // Empty for `keda-hpa-<name>`.
   std::vector<TriggerSpec> triggers;
 
+  // Triggers that measure the target's own pods could never wake it, so with only those it is always active.
+  bool measures_only_itself() const;
   bool operator==(const ScaledObject&) const = default;
 };
 

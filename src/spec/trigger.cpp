@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/quantity.h"
 #include "base/text.h"
 
 namespace spate {
@@ -20,6 +21,29 @@ std::optional<MetricType> parse_metric_type(std::string_view text, const std::st
   return std::nullopt;
 }
 
+// For cpu and memory, `metricType` says what `value` means.
+void check_resource(JsonView metadata, const std::string& field, TriggerSpec& trigger, Problems& problems) {
+  if (const auto old_type = trim(metadata["type"].text()); !old_type.empty()) {
+    problems.warning(field + ".metadata.type", "is the older spelling, which KEDA now refuses",
+                     "move it up beside `type`, as metricType");
+    if (!trigger.metric_type) {
+      trigger.metric_type =
+          equal_ignoring_case(old_type, "Utilization") ? MetricType::utilization : MetricType::average_value;
+    }
+  }
+  const auto value = trim(metadata["value"].text());
+  if (trigger.metric_type.value_or(MetricType::value) == MetricType::value) {
+    problems.error(field + ".metricType", "must be Utilization or AverageValue for " + trigger.type,
+                   "add metricType: Utilization");
+  } else if (trigger.metric_type == MetricType::utilization && !value.empty() && !(parse_integer(value) > 0)) {
+    problems.error(field + ".metadata.value", "must be a whole percentage above 0, got " + quote(value),
+                   "write it as in \"60\", with no sign");
+  } else if (!value.empty() && !(parse_quantity(value) > 0)) {
+    problems.error(field + ".metadata.value", "must be a quantity above 0, got " + quote(value),
+                   "write it as in 250m or 512Mi");
+  }
+}
+
 TriggerSpec parse_trigger(JsonView json, const std::string& field, Problems& problems) {
   TriggerSpec trigger{.type = json["type"].string(),
                       .name = json["name"].string(),
@@ -33,6 +57,7 @@ TriggerSpec parse_trigger(JsonView json, const std::string& field, Problems& pro
     problems.error(field + ".metricType", "Utilization is for cpu and memory triggers only",
                    "use AverageValue or Value");
   }
+  if (trigger.is_resource()) check_resource(json["metadata"], field, trigger, problems);
   return trigger;
 }
 

@@ -56,8 +56,7 @@ Json resource_metric(const TriggerSpec& trigger) {
     const auto found = trigger.metadata.find(name);
     return found == trigger.metadata.end() ? "" : trim(found->second);
   };
-  const bool average =
-      trigger.metric_type ? trigger.metric_type == MetricType::average_value : parameter("type") == "AverageValue";
+  const bool average = trigger.metric_type == MetricType::average_value;
   const auto value = parameter("value");
   Json source = Json::object(
       {{"name", trigger.type},

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/task.h"
+#include "policy/pod_usage.h"
+#include "spec/label_selector.h"
+#include "spec/object_meta.h"
+
+namespace spate {
+
+// A live view of some pods.
+class PodView {
+ public:
+  virtual ~PodView() = default;
+
+  // From a cache, once that is filled.
+  virtual Task<Result<std::vector<Pod>>> list() = 0;
+  virtual Task<Result<UsageSamples>> usage() = 0;
+  // How often that is worth asking for.
+  virtual Duration usage_interval() const = 0;
+};
+
+// The platform's pods, or the replicas that stand for them. Find it in the Services.
+class Pods {
+ public:
+  virtual ~Pods() = default;
+
+  virtual std::unique_ptr<PodView> of_target(const ObjectKey& target) = 0;
+  // `changed` only sets an alarm.
+  virtual std::unique_ptr<PodView> selected(const std::string& ns, const LabelSelector& selector,
+                                            std::function<void()> changed) = 0;
+};
+
+}  // namespace spate

@@ -1,0 +1,113 @@
+#include "local/local_pods.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <span>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+// The kernel counts cpu in hundredths of a second.
+constexpr Duration kShortestWindow = 1s;
+
+struct GroupUse {
+  double cpu_seconds = 0;
+  double memory = 0;
+};
+
+std::map<int64_t, GroupUse> read_process_groups() {
+  // Counted from the field after the program's name: see proc(5).
+  constexpr size_t kGroup = 2;
+  constexpr size_t kFirstTime = 11;
+  constexpr size_t kTimes = 4;
+  constexpr size_t kResidentPages = 21;
+  std::map<int64_t, GroupUse> groups;
+  glob_t found{};
+  glob("/proc/[0-9]*/stat", GLOB_NOSORT, nullptr, &found);
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    const std::string line = read_file(path).value_or("");
+    const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+    if (fields.size() <= kResidentPages) continue;
+    GroupUse& use = groups[parse_integer(fields[kGroup]).value_or(0)];
+    for (const auto& ticks : std::span(fields).subspan(kFirstTime, kTimes)) {
+      use.cpu_seconds += parse_number(ticks).value_or(0) / static_cast<double>(sysconf(_SC_CLK_TCK));
+    }
+    use.memory += parse_number(fields[kResidentPages]).value_or(0) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  }
+  globfree(&found);
+  return groups;
+}
+
+class View final : public PodView {
+ public:
+  using Filter = std::function<bool(const ObjectKey&, const Pool&)>;
+
+  View(Loop& loop, Machine& machine, Filter filter, Subscription following)
+      : loop_(loop), machine_(machine), filter_(std::move(filter)), following_(std::move(following)) {}
+
+  Task<Result<std::vector<Pod>>> list() override {
+    std::vector<Pod> pods;
+    for (auto& replica : replicas()) pods.push_back(std::move(replica.pod));
+    co_return pods;
+  }
+
+  Task<Result<UsageSamples>> usage() override {
+    const Duration window = loop_.now() - measured_at_;
+    if (window < kShortestWindow) co_return samples_;
+    auto groups = read_process_groups();
+    samples_.clear();
+    for (const auto& replica : replicas()) {
+      for (const auto& [container, group] : replica.groups) {
+        UsageSample& sample = samples_.try_emplace(replica.pod.name, UsageSample{loop_.wall(), window}).first->second;
+        Resources& use = sample.containers[container];
+        use.memory = groups[group].memory;
+        const auto before = groups_.find(group);
+        if (before != groups_.end())
+          use.cpu = std::max(groups[group].cpu_seconds - before->second.cpu_seconds, 0.0) / to_seconds(window);
+      }
+    }
+    groups_ = std::move(groups);
+    measured_at_ = loop_.now();
+    co_return samples_;
+  }
+
+  Duration usage_interval() const override { return 3s; }
+
+ private:
+  std::vector<Pool::ReplicaState> replicas() const {
+    std::vector<Pool::ReplicaState> all;
+    for (const auto& [key, pool] : machine_.pools()) {
+      if (filter_(key, *pool)) std::ranges::move(pool->states(), std::back_inserter(all));
+    }
+    return all;
+  }
+
+  Loop& loop_;
+  Machine& machine_;
+  Filter filter_;
+  Subscription following_;
+  Time measured_at_ = kLongAgo;
+  std::map<int64_t, GroupUse> groups_;
+  UsageSamples samples_;
+};
+
+}  // namespace
+
+std::unique_ptr<PodView> LocalPods::of_target(const ObjectKey& target) {
+  return std::make_unique<View>(
+      loop_, machine_, [target](const ObjectKey& key, const Pool&) { return key == target; }, nullptr);
+}
+
+std::unique_ptr<PodView> LocalPods::selected(const std::string& ns, const LabelSelector& selector,
+                                             std::function<void()> changed) {
+  const auto filter = [ns, selector](const ObjectKey& key, const Pool& pool) {
+    return key.ns == ns && selector.matches(to_text_map(pool.plan().written["metadata"]["labels"]));
+  };
+  return std::make_unique<View>(loop_, machine_, filter, machine_.follow_pools(std::move(changed)));
+}
+
+}  // namespace spate

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/pods.h"
+#include "local/machine.h"
+
+namespace spate {
+
+// The machine's replicas as pods. Their use of cpu and memory is that of their process groups.
+class LocalPods final : public Pods {
+ public:
+  LocalPods(Loop& loop, Machine& machine) : loop_(loop), machine_(machine) {}
+
+  std::unique_ptr<PodView> of_target(const ObjectKey& target) override;
+  std::unique_ptr<PodView> selected(const std::string& ns, const LabelSelector& selector,
+                                    std::function<void()> changed) override;
+
+ private:
+  Loop& loop_;
+  Machine& machine_;
+};
+
+}  // namespace spate

@@ -1,0 +1,107 @@
+#include "sources/pods/scraper.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+// A slower pod's answer is used by the next read.
+constexpr Duration kWaitForStragglers = 250ms;
+// Over less than this, a rate is mostly noise.
+constexpr Duration kShortestRateWindow = 500ms;
+
+// Empty if nothing matches.
+Result<std::optional<double>> sum_of(const SampleSelector& selector, std::string_view page) {
+  TRY(const auto values, selector.select(page));
+  if (values.empty()) return std::nullopt;
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  if (!std::isfinite(sum)) return fail("the metric is not a finite number");
+  return sum;
+}
+
+}  // namespace
+
+Task<> PodScraper::ask(std::vector<const Pod*> pods) {
+  const Time began = loop_.now();
+  std::set<std::string_view> wanted;
+  for (const Pod* pod : pods) {
+    wanted.insert(pod->uid);
+    Scrape& entry = by_uid_[pod->uid];
+    if (!entry.request.busy())
+      entry.request = Running(loop_, scrape(entry, url_of(*pod)), [this] { answered_.notify_all(); });
+  }
+  std::erase_if(by_uid_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  while (std::ranges::any_of(by_uid_, [](const auto& entry) { return entry.second.request.busy(); })) {
+    const bool heard = std::ranges::any_of(by_uid_, [&](const auto& entry) { return entry.second.answer.at >= began; });
+    if (heard && loop_.now() >= began + kWaitForStragglers) break;
+    co_await answered_.wait(heard ? began + kWaitForStragglers : kNever);
+  }
+}
+
+const PodScraper::Answer* PodScraper::answer(const Pod& pod) const {
+  const auto found = by_uid_.find(pod.uid);
+  return found == by_uid_.end() ? nullptr : &found->second.answer;
+}
+
+// The host is the pod's own address, whatever the manifest says.
+Result<Url> PodScraper::url_of(const Pod& pod) const {
+  Url url = plan_.page;
+  url.scheme = plan_.scheme;
+  url.address = {pod.ip,
+                 pod.own_port != 0 ? pod.own_port : static_cast<uint16_t>(parse_integer(plan_.port).value_or(0))};
+  for (const auto& [name, number] : pod.ports) {
+    if (url.address.port == 0 && (plan_.port.empty() || name == plan_.port)) url.address.port = number;
+  }
+  if (url.address.port == 0)
+    return fail("the pod declares no port{} (fix: set `port` to a number)",
+                plan_.port.empty() ? "" : " named " + quote(plan_.port));
+  return url;
+}
+
+Task<> PodScraper::scrape(Scrape& scrape, Result<Url> url) {
+  Result<HttpResponse> reply = url ? Result<HttpResponse>() : fail(url.error());
+  if (url)
+    reply = co_await http_.send({.url = std::move(*url),
+                                 .headers = {{"accept", "text/plain"}},
+                                 .route = plan_.route,
+                                 .timeout = plan_.timeout});
+  if (reply && !reply->ok()) reply = fail("HTTP {}", reply->status);
+  const auto taken = reply ? take_page(scrape, reply->body) : fail(reply.error());
+  scrape.answer.error = taken ? "" : taken.error().message;
+}
+
+Result<> PodScraper::take_page(Scrape& scrape, std::string_view page) {
+  TRY(const auto value, sum_of(plan_.metric, page));
+  std::optional<double> busy;
+  if (plan_.busy) {
+    TRY(busy, sum_of(*plan_.busy, page));
+  }
+  Answer& answer = scrape.answer;
+  answer.at = loop_.now();
+  answer.busy = busy ? std::optional(*busy > 0) : std::nullopt;
+  // A counter that appears may have been counting for long.
+  if (!std::exchange(answer.has_metric, value.has_value()) && value) scrape.count.reset();
+  if (plan_.rate && value) {
+    take_count(scrape, *value);
+  } else {
+    answer.value = value.value_or(0);
+  }
+  return {};
+}
+
+void PodScraper::take_count(Scrape& scrape, double count) {
+  const Duration window = loop_.now() - scrape.counted_at;
+  // After a fall there is no telling a restart from a series that went away, so the rate waits for the next sample.
+  const bool continues = scrape.count && count >= *scrape.count;
+  if (continues && window < kShortestRateWindow) return;
+  scrape.answer.value = continues ? std::optional((count - *scrape.count) / to_seconds(window)) : std::nullopt;
+  scrape.count = count;
+  scrape.counted_at = loop_.now();
+}
+
+}  // namespace spate

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "base/services.h"
+#include "net/http_client.h"
+#include "sources/values/exposition.h"
+#include "spec/pod.h"
+
+namespace spate {
+
+struct ScrapePlan {
+  std::string scheme;
+  std::string port;  // A number or a name; empty for the first that the pod declares.
+  Url page;          // Its path and query.
+  SampleSelector metric;
+  std::optional<SampleSelector> busy;
+  bool rate = false;
+  Duration timeout{};
+  std::shared_ptr<const HttpRoute> route;
+};
+
+// Asks pods for their metrics, each at its own pace, and remembers their last answers.
+class PodScraper {
+ public:
+  struct Answer {
+    Time at = kLongAgo;           // Of the last one that could be used.
+    std::string error;            // Of the last attempt.
+    bool has_metric = false;      // A counter often appears only with the first request.
+    std::optional<double> value;  // A rate has none until its second sample.
+    std::optional<bool> busy;
+  };
+
+  PodScraper(Services& services, ScrapePlan plan)
+      : loop_(services.loop()), http_(services.get<HttpClient>()), plan_(std::move(plan)) {}
+
+  // Forgets all other pods. It returns once all have answered, or soon after the first has.
+  Task<> ask(std::vector<const Pod*> pods);
+  // Null for a pod that was not asked.
+  const Answer* answer(const Pod& pod) const;
+
+ private:
+  struct Scrape {
+    Answer answer;
+    std::optional<double> count;
+    Time counted_at;
+    Running request;
+  };
+
+  Task<> scrape(Scrape& scrape, Result<Url> url);
+  Result<> take_page(Scrape& scrape, std::string_view page);
+  void take_count(Scrape& scrape, double count);
+  Result<Url> url_of(const Pod& pod) const;
+
+  Loop& loop_;
+  HttpClient& http_;
+  ScrapePlan plan_;
+  Signal answered_;
+  std::map<std::string, Scrape> by_uid_;
+};
+
+}  // namespace spate

@@ -1,0 +1,76 @@
+#include "base/quantity.h"
+#include "base/text.h"
+#include "engine/pods.h"
+#include "engine/source.h"
+
+namespace spate {
+namespace {
+
+class Usage final : public Source {
+ public:
+  explicit Usage(bool cpu) : goal_{.cpu = cpu} {}
+
+  void declare(Params& params) override {
+    params
+        .add(value_, "value",
+             "The target for each pod: a percentage of its requests for Utilization, or a quantity for AverageValue.")
+        .required();
+    params.add(goal_.container, "containerName", "Measure only this container.");
+    params.add(old_type_, "type", "The older spelling of the trigger's `metricType`.")
+        .one_of({"Utilization", "AverageValue"});
+  }
+
+  // What depends on `metricType` is checked with the trigger's other fields.
+  Result<> start(const SourceContext& context) override {
+    if (context.owner.target.name.empty()) return fail("cpu and memory need a ScaledObject's target");
+    goal_.utilization = context.trigger.metric_type == MetricType::utilization;
+    goal_.target = parse_quantity(value_).value_or(1);
+    loop_ = &context.services.loop();
+    target_name_ = context.owner.target.text();
+    pods_ = context.services.get<Pods>().of_target(context.owner.target);
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(const auto pods, co_await pods_->list());
+    UsageSamples samples;
+    if (!pods.empty()) {
+      CO_TRY(samples, co_await pods_->usage());
+    }
+    co_return measure_usage(goal_, pods, samples, loop_->wall());
+  }
+
+  std::string describe() const override { return "of " + target_name_; }
+  std::optional<Duration> interval() const override {
+    return pods_ ? std::optional(pods_->usage_interval()) : std::nullopt;
+  }
+
+ private:
+  UsageGoal goal_;
+  std::string value_;
+  std::string old_type_;
+  Loop* loop_ = nullptr;
+  std::string target_name_;
+  std::unique_ptr<PodView> pods_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void cpu_memory(SourceCatalog& catalog) {
+  for (const bool cpu : {true, false}) {
+    catalog.push_back(
+        {.name = cpu ? "cpu" : "memory",
+         .summary =
+             "The target's own use, from metrics.k8s.io, by the HPA's rules for missing and unready pods. It keeps "
+             "scaling out where new pods' metrics come late. The trigger needs a `metricType`. See [pods.md](pods.md).",
+         .interval = 15s,
+         .tested_on =
+             "a stand-in for metrics-server behind the real aggregator, as there is no node; and local processes",
+         .make = [cpu] { return std::make_unique<Usage>(cpu); }});
+  }
+}
+
+}  // namespace sources
+}  // namespace spate

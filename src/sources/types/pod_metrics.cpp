@@ -1,0 +1,180 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/pods.h"
+#include "engine/source.h"
+#include "policy/busy.h"
+#include "sources/pods/scraper.h"
+#include "sources/tls_params.h"
+
+namespace spate {
+namespace {
+
+constexpr size_t kMostPodsAsked = 100;
+// Two polls: one late answer is no gap.
+constexpr Duration kAnswerLasts = 2500ms;
+// A pod that was idle longer ago than this may have taken work since.
+constexpr Duration kIdlenessLasts = 1250ms;
+
+bool can_be_asked(const Pod& pod) { return pod.phase == Pod::Phase::running && !pod.terminating && !pod.ip.empty(); }
+
+class PodMetrics final : public Source {
+ public:
+  void declare(Params& params) override {
+    params
+        .add(metric_, "metric",
+             "The series to read, as in `requests_total{code=\"200\"}`. Those that match are summed.")
+        .required();
+    params.add(mode_, "mode", "Read the value as it is, or a counter's rise per second.")
+        .one_of({"gauge", "rate"})
+        .or_default("gauge");
+    params.add(target_, "targetValue", "Value per replica. Not needed under a formula.")
+        .required(!params.in_formula())
+        .above(0);
+    params.add(activation_, "activationTargetValue", "Active above this total.").or_default("0");
+    params.add(busy_metric_, "busyMetric",
+               "A gauge that is above 0 while a pod is at work. Such pods are spared by scale-in.");
+    params.add(plan_.port, "port", "A number, or a container port's name. By default the first that the pod declares.");
+    params.add(path_, "path", "The page with the metrics.").or_default("/metrics");
+    params.add(plan_.scheme, "scheme", "How to speak to the pods.").one_of({"http", "https"}).or_default("http");
+    params.add(plan_.timeout, "timeout", "For each pod.").above(0).at_most(10).or_default("2s");
+    tls_.declare(params);
+  }
+
+  void check(Params& params) override {
+    TlsParams::check(params);
+    plan_.metric = selector(params, "metric", metric_);
+    if (!busy_metric_.empty()) plan_.busy = selector(params, "busyMetric", busy_metric_);
+    plan_.rate = mode_ == "rate";
+    if (!plan_.rate && metric_.substr(0, metric_.find('{')).ends_with("_total")) {
+      params.warning("metric", "looks like a counter, which only ever grows", "set mode to rate");
+    }
+    if (const auto number = parse_integer(plan_.port); number && (*number < 1 || *number > UINT16_MAX)) {
+      params.error("port", "must be from 1 to 65535", "correct it");
+    }
+    plan_.page = parse_url("http://pod" + path_).value_or(Url());
+    if (!path_.starts_with('/') || plan_.page.path.empty())
+      params.error("path", "must be a path, got " + quote(path_), "write it as in /metrics");
+  }
+
+  Result<> start(const SourceContext& context) override {
+    if (context.owner.target.name.empty()) return fail("pod-metrics needs a ScaledObject's target");
+    loop_ = &context.services.loop();
+    target_name_ = context.owner.target.text();
+    pods_ = context.services.get<Pods>().of_target(context.owner.target);
+    plan_.route = std::make_shared<HttpRoute>(HttpRoute{.tls = tls_.settings(), .direct = true});
+    scraper_.emplace(context.services, plan_);
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(const std::vector<Pod> pods, co_await pods_->list());
+    std::vector<const Pod*> asked;
+    for (const Pod& pod : pods) {
+      if (can_be_asked(pod)) asked.push_back(&pod);
+    }
+    const size_t running = asked.size();
+    // By uid, so that the sample is random but stays the same, as rates need. Sparing needs every pod's own answer.
+    std::ranges::sort(asked, {}, &Pod::uid);
+    if (!plan_.busy) asked.resize(std::min(running, kMostPodsAsked));
+    co_await scraper_->ask(asked);
+    CO_TRY(Reading reading, add_up(asked, running));
+    if (plan_.busy) reading.busy = find_busy(pods);
+    co_return reading;
+  }
+
+  std::string describe() const override { return fmt::format("{} of {}", quote(metric_), target_name_); }
+
+ private:
+  static SampleSelector selector(Params& params, std::string_view name, const std::string& text) {
+    auto parsed = SampleSelector::parse(text);
+    if (!parsed) params.error(name, parsed.error().message, "write it as in name{label=\"value\"}");
+    return std::move(parsed).value_or(SampleSelector());
+  }
+
+  Result<Reading> add_up(const std::vector<const Pod*>& asked, size_t running) {
+    double total = 0;
+    size_t answered = 0;
+    size_t silent = 0;
+    bool warming = false;
+    bool has_metric = false;
+    std::string error;
+    for (const Pod* pod : asked) {
+      const auto& answer = *scraper_->answer(*pod);
+      if (loop_->now() - answer.at <= kAnswerLasts) {
+        ++answered;
+        total += answer.value.value_or(0);
+        warming = warming || !answer.value;
+        has_metric = has_metric || answer.has_metric;
+      } else if (pod->ready.value_or(false)) {
+        ++silent;
+      }
+      if (error.empty()) error = answer.error;
+    }
+    if (answered == 0 && silent > 0) return fail("no pod answers: {}", error);
+    if (answered > 0 && !has_metric) return fail("no pod shows that metric at {}", quote(path_));
+    if (!asked.empty()) total *= static_cast<double>(running) / static_cast<double>(asked.size());
+    // New pods take their share of the load before they have a rate, so the total would seem to fall.
+    last_total_ = warming ? std::max(total, last_total_) : total;
+    Reading reading = simple_reading(metric_name("pod-metrics-" + metric_.substr(0, metric_.find('{'))), last_total_,
+                                     target_, activation_);
+    // Pods that run but are neither ready nor answering may be overloaded.
+    reading.partial = silent > 0 || warming || (answered == 0 && running > 0);
+    if (silent > 0) reading.gap = fmt::format("{} of {} pods do not answer", silent, asked.size());
+    return reading;
+  }
+
+  // A ready pod that does not tell may be at work.
+  std::shared_ptr<BusyReplicas> find_busy(std::vector<Pod> pods) const {
+    std::ranges::sort(pods, std::greater(),
+                      [](const Pod& pod) { return std::pair(!pod.ready.value_or(false), pod.started_at); });
+    auto replicas = std::make_shared<BusyReplicas>();
+    for (const Pod& pod : pods) {
+      if (pod.terminating || pod.phase > Pod::Phase::running) continue;
+      const auto* answer = scraper_->answer(pod);
+      const bool ready = pod.ready.value_or(false);
+      const bool told = answer != nullptr && answer->error.empty() && loop_->now() - answer->at <= kIdlenessLasts;
+      if (told ? answer->busy.value_or(ready) : ready) {
+        replicas->busy.insert(pod.name);
+        replicas->busy_but_unready = replicas->busy_but_unready || !ready;
+      } else {
+        replicas->idle.push_back(pod.name);
+      }
+    }
+    return replicas;
+  }
+
+  std::string metric_;
+  std::string mode_;
+  std::string busy_metric_;
+  std::string path_;
+  double target_ = 1;
+  double activation_ = 0;
+  TlsParams tls_;
+  ScrapePlan plan_;
+
+  Loop* loop_ = nullptr;
+  std::string target_name_;
+  double last_total_ = 0;
+  std::unique_ptr<PodView> pods_;
+  std::optional<PodScraper> scraper_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void pod_metrics(SourceCatalog& catalog) {
+  catalog.push_back(
+      {.name = "pod-metrics",
+       .summary =
+           "spate's own: a gauge, or a counter's rate, read in Prometheus's text format straight from the target's "
+           "pods and summed. It needs neither metrics-server nor Prometheus, and can spare busy pods. See "
+           "[pods.md](pods.md).",
+       .interval = 1s,
+       .tested_on = "real HTTP servers standing as pods, and local processes",
+       .make = [] { return std::make_unique<PodMetrics>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate
