@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "engine/scaler.h"
 
 namespace spate {
 namespace {
 
-// Two versions of one API group name the same workload.
+// Two versions of one API group, or two spellings of a kind, name the same workload.
 ObjectKey claim_of(const Scaler& scaler) {
   ObjectKey key = scaler.object().target;
   key.api_version.erase(key.api_version.find('/') + 1);
+  key.kind = to_lower(key.kind);
   return key;
 }
 

@@ -15,21 +15,13 @@ Condition fallback_condition(bool in_fallback) {
 
 }  // namespace
 
-// The stored time is trusted only if the last run was itself counting the cooldown from it. In any other state it
-// may be stale, and a whole cooldown is the safe side.
+// A stored time cannot tell how long the triggers have since been blind or unwatched. So an object that an earlier run
+// has judged gets a whole cooldown.
 Past recall(const ObjectMeta& meta, JsonView stored, WallTime now) {
-  const auto since = [&](WallTime time) { return std::max<Duration>(now - time, 0s); };
-  // Stored times are cut to the second.
-  Past past{.age = since(meta.created.value_or(now) + 1s)};
-  const Condition active = find_condition(stored, "Active");
-  const auto last_active = parse_rfc3339(stored["lastActiveTime"].text());
-  const bool was_cooling = active.reason == "ScalerCooldown" && find_condition(stored, "Ready").status == "True";
-  if (was_cooling && last_active) {
-    past.inactive_for = since(*last_active + 1s);
-  } else if (!was_cooling && (last_active || active.status != "Unknown")) {
-    past.inactive_for = 0s;
-  }
-  return past;
+  // The creation time is cut to the second.
+  return {
+      .age = std::max<Duration>(now - meta.created.value_or(now) - 1s, 0s),
+      .may_be_at_work = !stored["lastActiveTime"].is_null() || find_condition(stored, "Active").status != "Unknown"};
 }
 
 Condition paused_condition(const Annotations& annotations) {

@@ -9,7 +9,7 @@ namespace {
 
 // A queue that is filling changes its size many times a second.
 constexpr Duration kBetweenWrites = 200ms;
-constexpr Duration kAfterConflict = 2ms;
+
 // A server that is down is tried often, so that scaling resumes soon. One that refuses is not.
 constexpr Duration kLongestOutageRetry = 1s;
 
@@ -38,7 +38,7 @@ void Scaler::update(ScaledObject object, const Problems& problems) {
   if (retargeted) {
     request_ = {};
     // The new target's replicas may be at work, so they get a whole cooldown.
-    sizer_ = Sizer({.inactive_for = 0s});
+    sizer_ = Sizer({.may_be_at_work = true});
     contention_ = {};
     facts_ = {};
     failed_write_.reset();
@@ -74,7 +74,7 @@ void Scaler::run_triggers() {
 void Scaler::yield_to(std::string rival) {
   if (rival == rival_) return;
   // The rival's replicas may be at work.
-  if (rival.empty()) sizer_ = Sizer({.inactive_for = 0s});
+  if (rival.empty()) sizer_ = Sizer({.may_be_at_work = true});
   rival_ = std::move(rival);
   had_yielded_ = !rival_.empty();
   evaluation_.soon();
@@ -93,6 +93,8 @@ void Scaler::evaluate() {
   const auto state = target_->state();
   auto blocked = obstacle(state);
   if (blocked || !state) {
+    // What was known of the load says nothing of the replicas that another autoscaler is running.
+    if (state && !*state && state->error().status == Target::kScaledByAnother) sizer_ = Sizer({.may_be_at_work = true});
     sizer_.stand_still(engine_.loop().now());
     if (autoscaler_) rival_.empty() && !object_.annotations.paused ? autoscaler_->hold() : autoscaler_->remove();
     return report({.ready = std::move(blocked)});
@@ -210,12 +212,13 @@ Task<> Scaler::write(Decision decision, int from) {
     co_return;
   }
   failed_write_.reset();
-  next_write_ = now + (*written ? kBetweenWrites : kAfterConflict);
+  next_write_ = now + (*written ? kBetweenWrites : after_conflict_.next());
   if (*written) record_write(decision, from);
 }
 
 void Scaler::record_write(const Decision& decision, int from) {
   retry_.reset();
+  after_conflict_.reset();
   sizer_.scaled(object_, decision, engine_.loop().now());
   contention_.wrote(decision.replicas);
   status_.log(log::Level::info, "scaled",

@@ -58,6 +58,7 @@ class Scaler {
   std::optional<int> started_;
   Time next_write_ = kLongAgo;
   Backoff retry_{100ms, 1min};
+  Backoff after_conflict_{1ms, 500ms};
   struct FailedWrite {
     Decision decision;
     int from;

@@ -21,6 +21,9 @@ struct TargetState {
 // What a ScaledObject sizes: a workload with /scale, or a pool of processes.
 class Target {
  public:
+  // The status of the error from `state()` while some other autoscaler has the target.
+  static constexpr int kScaledByAnother = 409;
+
   virtual ~Target() = default;
 
   // Empty while it is being looked up. An error, such as a missing target, stops scaling and becomes Ready=False.

@@ -169,8 +169,8 @@ void TriggerRunner::after_reading() {
 
 void TriggerRunner::fail_with(std::string_view error) {
   const Time now = engine_.loop().now();
-  // A mistake in the manifest is no outage, so it does not count towards fallback.
-  sample_ = {.failing_since = misconfigured_ ? std::nullopt : std::optional(sample_.failing_since.value_or(now)),
+  // A mistake in the manifest, or a missing Secret, is no outage, so it does not count towards fallback.
+  sample_ = {.failing_since = configured_.source ? std::optional(sample_.failing_since.value_or(now)) : std::nullopt,
              .taken_at = now};
   error_ = printable(error, kLongestError);
   changed_();

@@ -8,9 +8,9 @@ namespace {
 constexpr Duration kRefetchWithoutWatch = 1min;
 
 bool is_workload(const ObjectKey& key) {
-  return key.api_version != kKedaApiVersion &&
-         !(key.api_version == "v1" &&
-           (key.kind == "Secret" || key.kind == "ConfigMap" || key.kind == "ServiceAccount"));
+  if (key.api_version == kKedaApiVersion)
+    return key.kind != "TriggerAuthentication" && key.kind != "ClusterTriggerAuthentication";
+  return key.api_version != "v1" || (key.kind != "Secret" && key.kind != "ConfigMap" && key.kind != "ServiceAccount");
 }
 
 Json used_part(JsonView object) {

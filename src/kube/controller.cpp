@@ -12,7 +12,7 @@ Controller::Controller(Services& services, ClusterConfig cluster, const SourceCa
   services.provide<ServiceEndpoints>(endpoints_);
   services.provide(workloads_);
   services.provide<Pods>(pods_);
-  if (options_.namespaces.empty()) keda_.emplace(api_, [this] { review_.soon(); });
+  if (options_.namespaces.empty()) keda_.emplace(api_, options_.keda_namespaces, [this] { review_.soon(); });
   review_.soon();
 }
 

@@ -70,6 +70,7 @@ Task<> Informer::follow(Scope& scope) {
 }
 
 Task<Result<>> Informer::list(Scope& scope) {
+  if (handlers_.listing) handlers_.listing();
   for (auto& [name, listed] : scope.seen) listed = false;
   std::string version;
   std::string next_page;

@@ -28,6 +28,8 @@ class Informer {
     std::function<void(const ObjectName& name, JsonView last)> gone;
     // After each complete list, and when `error` changes.
     std::function<void()> listed;
+    // Before a list. The server's store may have gone back in time, so remembered versions no longer compare.
+    std::function<void()> listing;
   };
 
   Informer(Api& api, Query query, Handlers handlers);

@@ -4,12 +4,14 @@
 
 namespace spate {
 
-KedaPresence::KedaPresence(Api& api, std::function<void()> changed)
+KedaPresence::KedaPresence(Api& api, std::vector<std::string> namespaces, std::function<void()> changed)
     : loop_(api.loop()),
       changed_(std::move(changed)),
       expiry_(loop_, [this] { review(); }),
       informer_(api,
-                {.resource = {"coordination.k8s.io/v1", "leases"}, .field_selector = "metadata.name=operator.keda.sh"},
+                {.resource = {"coordination.k8s.io/v1", "leases"},
+                 .namespaces = std::move(namespaces),
+                 .field_selector = "metadata.name=operator.keda.sh"},
                 {[this](JsonView lease) { put(lease); },
                  [this](const ObjectName& name, JsonView) {
                    leases_.erase(name);

@@ -4,10 +4,11 @@
 
 namespace spate {
 
-// Tells whether a KEDA operator holds its lease, in any namespace.
+// Tells whether a KEDA operator holds its lease.
 class KedaPresence {
  public:
-  KedaPresence(Api& api, std::function<void()> changed);
+  // With no `namespaces`, it looks in all.
+  KedaPresence(Api& api, std::vector<std::string> namespaces, std::function<void()> changed);
 
   bool known() const { return informer_.synced(); }
   // "namespace/name" of a lease that is held.

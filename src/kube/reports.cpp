@@ -67,6 +67,8 @@ class Reports::ObjectReport final : public Report {
     if (remember(object) && !wanted_.empty()) start_writing(kBeforeRepair);
   }
 
+  void forget_version() { version_.clear(); }
+
  private:
   Loop& loop() const { return reports_.api_.loop(); }
 
@@ -138,6 +140,10 @@ Reports::Reports(Api& api, EventWriter& events, Resource resource)
 
 std::unique_ptr<Report> Reports::open(const ObjectMeta& object) {
   return std::make_unique<ObjectReport>(*this, object);
+}
+
+void Reports::forget_versions() {
+  for (const auto& [uid, report] : by_uid_) report->forget_version();
 }
 
 void Reports::observe(JsonView object) {

@@ -18,6 +18,7 @@ class Reports {
   std::unique_ptr<Report> open(const ObjectMeta& object);
   // Shows it an object as the server has it.
   void observe(JsonView object);
+  void forget_versions();
 
  private:
   class ObjectReport;

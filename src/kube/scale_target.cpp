@@ -29,8 +29,10 @@ std::optional<Result<TargetState>> ScaleTarget::state() const {
   if (!may_act_ || !resource) return std::nullopt;
   if (!*resource) return fail("spec.scaleTargetRef: {}", resource->error().message);
   if (const auto hpa = autoscalers_.foreign(object_)) {
-    return fail("spec.scaleTargetRef: {} is already scaled by HorizontalPodAutoscaler {} (fix: delete that HPA)",
-                object_.target.text(), quote(*hpa));
+    return fail(Error{
+        fmt::format("spec.scaleTargetRef: {} is already scaled by HorizontalPodAutoscaler {} (fix: delete that HPA)",
+                    object_.target.text(), quote(*hpa)),
+        kScaledByAnother});
   }
   const Workload* workload = kind_->find(name());
   const auto error = kind_->built_in() ? kind_->watch_error() : read_error_;
@@ -59,7 +61,9 @@ Task<Result<bool>> ScaleTarget::scale(int replicas) {
     const auto read = co_await kind_->read_scale(name(), Lane::scaling);
     if (!read && read.error().status != kThrottled) co_return fail(read.error());
   }
-  co_return false;
+  // The conflict may be with this very write, sent twice because its first answer was lost.
+  after = kind_->find(name());
+  co_return after != nullptr && after->counted && after->replicas == replicas;
 }
 
 int ScaleTarget::fewest_sparing(const BusyReplicas& replicas) const {

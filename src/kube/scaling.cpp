@@ -23,7 +23,7 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
       objects_(api, {keda_resource("scaledobjects"), options.namespaces},
                {[this](JsonView manifest) { put(manifest); },
                 [this](const ObjectName& name, JsonView) { fleet_.remove_deleted(name.first, name.second); },
-                [this] { check_synced(); }}) {
+                [this] { check_synced(); }, [this] { object_reports_.forget_versions(); }}) {
   finalizers_.watch(keda_resource("triggerauthentications"), options.namespaces);
   if (options.namespaces.empty()) finalizers_.watch(keda_resource("clustertriggerauthentications"), {});
 }

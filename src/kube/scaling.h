@@ -13,7 +13,8 @@ struct ScalingOptions {
   std::vector<std::string> namespaces;  // Empty for all.
   Pace pace = Pace::fast;
   Duration hpa_period = kHpaPeriod;
-  bool through_hpas = false;  // The hpa driver.
+  bool through_hpas = false;                 // The hpa driver.
+  std::vector<std::string> keda_namespaces;  // Where KEDA's lease counts. Empty for anywhere.
 };
 
 class HpaDriver;

@@ -10,6 +10,9 @@
 namespace spate {
 namespace {
 
+// A write that carries it is sure to conflict.
+constexpr const char* kOldestVersion = "1";
+
 int count_at(JsonView number) { return to_count(number.number().value_or(0)); }
 
 bool is_built_in(std::string_view api_version, std::string_view kind) {
@@ -115,6 +118,9 @@ void WorkloadKind::start_watching(Resource resource) {
                                          followers_.notify_all();
                                          // Later lists tell each change by itself.
                                          if (!std::exchange(was_synced_, synced())) environment_followers_.notify_all();
+                                       },
+                                       [this] {
+                                         for (auto& [name, workload] : workloads_) workload.version = kOldestVersion;
                                        }});
 }
 
@@ -142,11 +148,12 @@ void WorkloadKind::put(JsonView object) {
     workload.steady_deployment = kind_ == "Deployment" && is_steady_deployment(object);
     workload.first_ordinal = count_at(object["spec"]["ordinals"]["start"]);
     if (spec_changed) workload.selector = selector_text(object["spec"]["selector"]);
-  } else if (spec_changed && version != workload.version) {
-    workload.counted = false;
   }
-  workload.ready =
-      count_at(built_in_ || !status["readyReplicas"].is_null() ? status["readyReplicas"] : status["replicas"]);
+  const JsonView ready = built_in_ || !status["readyReplicas"].is_null() ? status["readyReplicas"] : status["replicas"];
+  workload.shows_ready = built_in_ || !ready.is_null();
+  if (workload.shows_ready) workload.ready = count_at(ready);
+  if (!built_in_ && version != workload.version && (spec_changed || !workload.shows_ready)) workload.counted = false;
+
   workload.version = version;
   followers_.notify(name);
 }
@@ -164,9 +171,9 @@ Task<Result<>> WorkloadKind::read_scale(ObjectName name, Lane lane) {
 Task<Result<>> WorkloadKind::write_scale(ObjectName name, int replicas) {
   // The version makes the write fail, rather than act on a count that has since changed.
   const Workload* workload = find(name);
-  Json patch =
-      Json::object({{"metadata", Json::object({{"resourceVersion", workload != nullptr ? workload->version : "1"}})},
-                    {"spec", Json::object({{"replicas", replicas}})}});
+  Json patch = Json::object(
+      {{"metadata", Json::object({{"resourceVersion", workload != nullptr ? workload->version : kOldestVersion}})},
+       {"spec", Json::object({{"replicas", replicas}})}});
   return call_scale(std::move(name), {.method = "PATCH", .body = std::move(patch), .lane = Lane::scaling});
 }
 
@@ -185,7 +192,7 @@ Task<Result<>> WorkloadKind::call_scale(ObjectName name, ApiRequest request) {
   workload.counted = true;
   workload.steady_deployment = false;
   if (!built_in_) workload.selector = (*scale)["status"]["selector"].string();
-  if (!built_in_ && (!synced() || workload.ready == 0)) workload.ready = count_at((*scale)["status"]["replicas"]);
+  if (!workload.shows_ready) workload.ready = count_at((*scale)["status"]["replicas"]);
   followers_.notify(name);
   co_return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/subscribers.h"
+#include "base/text.h"
 #include "kube/informer.h"
 #include "spec/object_meta.h"
 
@@ -13,8 +14,9 @@ struct Workload {
   size_t environment_hash = 0;
   int replicas = 0;
   int ready = 0;
-  int first_ordinal = 0;  // Of a StatefulSet.
-  bool counted = false;   // False while `replicas` has still to be read from /scale.
+  int first_ordinal = 0;     // Of a StatefulSet.
+  bool counted = false;      // False while `replicas` has still to be read from /scale.
+  bool shows_ready = false;  // Else only /scale can tell how many there are.
   bool steady_deployment = false;
   std::string selector;
   std::string writer;
@@ -72,7 +74,7 @@ class Workloads {
   Workloads(Api& api, std::vector<std::string> namespaces) : api_(api), namespaces_(std::move(namespaces)) {}
 
   std::shared_ptr<WorkloadKind> kind_of(const ObjectKey& key) {
-    return kinds_.get(key.api_version + " " + key.kind, api_, namespaces_, key.api_version, key.kind);
+    return kinds_.get(key.api_version + " " + to_lower(key.kind), api_, namespaces_, key.api_version, key.kind);
   }
 
  private:

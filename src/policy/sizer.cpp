@@ -166,16 +166,18 @@ bool Sizer::try_resting(Round& round) {
   if (round.rest >= round.floor || round.situation.replicas <= round.rest) return false;
   round.decision.cooling_down = true;
   if (!round.demand.complete || object.annotations.scale_in_paused) return false;
-  const Duration remaining =
-      (active_at_ ? *active_at_ + object.cooldown : born_at_ + object.initial_cooldown) - in_clock_;
+  const Duration untried_until =
+      std::max(object.initial_cooldown - past_.age, past_.may_be_at_work ? object.cooldown : 0s);
+  const Duration remaining = (active_at_ ? *active_at_ + object.cooldown : untried_until) - in_clock_;
   if (remaining > 0s) {
     round.decision.review_by(round.situation.now + remaining);
     return false;
   }
   if (readings_confirm(round)) {
     round.jump(round.rest, Why::idle,
-               active_at_ ? fmt::format("no trigger has been active for the cooldown of {}", describe(object.cooldown))
-                          : "no trigger has been active yet");
+               active_at_ || past_.may_be_at_work
+                   ? fmt::format("no trigger has been active for the cooldown of {}", describe(object.cooldown))
+                   : "no trigger has been active yet");
   }
   return true;
 }
@@ -210,12 +212,13 @@ void Sizer::size(Round& round) {
   const Demand& demand = round.demand;
   const Behavior& behavior = round.object.behavior;
   const Time now = round.situation.now;
-  if (demand.replicas) recommendation_ = std::clamp(*demand.replicas, round.floor, round.object.max_replicas);
-  if (!recommendation_ || (!demand.complete && *recommendation_ < round.from)) {
+  // The windows keep it without the minimum, so that lowering that takes effect at once.
+  if (demand.replicas) recommendation_ = std::min(*demand.replicas, round.object.max_replicas);
+  if (!recommendation_ || (!demand.complete && std::max(*recommendation_, round.floor) < round.from)) {
     surge_.calm();
     return round.settle(round.from, Why::blind, "a trigger cannot be read");
   }
-  const int recommended = *recommendation_;
+  const int recommended = std::max(*recommendation_, round.floor);
   const int highest = std::min(highest_.extreme(recommended), round.object.max_replicas);
   const int wanted =
       round.hpa_without_behavior() ? highest : std::clamp(round.from, lowest_.extreme(recommended), highest);

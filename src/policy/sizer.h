@@ -12,16 +12,14 @@ namespace spate {
 // What is known of an object's time before this process saw it.
 struct Past {
   Duration age{};
-  std::optional<Duration> inactive_for;  // Empty if it has never been active.
+  bool may_be_at_work = false;  // Its replicas get a whole cooldown from now.
 };
 
 // Decides one ScaledObject's count, from readings, time and its own history. It does no I/O and reads no clock.
 // Whatever it was last shown is taken to have held until it is next called.
 class Sizer {
  public:
-  explicit Sizer(Past past = {}) : born_at_(-past.age) {
-    if (past.inactive_for) active_at_ = -*past.inactive_for;
-  }
+  explicit Sizer(Past past = {}) : past_(past) {}
 
   Decision decide(const ScaledObject& object, const Situation& situation);
   // The decision was carried out.
@@ -67,7 +65,7 @@ class Sizer {
   bool windows_started_ = false;
   std::optional<int> recommendation_;
 
-  Duration born_at_;
+  Past past_;
   std::optional<Duration> active_at_;
   bool active_ = false;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "spec/fields.h"
 
 namespace spate {
@@ -23,6 +24,14 @@ void parse_bounds(const Fields& spec, ScaledObject& object) {
                fmt::format("{} is not below minReplicaCount, which is {}", *object.idle_replicas, object.min_replicas),
                "lower or remove idleReplicaCount, or raise minReplicaCount");
   }
+}
+
+// Kubernetes takes a kind in lower case too.
+std::string usual_spelling(std::string_view kind) {
+  for (const char* known : {"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}) {
+    if (equal_ignoring_case(kind, known)) return known;
+  }
+  return std::string(kind);
 }
 
 Fallback parse_fallback(const Fields& fields) {
@@ -47,8 +56,8 @@ ScaledObject parse_scaled_object(JsonView manifest, Problems& problems) {
   const Fields hpa = advanced.child("horizontalPodAutoscalerConfig");
   ScaledObject object{.meta = parse_object_meta(manifest)};
   object.annotations = parse_annotations(manifest["metadata"]["annotations"], problems);
-  object.target = {target["apiVersion"].string("apps/v1"), target["kind"].string("Deployment"), object.meta.ns,
-                   target["name"].string()};
+  object.target = {target["apiVersion"].string("apps/v1"), usual_spelling(target["kind"].text("Deployment")),
+                   object.meta.ns, target["name"].string()};
   if (target["name"].is_string() && object.target.name.empty())
     target.error("name", "is empty", "name the workload to scale");
   object.env_container = target["envSourceContainerName"].string();

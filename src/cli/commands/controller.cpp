@@ -22,6 +22,8 @@ class ControllerCommand final : public Command {
         {"--context", "The kubeconfig's context, if not its current one", &context_},
         {"-n,--namespace", "Act only here; repeatable, or a comma list. By default WATCH_NAMESPACE, else everywhere",
          &namespaces_},
+        {"--keda-namespace", "Stand by only for a KEDA that runs here; repeatable. By default, for one anywhere",
+         &keda_namespaces_},
         {"--driver",
          "Who sizes a running target: spate, or an HPA that reads spate's metrics",
          &driver_,
@@ -56,7 +58,7 @@ class ControllerCommand final : public Command {
                            {"namespaces", watched.empty() ? "all" : join(watched, ",")},
                            {"driver", driver_}});
     controller.emplace(runtime.services(), std::move(*cluster), source_catalog(),
-                       ScalingOptions{watched, runtime.pace(), *hpa_period, driver_ == "hpa"});
+                       ScalingOptions{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_});
     if (driver_ == "hpa") {
       metrics_api.emplace(controller->api(), [&controller] { return controller->hpa_driver(); });
       if (const auto serving = metrics_api->start(runtime.loop(), metrics_api_); !serving)
@@ -78,6 +80,7 @@ class ControllerCommand final : public Command {
   std::string kubeconfig_;
   std::string context_;
   std::vector<std::string> namespaces_;
+  std::vector<std::string> keda_namespaces_;
   std::string driver_ = "direct";
   std::string hpa_period_ = "15s";
   MetricsApiOptions metrics_api_;

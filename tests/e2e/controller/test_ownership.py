@@ -2,7 +2,7 @@
 
 import time
 
-from support.manifests import KEDA, QUICK_DOWN
+from support.manifests import KEDA, QUICK_DOWN, behavior
 from support.wait import until
 
 HPA = "autoscaling/v2", "HorizontalPodAutoscaler"
@@ -119,3 +119,36 @@ def test_the_whole_cluster_is_served_only_once_kedas_lease_has_run_out(private_s
     scene.cluster.call("PATCH", keda.path(*LEASE, KEDA_LEASE), keda_lease(seconds=2))
     scene.reaches(3)
     other.reaches(3)
+
+
+def test_a_kind_in_lower_case_is_the_same_target(scene):
+    scene.deployment(0)
+    scene.fill(15)
+    scene.scaled_object()
+    scene.reaches(3)
+    scene.scaled_object(scene.list_trigger("idle"), name="twin", scaleTargetRef={"kind": "deployment", "name": "app"})
+    scene.tells("already scaled", name="twin")
+    scene.stays(3)
+
+
+def test_replicas_that_a_foreign_hpa_added_outlast_its_deletion(scene):
+    scene.deployment(0)
+    scene.fill(5)
+    scene.scaled_object(advanced=behavior(scaleDown={"stabilizationWindowSeconds": 600}))
+    scene.reaches(1)
+    scene.create(hpa("theirs"))
+    scene.tells("theirs")
+    scene.set_replicas(8)
+    scene.cluster.call("DELETE", scene.path(*HPA, "theirs"))
+    scene.shows("Ready", "True")
+    scene.stays(8)
+
+
+def test_a_target_named_like_a_secret_does_not_blind_other_objects(scene):
+    odd = {"apiVersion": KEDA, "kind": "Secret", "name": "x"}
+    scene.scaled_object(scene.list_trigger(passwordFromEnv="X"), name="odd", scaleTargetRef=odd)
+    scene.shows("Ready", "False", name="odd")
+    scene.deployment(0)
+    scene.fill(15)
+    scene.scaled_object(scene.list_trigger(address=None) | scene.authentication(address=scene.redis.address))
+    scene.reaches(3)

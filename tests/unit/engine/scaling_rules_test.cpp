@@ -145,7 +145,7 @@ TEST(ScalingIn, AWorkingTriggerStillScalesOut) {
   EXPECT_EQ(bench.after(1h), 4);
 }
 
-TEST(Restart, KeepsTheCooldownAndStartsTheWindowAgain) {
+TEST(Restart, StartsTheWindowAndTheCooldownAgain) {
   EngineBench bench(10);
   const auto object = scaled_object("cooldownPeriod: 500");
   settle(bench, object);
@@ -153,8 +153,8 @@ TEST(Restart, KeepsTheCooldownAndStartsTheWindowAgain) {
   bench.after(100s);
   bench.restart(object);
   EXPECT_EQ(bench.after(299s), 10);
-  EXPECT_EQ(bench.after(100s), 1);
-  EXPECT_EQ(bench.after(3s), 0);
+  EXPECT_EQ(bench.after(200s), 1);
+  EXPECT_EQ(bench.after(2s), 0);
 }
 
 TEST(Restart, ATargetLastSeenActiveGetsAWholeCooldown) {
@@ -164,6 +164,33 @@ TEST(Restart, ATargetLastSeenActiveGetsAWholeCooldown) {
   bench.restart(scaled_object());
   EXPECT_EQ(bench.after(299s), 1);
   EXPECT_EQ(bench.after(2s), 0);
+}
+
+TEST(Restart, TimeSpentBlindIsNotCountedAsIdle) {
+  EngineBench bench(1);
+  settle(bench, scaled_object());
+  bench.fill(0);
+  bench.after(10s);
+  bench.set_failing(true);
+  bench.after(10min);
+  bench.set_failing(false);
+  bench.after(10s);
+  bench.restart(scaled_object());
+  EXPECT_EQ(bench.after(280s), 1);
+}
+
+TEST(ScalingIn, ALowerMinimumTakesEffectAtOnce) {
+  EngineBench bench;
+  settle(bench, scaled_object("minReplicaCount: 10"));
+  bench.apply(scaled_object("minReplicaCount: 2"));
+  EXPECT_EQ(bench.after(1s), 2);
+}
+
+TEST(Fallback, AMissingTriggerAuthenticationIsNoOutage) {
+  EngineBench bench(50);
+  bench.apply(scaled_object(
+      "fallback: {failureThreshold: 1, replicas: 5}\ntriggers: [{type: queue, authenticationRef: {name: typo}}]"));
+  EXPECT_EQ(bench.after(1h), 50);
 }
 
 TEST(Quiet, AFlickeringQueueCostsFewWritesAndAHotOneFewReads) {
