@@ -63,7 +63,9 @@ class Target:
         pods = list(self.servers.pods.values())
         known = [p for p in pods if p.name in self._first_pods or time.monotonic() - p.born > BLIND_SECONDS]
         self.samples = [
-            pod_metrics(pod.name, time.time(), SAMPLE_SECONDS, cpu=f"{self._core_seconds[pod.name] / SAMPLE_SECONDS:.3f}")
+            pod_metrics(
+                pod.name, time.time(), SAMPLE_SECONDS, cpu=f"{self._core_seconds[pod.name] / SAMPLE_SECONDS:.3f}"
+            )
             for pod in known
             if self._drops.random() >= DROPPED
         ]
@@ -135,7 +137,9 @@ def main() -> None:
     run = Run.begin()
     try:
         bed = run.new_bed("late-metrics")
-        print(json.dumps(measure(Scene(ControlPlane(bed), RedisServer(bed), Spate(bed)), options.seed, options.minutes)))
+        print(
+            json.dumps(measure(Scene(ControlPlane(bed), RedisServer(bed), Spate(bed)), options.seed, options.minutes))
+        )
         bed.close()
     finally:
         run.leave()

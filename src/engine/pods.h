@@ -11,9 +11,9 @@
 namespace spate {
 
 // A live view of some pods.
-class PodView {
+class WatchedPods {
  public:
-  virtual ~PodView() = default;
+  virtual ~WatchedPods() = default;
 
   // From a cache, once that is filled.
   virtual Task<Result<std::vector<Pod>>> list() = 0;
@@ -27,10 +27,10 @@ class Pods {
  public:
   virtual ~Pods() = default;
 
-  virtual std::unique_ptr<PodView> of_target(const ObjectKey& target) = 0;
+  virtual std::unique_ptr<WatchedPods> of_target(const ObjectKey& target) = 0;
   // `changed` only sets an alarm.
-  virtual std::unique_ptr<PodView> selected(const std::string& ns, const LabelSelector& selector,
-                                            std::function<void()> changed) = 0;
+  virtual std::unique_ptr<WatchedPods> selected(const std::string& ns, const LabelSelector& selector,
+                                                std::function<void()> changed) = 0;
 };
 
 }  // namespace spate

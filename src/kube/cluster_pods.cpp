@@ -71,7 +71,7 @@ class ClusterPods::Selection {
   Informer informer_;
 };
 
-class ClusterPods::View final : public PodView {
+class ClusterPods::View final : public WatchedPods {
  public:
   View(ClusterPods& pods, const ObjectKey& target)
       : pods_(pods),
@@ -121,12 +121,12 @@ std::shared_ptr<ClusterPods::Selection> ClusterPods::select(const std::string& n
   return selections_.get(ns + " " + selector, api_, ns, selector);
 }
 
-std::unique_ptr<PodView> ClusterPods::of_target(const ObjectKey& target) {
+std::unique_ptr<WatchedPods> ClusterPods::of_target(const ObjectKey& target) {
   return std::make_unique<View>(*this, target);
 }
 
-std::unique_ptr<PodView> ClusterPods::selected(const std::string& ns, const LabelSelector& selector,
-                                               std::function<void()> changed) {
+std::unique_ptr<WatchedPods> ClusterPods::selected(const std::string& ns, const LabelSelector& selector,
+                                                   std::function<void()> changed) {
   return std::make_unique<View>(*this, select(ns, selector.text()), std::move(changed));
 }
 

@@ -10,9 +10,9 @@ class ClusterPods final : public Pods {
  public:
   ClusterPods(Api& api, Workloads& workloads) : api_(api), workloads_(workloads) {}
 
-  std::unique_ptr<PodView> of_target(const ObjectKey& target) override;
-  std::unique_ptr<PodView> selected(const std::string& ns, const LabelSelector& selector,
-                                    std::function<void()> changed) override;
+  std::unique_ptr<WatchedPods> of_target(const ObjectKey& target) override;
+  std::unique_ptr<WatchedPods> selected(const std::string& ns, const LabelSelector& selector,
+                                        std::function<void()> changed) override;
 
  private:
   class Selection;

@@ -42,7 +42,7 @@ std::map<int64_t, GroupUse> read_process_groups() {
   return groups;
 }
 
-class View final : public PodView {
+class View final : public WatchedPods {
  public:
   using Filter = std::function<bool(const ObjectKey&, const Pool&)>;
 
@@ -97,13 +97,13 @@ class View final : public PodView {
 
 }  // namespace
 
-std::unique_ptr<PodView> LocalPods::of_target(const ObjectKey& target) {
+std::unique_ptr<WatchedPods> LocalPods::of_target(const ObjectKey& target) {
   return std::make_unique<View>(
       loop_, machine_, [target](const ObjectKey& key, const Pool&) { return key == target; }, nullptr);
 }
 
-std::unique_ptr<PodView> LocalPods::selected(const std::string& ns, const LabelSelector& selector,
-                                             std::function<void()> changed) {
+std::unique_ptr<WatchedPods> LocalPods::selected(const std::string& ns, const LabelSelector& selector,
+                                                 std::function<void()> changed) {
   const auto filter = [ns, selector](const ObjectKey& key, const Pool& pool) {
     return key.ns == ns && selector.matches(to_text_map(pool.plan().written["metadata"]["labels"]));
   };

@@ -10,9 +10,9 @@ class LocalPods final : public Pods {
  public:
   LocalPods(Loop& loop, Machine& machine) : loop_(loop), machine_(machine) {}
 
-  std::unique_ptr<PodView> of_target(const ObjectKey& target) override;
-  std::unique_ptr<PodView> selected(const std::string& ns, const LabelSelector& selector,
-                                    std::function<void()> changed) override;
+  std::unique_ptr<WatchedPods> of_target(const ObjectKey& target) override;
+  std::unique_ptr<WatchedPods> selected(const std::string& ns, const LabelSelector& selector,
+                                        std::function<void()> changed) override;
 
  private:
   Loop& loop_;

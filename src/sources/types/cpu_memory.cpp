@@ -51,7 +51,7 @@ class Usage final : public Source {
   std::string old_type_;
   Loop* loop_ = nullptr;
   std::string target_name_;
-  std::unique_ptr<PodView> pods_;
+  std::unique_ptr<WatchedPods> pods_;
 };
 
 }  // namespace

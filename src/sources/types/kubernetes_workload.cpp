@@ -50,7 +50,7 @@ class PodCount final : public Source {
   bool by_node_ = false;
   LabelSelector selector_;
   std::string ns_;
-  std::unique_ptr<PodView> pods_;
+  std::unique_ptr<WatchedPods> pods_;
 };
 
 }  // namespace

@@ -118,8 +118,8 @@ class PodMetrics final : public Source {
     last_total_ = warming ? std::max(total, last_total_) : total;
     Reading reading = simple_reading(metric_name("pod-metrics-" + metric_.substr(0, metric_.find('{'))), last_total_,
                                      target_, activation_);
-    // Pods that run but are neither ready nor answering may be overloaded.
-    reading.partial = silent > 0 || warming || (answered == 0 && running > 0);
+    // With no answer at all, the pods may be starting or overloaded.
+    reading.partial = silent > 0 || warming || answered == 0;
     if (silent > 0) reading.gap = fmt::format("{} of {} pods do not answer", silent, asked.size());
     return reading;
   }
@@ -156,7 +156,7 @@ class PodMetrics final : public Source {
   Loop* loop_ = nullptr;
   std::string target_name_;
   double last_total_ = 0;
-  std::unique_ptr<PodView> pods_;
+  std::unique_ptr<WatchedPods> pods_;
   std::optional<PodScraper> scraper_;
 };
 

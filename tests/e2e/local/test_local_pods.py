@@ -51,7 +51,9 @@ def test_memory_is_the_processes_own(start):
 
 def test_cpu_is_the_processes_own_and_their_childrens(start):
     trigger = {"type": "cpu", "metricType": "AverageValue", "metadata": {"value": "5m"}}
-    burner = shell_workload(f"{ANNOUNCE}; (while :; do for ((i = 0; i < 20000; i++)); do :; done; sleep 0.1; done)", grace=0)
+    burner = shell_workload(
+        f"{ANNOUNCE}; (while :; do for ((i = 0; i < 20000; i++)); do :; done; sleep 0.1; done)", grace=0
+    )
     runs(start(burner, scaler(trigger, maxReplicaCount=2)), 2)
 
 

@@ -14,7 +14,10 @@ def long_running(scene, replicas):
     scene.deployment(replicas, resources=REQUESTS)
     scene.reaches(replicas, lambda: scene.pods("Running"))
     long_ago = timestamp(time.time() - 600)
-    status = {"startTime": long_ago, "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": long_ago}]}
+    status = {
+        "startTime": long_ago,
+        "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": long_ago}],
+    }
     names = [pod["metadata"]["name"] for pod in scene.items("v1", "Pod")]
     for name in names:
         scene.cluster.call("PATCH", scene.path("v1", "Pod", name) + "/status", {"status": status})

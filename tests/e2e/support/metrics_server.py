@@ -72,5 +72,7 @@ def register_api_service(cluster: Cluster, group_version: str, namespace: str, p
         "service": {"namespace": namespace, "name": "metrics", "port": port},
     }
     metadata = {"name": f"{version}.{group}"}
-    cluster.create({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec})
+    cluster.create(
+        {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec}
+    )
     until(lambda: cluster.get(f"/apis/{group_version}"), group_version)
