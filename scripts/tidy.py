@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TIDY = "clang-tidy-19"
+# Newer than the compiler, because it skips system headers, which makes it about three times as fast.
+TIDY = "clang-tidy-22"
 PASSED = Path(os.environ["SPATE_CACHE"]) / "tidy"
 
 
