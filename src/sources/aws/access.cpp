@@ -16,7 +16,7 @@ Task<Result<Url>> presign_with(Result<> admitted, std::shared_ptr<CachedToken> k
 }  // namespace
 
 void Access::declare(Params& params) {
-  params.add(region_, "awsRegion", "AWS region, such as `eu-west-1`. Required with AWS credentials.").from("ma");
+  params.add(region_, "awsRegion", "AWS region, such as `eu-west-1`. Required for AWS.").from("ma");
   params.add(identity_owner_, "identityOwner", "`operator` uses spate's own AWS identity; `pod`, a role or keys.");
   params.add(role_.arn, "awsRoleArn", "Role that spate assumes. Keys given beside it are not used.").from("a");
   params.add(key_id_, "awsAccessKeyID", "AWS access key's ID.").alias("awsAccessKeyId").from("ame");
@@ -24,13 +24,14 @@ void Access::declare(Params& params) {
   params.add(session_token_, "awsSessionToken", "Session token, for temporary AWS keys.").from("a");
 }
 
-bool Access::is_asked_for(const Params& params) {
-  return params.inputs().identity.provider.starts_with("aws") || params.given("awsRoleArn") ||
-         params.given("awsAccessKeyID") || (params.given("identityOwner") && params.given("awsRegion"));
+bool Access::is_asked_for(const Params& params) const {
+  return params.inputs().identity.provider.starts_with("aws") || names_operator() || params.given("awsRoleArn") ||
+         params.given("awsAccessKeyID");
 }
 
-void Access::check(Params& params) {
-  if (params.missing("awsRegion")) params.error("awsRegion", "is required", "set it to a region, such as eu-west-1");
+void Access::check(Params& params, std::string default_region) {
+  if (region_.empty()) region_ = std::move(default_region);
+  if (region_.empty() && params.missing("awsRegion")) params.error("awsRegion", "is required", "set it to a region, such as eu-west-1");
   check_host_part(params, "awsRegion", region_, "eu-west-1");
 
   const PodIdentity& identity = params.inputs().identity;
@@ -39,7 +40,7 @@ void Access::check(Params& params) {
   }
   if (identity.provider == "aws") {
     role_.tries_web_identity = true;
-  } else if (!identity_owner_.empty() && identity_owner_ != "pod") {
+  } else if (names_operator()) {
     role_ = {};
     if (identity_owner_ == "operator") return;
     params.warning("identityOwner", fmt::format("{} counts as operator, as in KEDA", quote(identity_owner_)),

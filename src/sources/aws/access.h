@@ -10,9 +10,9 @@ class Access {
  public:
   void declare(Params& params);
   // For a type where AWS is one way of several: whether the manifest asks for it.
-  static bool is_asked_for(const Params& params);
+  bool is_asked_for(const Params& params) const;
   // Call it when AWS is to be used. It settles whose credentials those are.
-  void check(Params& params);
+  void check(Params& params, std::string default_region = "");
 
   const std::string& region() const { return region_; }
   // Else the keys are the manifest's own, and go wherever it says.
@@ -25,6 +25,7 @@ class Access {
       Services& services, const Service& service, const std::vector<Address>& receivers) const;
 
  private:
+  bool names_operator() const { return !identity_owner_.empty() && identity_owner_ != "pod"; }
   void check_keys(Params& params) const;
   std::shared_ptr<CachedToken> keys(Services& services) const;
 

@@ -46,7 +46,7 @@ Result<Url> endpoint_of(const Service& service, std::string_view region) {
   return parse_url(fmt::format("https://{}.{}.{}", service.host_label, region, partition_of(region).domain));
 }
 
-bool is_service_host(const Service& service, std::string_view host) {
+std::optional<std::string> region_in(const Service& service, std::string_view host) {
   // The region's shape matters: sqs.s3-us-west-2.amazonaws.com is the bucket "sqs".
   static const LazyRE2 kShape = {
       R"((?:(.+)\.)?([a-z0-9-]+?)(?:-fips|-serverless)?\.([a-z]{2,4}(?:-[a-z]+){1,2}-\d+)\.(vpce\.)?(.+))"};
@@ -55,14 +55,15 @@ bool is_service_host(const Service& service, std::string_view host) {
   std::string region;
   std::string private_link;
   std::string domain;
-  if (!RE2::FullMatch(std::string(host), *kShape, &subdomain, &label, &region, &private_link, &domain)) return false;
+  if (!RE2::FullMatch(std::string(host), *kShape, &subdomain, &label, &region, &private_link, &domain)) return std::nullopt;
   const Partition& partition = partition_of(region);
-  return label == service.host_label && (domain == partition.domain || domain == partition.dual_stack_domain) &&
+  const bool is_own = label == service.host_label && (domain == partition.domain || domain == partition.dual_stack_domain) &&
          (subdomain.empty() || service.has_subdomains || !private_link.empty());
+  return is_own ? std::optional(region) : std::nullopt;
 }
 
 ServiceHosts hosts_of(const Service& service) {
-  ServiceHosts hosts{[service](std::string_view host) { return is_service_host(service, host); }};
+  ServiceHosts hosts{[service](std::string_view host) { return region_in(service, host).has_value(); }};
   if (const auto configured = configured_endpoint(service); configured && *configured) hosts.configured = **configured;
   return hosts;
 }

@@ -20,8 +20,9 @@ inline constexpr Service kKafka{"kafka-cluster", "kafka", "KAFKA", true};
 // What spate's AWS_ENDPOINT_URL_<id> or AWS_ENDPOINT_URL says, or else the region's endpoint.
 Result<Url> endpoint_of(const Service& service, std::string_view region);
 
+// The region, if the host is one of the service's own.
 // Much of amazonaws.com is customers' own machines and buckets, so only the service's exact names count.
-bool is_service_host(const Service& service, std::string_view host);
+std::optional<std::string> region_in(const Service& service, std::string_view host);
 ServiceHosts hosts_of(const Service& service);
 
 // A URL in one of spate's own variables.

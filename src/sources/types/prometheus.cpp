@@ -4,6 +4,7 @@
 #include "sources/http/access.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
+#include "sources/managed_prometheus.h"
 #include "sources/values/instant_query.h"
 
 namespace spate {
@@ -22,17 +23,14 @@ class Prometheus final : public HttpSource {
     params.add(query_parameters_, "queryParameters", "More query parameters, as in `a=1,b=2`.");
     params.add(custom_headers_, "customHeaders", "More headers, as in `X-Scope-OrgID=shop`.");
     access_.declare(params);
-    for (const auto* name : {"awsRegion", "identityOwner"}) params.refuse(name, kUseAProxy).from("ma");
-    params.refuse("credentials", kUseAProxy).alias("GoogleApplicationCredentials").from("ea");
+    managed_.declare(params);
   }
 
   void check(Params& params) override {
     check_http_url(params, "serverAddress", server_);
     check_headers(params, "customHeaders", headers());
     access_.check(params);
-    if (const auto& provider = params.inputs().identity.provider; !provider.empty()) {
-      params.error("authModes", fmt::format("pod identity {} is not supported", quote(provider)), kUseAProxy);
-    }
+    managed_.check(params, parse_url(server_).value_or(Url()), access_.has_modes());
   }
 
   std::string describe() const override {
@@ -40,8 +38,6 @@ class Prometheus final : public HttpSource {
   }
 
  private:
-  static constexpr const char* kUseAProxy = "query through a proxy that signs the requests";
-
   Headers headers() const {
     Headers headers;
     for (const auto& [name, value] : custom_headers_) headers.add(name, value);
@@ -54,7 +50,9 @@ class Prometheus final : public HttpSource {
     url.append_path("api/v1/query").add_query("query", query_);
     if (!namespace_.empty()) url.add_query("namespace", namespace_);
     for (const auto& [name, value] : query_parameters_) url.add_query(name, value);
-    return access_.call(context.services, std::move(url), headers());
+    HttpCall call = access_.call(context.services, std::move(url), headers());
+    if (auto signer = managed_.signer(context.services)) call.signer = std::move(signer);
+    return call;
   }
 
   Result<Reading> interpret(const HttpResponse& reply) const override {
@@ -75,6 +73,7 @@ class Prometheus final : public HttpSource {
   TextMap query_parameters_;
   TextMap custom_headers_;
   HttpAccess access_;
+  ManagedPrometheus managed_;
 };
 
 }  // namespace
@@ -88,7 +87,7 @@ void prometheus(SourceCatalog& catalog) {
                   "failure.\n\n"
                   "Unlike KEDA: a scalar result is accepted; a range, or a reply that is no query result, is a failure "
                   "rather than 0; the query runs at the server's own time; `apiKey` and `oauth` work; `ca` and "
-                  "`unsafeSsl` count in every mode; Google credentials are not supported.",
+                  "`unsafeSsl` count in every mode; Google credentials are not supported. For Amazon's and Azure's managed services, see [cloud identity](cloud-identity.md).",
        .interval = 15s,
        .tested_on = "real Prometheus; behind a gateway for the modes that it lacks",
        .make = [] { return std::make_unique<Prometheus>(); }});

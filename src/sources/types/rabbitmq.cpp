@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "sources/azure/workload_identity.h"
 #include "sources/catalog.h"
 #include "sources/http/oauth.h"
 #include "sources/http/params.h"
@@ -22,6 +23,7 @@ class RabbitMq final : public Source {
   void check(Params& params) override {
     check_target(params);
     check_credentials(params);
+    if (!azure_resource_.empty()) check_azure_identity(params);
     if (!query_.is_regex && query_.queue.size() > amqp::kLongestName) {
       params.error("queueName", "is longer than the 255 bytes that a queue's name may have", "correct it");
     }
@@ -45,6 +47,8 @@ class RabbitMq final : public Source {
       oauth_.tls = tls_settings();
       oauth_.timeout = timeout_;
       call_.signer = token_signer(context.services.get<OAuthTokens>().token_for(oauth_));
+    } else if (azure_identity_) {
+      call_.signer = context.services.get<azure::WorkloadIdentity>().signer(*azure_identity_, {azure::scope_of(azure_resource_)});
     }
     return {};
   }
@@ -112,7 +116,7 @@ class RabbitMq final : public Source {
     tls_.declare(params);
     declare_timeout(params, timeout_);
     oauth_.declare(params);
-    params.refuse("workloadIdentityResource", "use a password or OAuth2").from("a");
+    params.add(azure_resource_, "workloadIdentityResource", "Resource to get an Azure token for. An administrator must allow the host: see [cloud identity](cloud-identity.md).").from("a");
   }
 
   void check_target(Params& params) {
@@ -147,6 +151,16 @@ class RabbitMq final : public Source {
     }
   }
 
+  void check_azure_identity(Params& params) {
+    if (uses_oauth(params)) {
+      params.error("workloadIdentityResource", "cannot be used with OAuth2", "keep one of the two");
+    } else if (params.inputs().identity.provider == azure::kWorkloadProvider) {
+      azure_identity_ = params.inputs().identity;
+    } else {
+      params.warning("workloadIdentityResource", "has no effect without pod identity", "set podIdentity.provider to azure-workload");
+    }
+  }
+
   void check_host(Params& params) {
     auto host = rabbitmq::parse_host(host_text_.reveal(), vhost_name_);
     if (!host) return params.error("host", host.error().message, "write it as in amqp://user:password@name:5672/vhost");
@@ -171,7 +185,7 @@ class RabbitMq final : public Source {
   void refuse_what_needs_http(Params& params) const {
     const bool is_rate = !mode_.empty() && mode_ != rabbitmq::kQueueLength;
     for (const auto& [is_used, name] :
-         {std::pair(is_rate, "mode"), {query_.is_regex, "useRegex"}, {uses_oauth(params), "oauthTokenURI"}}) {
+         {std::pair(is_rate, "mode"), {query_.is_regex, "useRegex"}, {uses_oauth(params), "oauthTokenURI"}, {!azure_resource_.empty(), "workloadIdentityResource"}}) {
       if (is_used) params.error(name, "needs the management API, but host is an AMQP address", kUseTheApi);
     }
   }
@@ -195,6 +209,8 @@ class RabbitMq final : public Source {
   TlsParams tls_;
   std::optional<Duration> timeout_;
   OAuthClient oauth_;
+  std::string azure_resource_;
+  std::optional<PodIdentity> azure_identity_;
 
   std::optional<rabbitmq::Host> host_;  // Empty while it is unknown offline.
   std::shared_ptr<amqp::Broker> broker_;
@@ -220,7 +236,7 @@ void rabbitmq(SourceCatalog& catalog) {
           "`auth_mechanism` and `server_name_indication` apply, those that name files are refused, and the rest have "
           "no effect.",
       .interval = 1s,
-      .tested_on = "real RabbitMQ; OAuth2 on a stand-in for the token endpoint and the API",
+      .tested_on = "real RabbitMQ; OAuth2 and Azure identity on a stand-in for the token endpoint and the API",
       .make = [] { return std::make_unique<RabbitMq>(); },
   });
 }

@@ -73,6 +73,11 @@ std::string outcome(const std::string& type, const TextMap& metadata, const Trig
   return problems.error_text();
 }
 
+TextMap promql(TextMap metadata) {
+  metadata.insert({{"serverAddress", "https://prometheus.test"}, {"query", "up"}, {"threshold", "1"}});
+  return metadata;
+}
+
 TEST(CloudTriggers, FindTheirServerOrSayWhatIsWrong) {
   for (const auto* variable : {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_SQS"}) unsetenv(variable);
   const TriggerInputs in_aws{.identity = {"aws"}};
@@ -106,6 +111,13 @@ TEST(CloudTriggers, FindTheirServerOrSayWhatIsWrong) {
       {bus, {{"queueName", "q"}, {"namespace", "shop"}, {"cloud", "AzureChinaCloud"}}, in_azure, "shop.servicebus.chinacloudapi.cn queue"},
       {bus, {{"queueName", "q"}, {"namespace", "shop.servicebus.windows.net"}}, in_azure, "namespace: must not include its domain"},
       {bus, {{"topicName", "t"}, {"subscriptionName", "s"}}, connected, R"(bus.test topic "t" subscription "s")"},
+      {"prometheus", promql({{"serverAddress", "https://aps-workspaces.eu-west-1.amazonaws.com/w"}}), in_aws, "query \"up\""},
+      {"prometheus", promql({}), in_aws, "awsRegion: is required"},
+      {"prometheus", promql({{"cloud", "Private"}}), in_azure, "azureManagedPrometheusResourceURL: is required"},
+      {"prometheus", promql({{"authModes", "bearer"}}), in_azure, "authModes: cannot be used with pod identity"},
+      {"prometheus", promql({}), {.identity = {"gcp"}}, R"(pod identity "gcp" is not supported)"},
+      {"prometheus", promql({}), {.authentication = {{"GoogleApplicationCredentials", "{}"}}}, "is not supported"},
+      {"rabbitmq", {{"host", "amqp://rabbit.test"}, {"queueName", "q"}}, {.authentication = {{"workloadIdentityResource", "r"}}, .identity = {"azure-workload"}}, "workloadIdentityResource: needs the management API"},
       {bus, {}, connected, "queueName: is required"},
       {bus, {{"topicName", "t"}}, connected, "subscriptionName: is required"},
       {bus, {{"queueName", "q"}, {"topicName", "t"}}, connected, "topicName: cannot be used"},

@@ -1,0 +1,53 @@
+#include "sources/managed_prometheus.h"
+
+#include "base/text.h"
+#include "sources/azure/workload_identity.h"
+
+namespace spate {
+namespace {
+
+constexpr const char* kResource = "azureManagedPrometheusResourceURL";
+constexpr const char* kUseAProxy = "query through a proxy that adds Google's credentials";
+
+}  // namespace
+
+void ManagedPrometheus::declare(Params& params) {
+  aws_.declare(params);
+  cloud_.declare(params);
+  params.add(azure_scope_, kResource, "With `cloud: Private`, the scope of Azure's token.");
+  params.refuse("credentials", kUseAProxy).alias("GoogleApplicationCredentials").from("ea");
+}
+
+void ManagedPrometheus::check(Params& params, const Url& server, bool has_auth_modes) {
+  const std::string& provider = params.inputs().identity.provider;
+  if (has_auth_modes && !provider.empty()) {
+    params.error("authModes", "cannot be used with pod identity", "remove authModes, or set podIdentity to none");
+  } else if (provider == azure::kWorkloadProvider) {
+    check_azure(params);
+  } else if (!provider.empty() && !provider.starts_with("aws")) {
+    params.error("authModes", fmt::format("pod identity {} is not supported", quote(provider)), kUseAProxy);
+  } else if (!has_auth_modes && aws_.is_asked_for(params)) {
+    uses_aws_ = true;
+    aws_.check(params, aws::region_in(aws::kPrometheus, to_lower(server.address.host)).value_or(""));
+  } else if (params.given("awsRegion") && params.inputs().authentication_known && params.inputs().environment_known) {
+    params.warning("awsRegion", "has no effect, and queries are not signed", "give AWS credentials and no authModes");
+  }
+}
+
+void ManagedPrometheus::check_azure(Params& params) {
+  azure_identity_ = params.inputs().identity;
+  if (const azure::Cloud* cloud = cloud_.cloud()) {
+    azure_scope_ = fmt::format("https://{}", cloud->prometheus_domain);
+  } else if (azure_scope_.empty()) {
+    params.error(kResource, "is required when cloud is Private", "set it to the resource that tokens are to be for");
+  }
+}
+
+std::shared_ptr<RequestSigner> ManagedPrometheus::signer(Services& services) const {
+  if (uses_aws_) return aws_.signer(services, aws::kPrometheus);
+  if (!azure_identity_) return nullptr;
+  return services.get<azure::WorkloadIdentity>().signer(
+      *azure_identity_, {azure::scope_of(azure_scope_), azure::hosts_below(&azure::Cloud::prometheus_domain)});
+}
+
+}  // namespace spate

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "sources/aws/access.h"
+#include "sources/azure/cloud.h"
+
+namespace spate {
+
+// The credentials of Amazon's and Azure's managed Prometheus.
+class ManagedPrometheus {
+ public:
+  void declare(Params& params);
+  void check(Params& params, const Url& server, bool has_auth_modes);
+
+  // Null if neither is used.
+  std::shared_ptr<RequestSigner> signer(Services& services) const;
+
+ private:
+  void check_azure(Params& params);
+
+  aws::Access aws_;
+  bool uses_aws_ = false;
+  azure::CloudChoice cloud_;
+  std::string azure_scope_;
+  std::optional<PodIdentity> azure_identity_;
+};
+
+}  // namespace spate
