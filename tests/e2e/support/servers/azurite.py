@@ -1,0 +1,61 @@
+"""Azurite, Microsoft's emulator of Azure Storage."""
+
+import base64
+import hmac
+import urllib.request
+from urllib.parse import urlencode
+
+import pytest
+
+from ..bed import Bed
+from ..manifests import Json
+from ..ports import free_port
+from ..run import Run
+
+ACCOUNT = "shop"
+KEY = base64.b64encode(b"the account's own key").decode()
+
+
+def account_signature() -> str:
+    """A shared access signature for all queues, as a query."""
+    fields = {"sp": "rwdlacup", "ss": "q", "srt": "sco", "st": "", "se": "2099-01-01T00:00:00Z", "sip": "", "spr": ""}
+    fields["sv"] = "2019-12-12"
+    digest = hmac.digest(base64.b64decode(KEY), "\n".join([ACCOUNT, *fields.values(), ""]).encode(), "sha256")
+    return urlencode({name: value for name, value in fields.items() if value} | {"sig": base64.b64encode(digest)})
+
+
+class Azurite:
+    def __init__(self, port: int) -> None:
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        # For the target's container.
+        self.env = [{"name": "STORAGE", "value": self.connection()}]
+
+    def connection(self, key: str = KEY, url: str | None = None) -> str:
+        return f"AccountName={ACCOUNT};AccountKey={key};QueueEndpoint={url or self.url}/{ACCOUNT}"
+
+    def call(self, method: str, path: str, body: bytes | None = None, **query: int) -> None:
+        url = f"{self.url}/{ACCOUNT}/{path}?{account_signature()}&{urlencode(query)}"
+        request = urllib.request.Request(url, body, {"Content-Type": "application/xml"}, method=method)
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60).close()
+
+    def put(self, queue: str, count: int) -> None:
+        self.call("PUT", queue)
+        for _ in range(count):
+            self.call("POST", f"{queue}/messages", b"<QueueMessage><MessageText>x</MessageText></QueueMessage>")
+
+    def trigger(self, queue: str, **metadata: str | None) -> Json:
+        """At 5 messages a replica. None leaves a parameter out."""
+        merged = {"queueName": queue, "connectionFromEnv": "STORAGE"} | metadata
+        return {"type": "azure-queue", "metadata": {name: value for name, value in merged.items() if value}}
+
+
+def launch(bed: Bed) -> Json:
+    port = free_port()
+    options = ["--queueHost", "127.0.0.1", "--queuePort", port, "--inMemoryPersistence", "--disableTelemetry"]
+    bed.start("azurite", "azurite-queue", *options, port=port, env={"AZURITE_ACCOUNTS": f"{ACCOUNT}:{KEY}"})
+    return {"port": port}
+
+
+@pytest.fixture(scope="session")
+def azurite(test_run: Run) -> Azurite:
+    return Azurite(**test_run.shared("azurite", launch))
