@@ -39,7 +39,7 @@ Task<Result<>> Client::log_in() {
     cluster.token = nullptr;  // It belongs to the loop's thread.
     CO_TRY_VOID(co_await pool_.run<Result<>>(
         [handle = handle_, cluster = std::move(cluster), network = network_.settings(), group = any_group_] {
-          return handle->open(library_properties(cluster, network), group);
+          return handle->open(cluster, network, group);
         }));
     listener_ = Running(loop_, hear_events());
   }
@@ -80,7 +80,7 @@ bool Client::has_spare_budget() const { return budget_used_until_ < loop_.now() 
 
 Task<> Client::wait_for_budget() {
   const auto first_in_line = co_await budget_line_.acquire();
-  if (!spent_) co_await sleep_until(budget_used_until_ - kBudgetBurst);
+  co_await sleep_until(budget_used_until_ - kBudgetBurst);
   budget_used_until_ = std::max(budget_used_until_, loop_.now()) + kBudgetPerGroup;
 }
 

@@ -3,10 +3,13 @@
 #include <librdkafka/rdkafka.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
+#include <cerrno>
+#include <cstring>
 #include <span>
 
 #include "base/text.h"
@@ -51,6 +54,15 @@ class ChainFile {
  private:
   int fd_ = -1;
 };
+
+// An error that connecting never gives by itself.
+constexpr int kNotAdmitted = EKEYREJECTED;
+
+int connect_if_admitted(int fd, const sockaddr* ip, int size, const char* broker, void* admits) {
+  const auto address = parse_address(broker);
+  if (!address || !(*static_cast<decltype(ClusterSettings::admits)*>(admits))(*address)) return kNotAdmitted;
+  return connect(fd, ip, size) == 0 || errno == EINPROGRESS ? 0 : errno;
+}
 
 Error setup_error(std::string_view report) {
   if (report.contains("ssl.ca.pem")) return {"the CA certificate is not in PEM form"};
@@ -125,6 +137,9 @@ std::string stable_cause(std::string_view report) {
   if (report.starts_with("GroupCoordinator") || (report.contains(": ") && report.find(' ') > report.find(": "))) {
     report.remove_prefix(report.find(": ") + 2);
   }
+  if (report.ends_with(std::strerror(kNotAdmitted))) {
+    return "the cluster advertises a broker outside AWS, where spate's own identity needs --allow-identity-host";
+  }
   if (report.starts_with("Connect to ") || report.starts_with("Failed to connect to ")) {
     return to_lower(report.substr(report.rfind(": ") + 2));
   }
@@ -142,7 +157,8 @@ Handle::~Handle() {
   close(event_fd_);
 }
 
-Result<> Handle::open(TextMap properties, const std::string& any_group) {
+Result<> Handle::open(const ClusterSettings& cluster, const NetworkSettings& network, const std::string& any_group) {
+  TextMap properties = library_properties(cluster, network);
   // Without a group of its own, librdkafka 2.0 crashes when a broker answers that it is no longer a coordinator.
   properties["group.id"] = any_group;
   const ChainFile chain(properties);
@@ -150,6 +166,9 @@ Result<> Handle::open(TextMap properties, const std::string& any_group) {
   Owned<rd_kafka_conf_t> conf(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   rd_kafka_conf_set_log_cb(conf.get(), nullptr);
   rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH);
+  admits_ = cluster.admits;
+  rd_kafka_conf_set_opaque(conf.get(), &admits_);
+  if (admits_) rd_kafka_conf_set_connect_cb(conf.get(), connect_if_admitted);
   for (const auto& [name, value] : properties) {
     if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0) != RD_KAFKA_CONF_OK) {
       return fail("librdkafka refuses the value of {}", name);

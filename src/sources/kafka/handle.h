@@ -4,10 +4,8 @@
 #include <variant>
 
 #include "base/result.h"
-#include "base/secret.h"
-#include "base/time.h"
 #include "sources/kafka/offsets.h"
-#include "spec/trigger.h"
+#include "sources/kafka/settings.h"
 
 struct rd_kafka_s;
 struct rd_kafka_queue_s;
@@ -61,7 +59,7 @@ class Handle {
   ~Handle();
 
   // These block. `open` comes before all else, and `any_group` is a group that the user may describe.
-  Result<> open(TextMap properties, const std::string& any_group);
+  Result<> open(const ClusterSettings& cluster, const NetworkSettings& network, const std::string& any_group);
   Answer<Leaders> leaders() const;
   OffsetAnswers log_offsets(LogEdge edge, const Partitions& partitions) const;
 
@@ -75,6 +73,7 @@ class Handle {
 
  private:
   int event_fd_;
+  decltype(ClusterSettings::admits) admits_;
   rd_kafka_s* kafka_ = nullptr;
   rd_kafka_queue_s* events_ = nullptr;
 };

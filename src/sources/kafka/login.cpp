@@ -4,6 +4,7 @@
 
 #include "sources/http/oauth.h"
 #include "sources/http/params.h"
+#include "sources/kafka/msk.h"
 
 namespace spate::kafka {
 namespace {
@@ -43,6 +44,7 @@ void Login::declare_sasl(Params& params) {
   params.add(token_url_, "oauthTokenEndpointUri", "OAuth2 token endpoint.").from("a");
   params.add(scopes_, "scopes", "OAuth2 scopes.").from("a");
   params.add(extensions_, "oauthExtensions", "SASL extensions to send with the token.").from("a");
+  aws_.declare(params);
   for (const auto* name : {"keytab", "realm", "kerberosConfig", "kerberosServiceName", "kerberosDisableFAST"}) {
     params.refuse(name, kInsteadOfKerberos).from("a");
   }
@@ -76,14 +78,14 @@ void Login::check_brokers(Params& params) {
   std::ranges::sort(brokers_);
 }
 
-void Login::check_sasl(Params& params) const {
+void Login::check_sasl(Params& params) {
   if (sasl_ == "none") return;
   if (sasl_ == "gssapi") return params.error("sasl", "gssapi is not supported", kInsteadOfKerberos);
   if (uses_msk()) {
     if (!uses_tls() && (params.given("tls") || params.missing("tls"))) {
       params.error("tls", "must be enabled for aws_msk_iam", "set tls to enable");
     }
-    return;
+    return aws_.check(params);
   }
   std::vector needed{"username", "password"};
   if (sasl_ == "oauthbearer") {
@@ -96,13 +98,13 @@ void Login::check_sasl(Params& params) const {
   }
 }
 
-Result<ClusterSettings> Login::settings(const SourceContext& context) const {
+ClusterSettings Login::settings(Services& services) const {
   ClusterSettings cluster{.brokers = brokers_, .mechanism = mechanism_of(sasl_)};
   if (uses_tls()) cluster.tls = tls_.settings();
   if (uses_msk()) {
-    return fail("aws_msk_iam is not supported");
+    use_msk_iam(cluster, aws_, services);
   } else if (sasl_ == "oauthbearer") {
-    cluster.token = context.services.get<OAuthTokens>().token_for(
+    cluster.token = services.get<OAuthTokens>().token_for(
         {.token_url = token_url_, .id = username_, .secret = password_, .scopes = scopes_, .tls = {.ca = tls_.ca}});
     cluster.token_extensions = extensions_;
   } else if (sasl_ != "none") {

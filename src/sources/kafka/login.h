@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/source.h"
+#include "sources/aws/access.h"
 #include "sources/kafka/settings.h"
 #include "sources/tls_params.h"
 
@@ -12,13 +12,13 @@ class Login {
   void declare(Params& params);
   void check(Params& params);
 
-  Result<ClusterSettings> settings(const SourceContext& context) const;
+  ClusterSettings settings(Services& services) const;
   const std::vector<std::string>& brokers() const { return brokers_; }
 
  private:
   void declare_sasl(Params& params);
   void check_brokers(Params& params);
-  void check_sasl(Params& params) const;
+  void check_sasl(Params& params);
   bool uses_tls() const { return tls_switch_ == "enable"; }
   bool uses_msk() const { return sasl_ == "oauthbearer" && token_provider_ == "aws_msk_iam"; }
 
@@ -33,6 +33,7 @@ class Login {
   std::string token_url_;
   std::vector<std::string> scopes_;
   TextMap extensions_;
+  aws::Access aws_;
 };
 
 }  // namespace spate::kafka

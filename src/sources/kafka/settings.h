@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "net/tls.h"
 #include "spec/trigger.h"
 
@@ -18,6 +20,8 @@ struct ClusterSettings {
   Secret password;
   std::shared_ptr<CachedToken> token;  // For OAUTHBEARER.
   TextMap token_extensions;
+  // If set, the only brokers that may see the token. It is called on the library's threads.
+  std::function<bool(const Address&)> admits;
 
   std::string fingerprint() const;
 };

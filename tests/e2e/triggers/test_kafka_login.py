@@ -1,11 +1,16 @@
 """The kafka trigger's TLS and SASL, on a stand-in before the mock cluster."""
 
+import base64
+import json
+import re
 import ssl
 import subprocess
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from support.kafka_front import KafkaFront
+from support.stand_in import Reply, StandIn
 from support.tls import Authority
 
 PASSWORD = "kafka-s3cret"
@@ -64,4 +69,54 @@ def test_the_administrators_ca_folder_and_lowest_version_apply(bare_scene, kafka
         scene.shows("Ready", "False")
         assert not front.requests
         front.tls = authority.server_context()
+        scene.reaches(3)
+
+
+class TokenEndpoint(StandIn):
+    def answer(self, request):
+        return Reply(json.dumps({"access_token": f"token-{len(self.requests)}", "expires_in": 3600}))
+
+
+def test_oauth_replaces_a_token_that_the_cluster_refuses(scene, kafka):
+    with TokenEndpoint() as endpoint, KafkaFront(kafka, password="token-2") as front:
+        client = {"username": "client", "password": PASSWORD, "oauthTokenEndpointUri": endpoint.url, "scopes": "a,b"}
+        watch(scene, kafka, front, sasl="oauthbearer", oauthExtensions="logicalCluster=lkc-1", **client)
+        scene.reaches(3)
+        assert endpoint.requests[0].form == {"grant_type": "client_credentials", "scope": "a b"}
+        assert front.logins[-1] == ("OAUTHBEARER", b"n,,\1auth=Bearer token-2\1logicalCluster=lkc-1\1\1")
+
+
+MSK = {"sasl": "oauthbearer", "saslTokenProvider": "aws_msk_iam", "tls": "enable", "awsRegion": "eu-west-1"}
+ANY_URL_IN_BASE64 = "aHR0cHM6"
+
+
+def test_msk_gets_a_presigned_url(scene, kafka, authority):
+    with KafkaFront(kafka, authority.server_context(), ANY_URL_IN_BASE64) as front:
+        keys = {"awsAccessKeyID": "AKIDTEST", "awsSecretAccessKey": PASSWORD}
+        watch(scene, kafka, front, ca=authority.cert.read_text(), **MSK, **keys)
+        scene.reaches(3)
+    token = re.fullmatch(rb"n,,\x01auth=Bearer ([\w-]+)\x01\x01", front.logins[0][1])[1]
+    url = urlsplit(base64.urlsafe_b64decode(token + b"==").decode())
+    query = dict(parse_qsl(url.query))
+    assert (url.netloc, url.path) == ("kafka.eu-west-1.amazonaws.com", "/")
+    assert {"Action": "kafka-cluster:Connect", "X-Amz-Expires": "900", "User-Agent": "spate"}.items() <= query.items()
+    assert re.fullmatch(r"AKIDTEST/\d+/eu-west-1/kafka-cluster/aws4_request", query["X-Amz-Credential"])
+
+
+def test_spates_own_identity_goes_only_to_allowed_brokers(bare_scene, kafka, authority):
+    scene, context = bare_scene, authority.server_context()
+    with KafkaFront(kafka, context, ANY_URL_IN_BASE64) as allowed, KafkaFront(kafka, context, "") as other:
+        own_keys = {"AWS_ACCESS_KEY_ID": "AKIDOWN", "AWS_SECRET_ACCESS_KEY": PASSWORD}
+        scene.start_spate(f"--allow-identity-host={allowed.address}", env=own_keys)
+        login = scene.authentication(ca=authority.cert.read_text(), **MSK)
+        allowed_port, allowed.port = allowed.port, other.port
+        kafka.put(30)
+        for name, front in (("app", allowed), ("direct", other)):
+            scene.deployment(1, name=name)
+            trigger = kafka.trigger(bootstrapServers=front.address, identityOwner="operator")
+            scene.scaled_object(trigger | login, name=name)
+        scene.tells("--allow-identity-host", other.address, name="direct")
+        scene.tells("advertises a broker outside AWS")
+        assert other.connections == 0
+        allowed.port = allowed_port
         scene.reaches(3)

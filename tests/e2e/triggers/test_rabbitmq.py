@@ -1,5 +1,6 @@
 """The rabbitmq trigger, over AMQP and the management API."""
 
+import json
 import uuid
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from support.manifests import QUICK_DOWN
 from support.relay import Relay
 from support.servers.rabbitmq import PASSWORD
+from support.stand_in import Reply, StandIn
 
 both_protocols = pytest.mark.parametrize("scheme", ["amqp", "http"])
 over_tls = pytest.mark.parametrize("scheme", ["amqps", "https"])
@@ -158,3 +160,50 @@ def test_the_wrong_port_is_told(scene, rabbitmq):
     watch(scene, rabbitmq.trigger(host=rabbitmq.url(port=rabbitmq.ports["amqps"])), replicas=2)
     scene.tells("does not speak AMQP")
     scene.stays(2)
+
+
+class ManagementApi(StandIn):
+    """Every queue has 15 messages. It is a token endpoint too."""
+
+    def answer(self, request):
+        return Reply(json.dumps({"access_token": "a-token"} if request.path == "/token" else {"messages": 15}))
+
+    def trigger(self):
+        return {"type": "rabbitmq", "metadata": {"host": self.url, "queueName": "jobs", "queueLength": "5"}}
+
+
+def test_oauth_sends_a_bearer_token(scene):
+    with ManagementApi() as api:
+        client = scene.authentication(oauthTokenURI=f"{api.url}/token", clientID="spate", clientSecret=PASSWORD)
+        watch(scene, api.trigger() | client)
+        scene.reaches(3)
+    assert {one.headers["Authorization"] for one in api.requests if one.path != "/token"} == {"Bearer a-token"}
+
+
+def test_a_management_api_that_cannot_tell_is_not_idle(scene):
+    faults = {
+        "no message count": Reply('{"name": "jobs"}'),
+        "not JSON": Reply("<html>"),
+        "429": Reply(status=429, headers={"Retry-After": "1"}),
+        "no answer": "silent",
+        "larger than": "endless",
+    }
+    with ManagementApi() as api:
+        watch(scene, api.trigger())
+        scene.reaches(3)
+        for words, api.fault in faults.items():
+            scene.tells(words)
+        api.fault = None
+        scene.shows("Ready", "True")
+        assert scene.scalings() == [(0, 3)]
+
+
+def test_a_silent_broker_holds_the_count_and_delays_no_other(scene, rabbitmq):
+    rabbitmq.put(5)
+    # It waits for the end of a line, which AMQP never sends.
+    with StandIn() as silent:
+        watch(scene, rabbitmq.trigger(host=rabbitmq.url(port=silent.port), timeout="2s"), replicas=2)
+        watch(scene, rabbitmq.trigger(), name="other")
+        scene.reaches(1, lambda: scene.replicas("other"))
+        scene.tells("no answer within 2 s")
+        scene.stays(2)

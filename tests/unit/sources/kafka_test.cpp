@@ -135,7 +135,7 @@ struct KafkaSettings : testing::Test {
     params.read({{"bootstrapServers", brokers}}, inputs, "trigger");
     login.check(params);
     EXPECT_EQ(params.problems().error_text(), "");
-    return login.settings({services, {}, {}}).value();
+    return login.settings(services);
   }
 
   EventLoop loop;

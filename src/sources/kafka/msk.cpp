@@ -1,0 +1,53 @@
+#include "sources/kafka/msk.h"
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/text.h"
+
+namespace spate::kafka {
+namespace {
+
+using Presigner = std::function<Task<Result<Url>>(Url, std::chrono::seconds)>;
+
+constexpr std::chrono::seconds kTokenLifetime = 15min;
+// Signing is cheap, and temporary keys may expire before the token does.
+constexpr Duration kTokenUse = 1min;
+
+// The token is a presigned URL, in unpadded base64url. Nothing is ever sent to that URL.
+Task<Result<AccessToken>> sign_token(Presigner presign, std::string region) {
+  const Loop& loop = co_await ThisLoop();
+  CO_TRY(Url url, parse_url(fmt::format("https://kafka.{}.amazonaws.com/", region)));
+  CO_TRY(url, co_await presign(url.add_query("Action", "kafka-cluster:Connect"), kTokenLifetime));
+  url.add_query("User-Agent", "spate");
+  std::string token = to_base64("https://" + url.authority() + url.target());
+  std::ranges::replace(token, '+', '-');
+  std::ranges::replace(token, '/', '_');
+  std::erase(token, '=');
+  co_return AccessToken{Secret(std::move(token)), loop.wall() + kTokenUse};
+}
+
+// A token opens any cluster that its identity may use, and a cluster's owner chooses the brokers that it advertises.
+void confine_to_aws(ClusterSettings& cluster, const std::vector<Address>& brokers, Services& services) {
+  cluster.admits = [hosts = services.get<IdentityHosts>(), service = aws::hosts_of(aws::kKafka)](const Address& broker) {
+    return hosts.admit(broker, service).has_value();
+  };
+  const auto is_at_aws = [](const Address& broker) { return aws::is_service_host(aws::kKafka, to_lower(broker.host)); };
+  if (std::ranges::any_of(brokers, is_at_aws)) cluster.tls = TlsSettings();
+}
+
+}  // namespace
+
+void use_msk_iam(ClusterSettings& cluster, const aws::Access& access, Services& services) {
+  std::vector<Address> brokers;
+  brokers.reserve(cluster.brokers.size());
+  for (const auto& broker : cluster.brokers) brokers.push_back(*parse_address(broker));
+  if (access.is_spates_own()) confine_to_aws(cluster, brokers, services);
+  cluster.token = std::make_shared<CachedToken>(
+      services.loop(), access.signer(services, aws::kKafka)->identity(),
+      [presign = access.presigner(services, aws::kKafka, brokers), region = access.region()] {
+        return sign_token(presign, region);
+      });
+}
+
+}  // namespace spate::kafka
