@@ -6,6 +6,7 @@ namespace spate::rabbitmq {
 namespace {
 
 constexpr int64_t kLargestPage = 500;  // RabbitMQ refuses more.
+constexpr int kBadRequest = 400;
 constexpr int64_t kMostPages = 200;
 constexpr std::string_view kColumns =
     "name,messages,messages_ready,message_stats.publish_details.rate,message_stats.deliver_get_details.rate";
@@ -35,7 +36,12 @@ Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call
   for (int64_t page = 1, pages = 1; page <= pages; ++page) {
     HttpCall page_call = call;
     page_call.request.url.add_query("page", std::to_string(page));
-    CO_TRY(const Json reply, co_await fetch_json(requests, std::move(page_call)));
+    auto fetched = co_await fetch_json(requests, std::move(page_call));
+    // RabbitMQ's own words for this blame the paging.
+    if (!fetched && fetched.error().status == kBadRequest && page == 1) {
+      co_return fail("HTTP 400: is queueName a valid regular expression?");
+    }
+    CO_TRY(const Json reply, std::move(fetched));
     const auto page_count = reply["page_count"].integer();
     if (!page_count || !reply["items"].is_array()) co_return fail("the reply is not a page of queues");
     pages = *page_count;

@@ -23,7 +23,8 @@ def watch(scene, kafka, front, **authentication):
 
 
 @pytest.mark.parametrize(
-    ("sasl", "mechanism"), [("plaintext", "PLAIN"), ("scram_sha256", "SCRAM-SHA-256"), ("scram_sha512", "SCRAM-SHA-512")]
+    ("sasl", "mechanism"),
+    [("plaintext", "PLAIN"), ("scram_sha256", "SCRAM-SHA-256"), ("scram_sha512", "SCRAM-SHA-512")],
 )
 def test_a_wrong_password_is_told_and_a_right_one_works(scene, kafka, sasl, mechanism):
     with KafkaFront(kafka, password="another") as front:
@@ -41,7 +42,9 @@ def test_a_client_certificate_with_its_chain_and_an_encrypted_key(scene, kafka, 
     key = subprocess.run(encrypt, check=True, capture_output=True, text=True).stdout
     chain = pair.cert.read_text() + (pair.cert.parent.parent / "tls.crt").read_text()
     with KafkaFront(kafka, authority.server_context(require_client_cert=True)) as front:
-        watch(scene, kafka, front, tls="enable", ca=authority.cert.read_text(), cert=chain, key=key, keyPassword=PASSWORD)
+        watch(
+            scene, kafka, front, tls="enable", ca=authority.cert.read_text(), cert=chain, key=key, keyPassword=PASSWORD
+        )
         scene.reaches(3)
 
 
@@ -54,7 +57,9 @@ def test_a_bad_certificate_is_refused_unless_unsafe(scene, kafka, authority, fau
     with KafkaFront(kafka, context) as front:
         watch(scene, kafka, front, tls="enable", ca=authority.cert.read_text())
         scene.tells("certificate is not trusted")
-        unsafe = kafka.trigger(bootstrapServers=front.address, unsafeSsl="true") | {"authenticationRef": {"name": "auth"}}
+        unsafe = kafka.trigger(bootstrapServers=front.address, unsafeSsl="true") | {
+            "authenticationRef": {"name": "auth"}
+        }
         scene.patch({"spec": {"triggers": [unsafe]}})
         scene.reaches(3)
 

@@ -64,6 +64,8 @@ def test_a_regex_covers_all_pages_of_its_vhost_only(scene, rabbitmq):
         watch(scene, trigger, name=name)
     watch(scene, rabbitmq.trigger("^none$", "http", useRegex="true", pageSize="9999"), replicas=1)
     scene.settles((10, 4, 2, 0), lambda: (*map(scene.replicas, names), scene.replicas()))
+    watch(scene, rabbitmq.trigger("(job", "http", useRegex="true"), name="unclosed")
+    scene.tells("valid regular expression", name="unclosed")
 
 
 def test_rates_scale_a_queue_that_stays_empty(scene, rabbitmq):
@@ -180,22 +182,24 @@ def test_oauth_sends_a_bearer_token(scene):
     assert {one.headers["Authorization"] for one in api.requests if one.path != "/token"} == {"Bearer a-token"}
 
 
-def test_a_management_api_that_cannot_tell_is_not_idle(scene):
-    faults = {
-        "no message count": Reply('{"name": "jobs"}'),
-        "not JSON": Reply("<html>"),
-        "429": Reply(status=429, headers={"Retry-After": "1"}),
-        "no answer": "silent",
-        "larger than": "endless",
-    }
+FAULTS = {
+    "no message count": Reply('{"name": "jobs"}'),
+    "not JSON": Reply("<html>"),
+    "429": Reply(status=429, headers={"Retry-After": "1"}),
+    "no answer": "silent",
+    "larger than": "endless",
+}
+
+
+@pytest.mark.parametrize("words", FAULTS)
+def test_a_management_api_that_cannot_tell_is_not_idle(scene, words):
     with ManagementApi() as api:
-        watch(scene, api.trigger())
-        scene.reaches(3)
-        for words, api.fault in faults.items():
-            scene.tells(words)
+        api.fault = FAULTS[words]
+        watch(scene, api.trigger(), replicas=2)
+        scene.tells(words)
+        scene.stays(2)
         api.fault = None
-        scene.shows("Ready", "True")
-        assert scene.scalings() == [(0, 3)]
+        scene.reaches(3)
 
 
 def test_a_silent_broker_holds_the_count_and_delays_no_other(scene, rabbitmq):

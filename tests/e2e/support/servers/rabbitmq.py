@@ -56,7 +56,9 @@ def launch(bed: Bed) -> dict[str, Any]:
         "RABBITMQ_NODENAME": "test@localhost",
         "RABBITMQ_DIST_PORT": str(free_port()),
         "RABBITMQ_CONFIG_FILE": str(bed.write("rabbitmq.conf", config)),
-        "RABBITMQ_ENABLED_PLUGINS_FILE": str(bed.write("plugins", "[rabbitmq_management,rabbitmq_auth_mechanism_ssl].")),
+        "RABBITMQ_ENABLED_PLUGINS_FILE": str(
+            bed.write("plugins", "[rabbitmq_management,rabbitmq_auth_mechanism_ssl].")
+        ),
         "RABBITMQ_MNESIA_BASE": str(bed.dir),
         "RABBITMQ_LOG_BASE": str(bed.dir),
         # Every Erlang node that it starts stays on loopback, leaves no daemon, and does not spin while idle.
