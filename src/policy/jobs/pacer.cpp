@@ -20,23 +20,19 @@ struct Shortfall {
 Shortfall shortfall(const ScaledJob& object, const JobDemand& demand, std::span<JobLife* const> jobs, Time when) {
   const Duration period = poll_period(object);
   int fresh = 0;
-  int fresh_pending = 0;
   int running = 0;
   int pending = 0;
   for (const JobLife* job : jobs) {
-    const bool runs = job->ended_at > when;
-    const bool waits = runs && job->started_at > when;
     if (is_new(*job, period, when)) {
       ++fresh;
-      fresh_pending += waits ? 1 : 0;
-    } else {
-      running += runs ? 1 : 0;
-      pending += waits ? 1 : 0;
+    } else if (job->ended_at > when) {
+      ++running;
+      if (job->started_at > when) ++pending;
     }
   }
   // New Jobs fill the minimum first.
   const int lacking = std::max(object.min_jobs - running, 0);
-  const int above = jobs_for_poll(object, demand, running + lacking, pending + std::min(lacking, fresh_pending));
+  const int above = jobs_for_poll(object, demand, running + lacking, pending);
   return {std::max(lacking - fresh, 0), to_count(static_cast<double>(lacking) + above) - fresh};
 }
 
@@ -81,7 +77,8 @@ void JobPacer::release_surplus(const ScaledJob& object, const JobDemand& demand,
   for (const bool ended : {true, false}) {
     for (JobLife* job : jobs) {
       if (surplus <= 0 || (!ended && !drained)) return;
-      if (job->made_at == kNever || !is_new(*job, poll_period(object), now) || (job->ended_at <= now) != ended) continue;
+      if (job->made_at == kNever || !is_new(*job, poll_period(object), now) || (job->ended_at <= now) != ended)
+        continue;
       job->made_at = kLongAgo;
       --surplus;
     }
