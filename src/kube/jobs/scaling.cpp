@@ -114,7 +114,9 @@ JobScaling::JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers&
       fleet_(engine, *this),
       objects_(api, {keda_resource("scaledjobs"), namespaces_},
                {[this](JsonView manifest) { put(manifest); },
-                [this](const ObjectName& name, JsonView) { fleet_.remove(name.first, name.second); }}) {}
+                [this](const ObjectName& name, JsonView) { fleet_.remove(name.first, name.second); },
+                {},
+                [this] { reports_.forget_versions(); }}) {}
 
 std::unique_ptr<JobHost> JobScaling::open_host(const ScaledJob& object, JobObserver& observer, Duration delay) {
   return std::make_unique<Host>(*this, object, observer, delay);
