@@ -44,12 +44,12 @@ const Cloud* CloudChoice::cloud() const {
   return found == kClouds.end() ? nullptr : found;
 }
 
-void NamedHost::declare(Params& params, std::string help) {
-  params.add(name_, parameter_, std::move(help));
+void NamedHost::declare(Params& params, const std::string& help) {
+  params.add(name_, parameter_, help);
   choice_.declare(params);
   params.add(private_suffix_, "endpointSuffix",
-             fmt::format("With `cloud: Private`, what follows `{}` in the host, in place of `{}{}`.", parameter_, label_,
-                         kClouds.front().*domain_));
+             fmt::format("With `cloud: Private`, what follows `{}` in the host, in place of `{}{}`.", parameter_,
+                         label_, kClouds.front().*domain_));
 }
 
 void NamedHost::check(Params& params) const {

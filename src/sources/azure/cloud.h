@@ -35,7 +35,7 @@ class NamedHost {
   NamedHost(std::string parameter, Domain domain, std::string label = "")
       : parameter_(std::move(parameter)), domain_(domain), label_(std::move(label)) {}
 
-  void declare(Params& params, std::string help);
+  void declare(Params& params, const std::string& help);
   // Call it when pod identity is to be used.
   void check(Params& params) const;
 

@@ -11,7 +11,7 @@ namespace spate::azure {
 namespace {
 
 Result<std::string> setting(const std::string& given, std::string_view field, const char* variable) {
-  const std::string value = given.empty() ? environment_variable(variable) : given;
+  std::string value = given.empty() ? environment_variable(variable) : given;
   if (value.empty()) return fail("neither podIdentity.{} nor {} in spate's environment is set", field, variable);
   return value;
 }
@@ -25,9 +25,11 @@ Result<Url> parse_authority(std::string_view name, const std::string& text) {
 Result<HttpCall> token_call(Services& services, const PodIdentity& identity, const std::string& scope) {
   constexpr size_t kLargestReply = size_t{1} << 20;
   const std::string configured = environment_variable("AZURE_AUTHORITY_HOST");
-  TRY(const Url usual, parse_authority("AZURE_AUTHORITY_HOST", configured.empty() ? "login.microsoftonline.com" : configured));
-  TRY(Url url, identity.authority_host.empty() ? usual
-                                               : parse_authority("podIdentity.identityAuthorityHost", identity.authority_host));
+  TRY(const Url usual,
+      parse_authority("AZURE_AUTHORITY_HOST", configured.empty() ? "login.microsoftonline.com" : configured));
+  TRY(Url url, identity.authority_host.empty()
+                   ? usual
+                   : parse_authority("podIdentity.identityAuthorityHost", identity.authority_host));
   TRY(const Secret assertion, read_token_file("AZURE_FEDERATED_TOKEN_FILE"));
   TRY(const std::string client, setting(identity.identity_id, "identityId", "AZURE_CLIENT_ID"));
   TRY(const std::string tenant, setting(identity.tenant_id, "identityTenantId", "AZURE_TENANT_ID"));
@@ -50,7 +52,8 @@ Result<HttpCall> token_call(Services& services, const PodIdentity& identity, con
 std::shared_ptr<RequestSigner> WorkloadIdentity::signer(const PodIdentity& identity, TokenUse use) {
   const std::string key =
       fingerprint({kWorkloadProvider, identity.identity_id, identity.tenant_id, identity.authority_host, use.scope});
-  auto token = tokens_.get(key, services_.loop(), key, [this, identity, scope = use.scope] { return fetch(identity, scope); });
+  auto token =
+      tokens_.get(key, services_.loop(), key, [this, identity, scope = use.scope] { return fetch(identity, scope); });
   return confine(services_, std::move(use.hosts), token_signer(std::move(token), std::move(use.prefix)));
 }
 
@@ -59,7 +62,8 @@ Task<Result<AccessToken>> WorkloadIdentity::fetch(PodIdentity identity, std::str
   if (!call) co_return fail("cannot use Azure workload identity: {}", call.error().message);
   const auto reply = co_await requests_.fetch(*call);
   auto token = reply ? parse_token_reply(reply->body, services_.loop().wall()) : fail(reply.error());
-  if (!token) co_return fail("cannot get an Azure token from {}: {}", call->request.url.authority(), token.error().message);
+  if (!token)
+    co_return fail("cannot get an Azure token from {}: {}", call->request.url.authority(), token.error().message);
   co_return token;
 }
 

@@ -87,7 +87,7 @@ Result<Json> signed_by_botocore(const Json& requests) {
   const std::string stem = fmt::format("{}sigv4-{}", testing::TempDir(), getpid());
   std::ofstream(stem + ".py") << kOracle;
   std::ofstream(stem + ".json") << requests.dump();
-  // NOLINTNEXTLINE(cert-env33-c): botocore is a Python library.
+  // NOLINTNEXTLINE(bugprone-command-processor): botocore is a Python library.
   const int status = std::system(fmt::format("${{PYTHON:-/usr/bin/python3}} '{0}.py' '{0}.json'", stem).c_str());
   const auto text = read_file(stem + ".json");
   for (const auto* ending : {".py", ".json"}) unlink((stem + ending).c_str());
