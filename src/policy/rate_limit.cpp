@@ -12,13 +12,17 @@ int hpa_step(int current, bool with_behavior) {
   return to_count(std::max(2.0 * current, with_behavior ? current + 4.0 : 4.0));
 }
 
+// Policies count the changes of both directions. But as in the HPA, a change takes the place of one in its own
+// direction that this direction's policies are done with, even if the other's would still count it.
 void RateLimit::record(int change, Time now, const Behavior& behavior) {
+  if (change == 0) return;
   Duration longest{};
-  for (const auto* rules : {&behavior.up_or_default(), &behavior.down_or_default()}) {
-    for (const auto& policy : rules->policies) longest = std::max(longest, policy.period);
-  }
-  std::erase_if(changes_, [&](const Change& old) { return old.time + longest <= now; });
-  if (change != 0) changes_.push_back({change, now});
+  for (const auto& policy : (change > 0 ? behavior.up_or_default() : behavior.down_or_default()).policies)
+    longest = std::max(longest, policy.period);
+  const auto spent = std::find_if(changes_.rbegin(), changes_.rend(), [&](const Change& old) {
+    return (old.replicas > 0) == (change > 0) && old.time + longest <= now;
+  });
+  (spent == changes_.rend() ? changes_.emplace_back() : *spent) = {change, now};
 }
 
 RateLimit::Limit RateLimit::limit(const ScalingRules& rules, int current, Time now, int direction) const {
