@@ -80,7 +80,11 @@ std::optional<int64_t> value_of(const ExternalMetric& metric, const ScaledObject
     if (read.exact && !metric.average)
       return aim_at(to_count(std::round(read.value / read.target)), metric, target.ready);
     const double largest_ratio = kMostReplicas / (metric.average ? 1 : std::max({target.replicas, target.ready, 1}));
-    return std::min(to_thousandths(read.value), bounded(static_cast<double>(metric.target) * largest_ratio));
+    const int64_t value =
+        std::min(to_thousandths(read.value), bounded(static_cast<double>(metric.target) * largest_ratio));
+    // What covers only some pods may scale out, but never in.
+    const int64_t steady = bounded(static_cast<double>(metric.target) * (metric.average ? target.replicas : 1));
+    return sample.reading->partial ? std::max(value, steady) : value;
   }
   return std::nullopt;
 }
