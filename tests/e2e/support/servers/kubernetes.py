@@ -16,6 +16,7 @@ from ..spate import Spate
 from ..tls import Authority
 from ..wait import until
 
+_FEATURES = "--feature-gates=HPAConfigurableTolerance=true"
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -84,6 +85,7 @@ class ControlPlane(Cluster):
             f"--client-ca-file={self.authority.cert}",
             f"--token-auth-file={tokens}",
             "--authorization-mode=RBAC",
+            _FEATURES,
             "--service-account-issuer=https://localhost",
             f"--service-account-key-file={serving.cert}",
             f"--service-account-signing-key-file={serving.key}",
@@ -104,6 +106,7 @@ class ControlPlane(Cluster):
     def _start_controllers(self, hpa_period: int) -> None:
         flags = [
             f"--kubeconfig={self.admin_kubeconfig}",
+            _FEATURES,
             "--leader-elect=false",
             "--secure-port=0",
             "--use-service-account-credentials",
@@ -125,4 +128,4 @@ def cluster(test_run: Run) -> Cluster:
 
 @pytest.fixture
 def private_cluster(bed: Bed) -> ControlPlane:
-    return ControlPlane(bed)
+    return ControlPlane(bed, hpa_period=1)
