@@ -157,7 +157,7 @@ std::vector<ExternalMetric> metrics_in(JsonView hpa) {
     const JsonView target = item["external"]["target"];
     const bool average = target["value"].is_null();
     if (const auto trigger = trigger_of(name)) {
-      metrics.push_back({*trigger, std::string(name), average,
+      metrics.push_back({trigger, std::string(name), average,
                          std::max<int64_t>(quantity_in(target[average ? "averageValue" : "value"]), 1)});
     }
   }

@@ -40,7 +40,7 @@ Json of_kind(std::string_view kind, std::string_view api_version = "v1") {
 
 Result<Json> discovery(const std::vector<std::string>& path) {
   const Json version = Json::object({{"groupVersion", kGroupVersion}, {"version", kVersion}});
-  const Json group =
+  Json group =
       of_kind("APIGroup").set("name", kGroup).set("versions", Json::array({version})).set("preferredVersion", version);
   const std::string text = join(path, "/");
   if (text == "apis") return of_kind("APIGroupList").set("groups", Json::array({group}));
