@@ -25,9 +25,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(Threads REQUIRED)
 
 foreach(folder base net spec policy engine sources kube local cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 if(SPATE_TESTS)

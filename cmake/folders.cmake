@@ -11,19 +11,6 @@ function(spate_folder name)
   set_property(GLOBAL APPEND PROPERTY SPATE_FOLDERS ${name})
 endfunction()
 
-# Compiles a text file into `target`, as `std::string_view spate::embedded::<function>()`.
-function(spate_embed target function file)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} text)
-  file(CONFIGURE OUTPUT ${function}.cpp @ONLY CONTENT [[
-#include <string_view>
-namespace spate::embedded {
-std::string_view @function@() { return R"embedded(@text@)embedded"; }
-}
-]])
-  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
-endfunction()
-
 # Generates `const <list_type>& spate::<function>()`, filled by `void spate::<space>::<name>(<list_type>&)` of each
 # <name>.cpp in `folder`. Adding a command or a source thus touches no shared file.
 function(spate_list_definitions target folder header list_type function space)

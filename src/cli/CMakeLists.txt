@@ -1,4 +1,4 @@
-spate_folder(cli USES engine net $<TARGET_NAME_IF_EXISTS:sources> $<TARGET_NAME_IF_EXISTS:kube> $<TARGET_NAME_IF_EXISTS:local>)
+spate_folder(cli USES sources kube local)
 spate_list_definitions(cli commands cli/command.h Commands all_commands commands)
 
 add_executable(spate main.cpp)

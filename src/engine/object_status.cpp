@@ -78,7 +78,8 @@ Standing judge(const ScaledObject& object, const TriggerSet* triggers, const Dec
   return standing;
 }
 
-Json describe_object(const ScaledObject& object, const TargetFacts& target, const std::string& hpa_name) {
+Json describe_object(const ScaledObject& object, const TargetFacts& target, const std::string& hpa_name,
+                     const TriggerSet* triggers) {
   const std::string& api_version = object.target.api_version;
   const auto& pinned = object.annotations.paused_replicas;
   Json resources;
@@ -86,6 +87,7 @@ Json describe_object(const ScaledObject& object, const TargetFacts& target, cons
     if (trigger.is_resource()) resources.push(trigger.type);
   }
   Json facts = describe_triggers(object.triggers);
+  facts.set("health", object.fallback && triggers != nullptr ? triggers->health() : Json());
   facts.set("scaleTargetKind", api_version + "." + object.target.kind)
       .set("pausedReplicaCount", pinned ? Json(*pinned) : Json())
       .set("resourceMetricNames", std::move(resources))

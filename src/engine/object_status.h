@@ -26,6 +26,7 @@ struct TargetFacts {
 };
 
 // The fields that are not conditions.
-Json describe_object(const ScaledObject& object, const TargetFacts& target, const std::string& hpa_name);
+Json describe_object(const ScaledObject& object, const TargetFacts& target, const std::string& hpa_name,
+                     const TriggerSet* triggers);
 
 }  // namespace spate

@@ -22,7 +22,7 @@ Scaler::Scaler(const Engine& engine, ScaledObject object, const Problems& proble
       sizer_(recall(object_.meta, stored, engine.loop().wall())),
       evaluation_(engine.loop(), [this] { evaluate(); }),
       status_(engine.loop(), object_.meta, engine.platform.open_report(object_.meta), stored,
-              [this] { return describe_object(object_, facts_, hpa_name_); }),
+              [this] { return describe_object(object_, facts_, hpa_name_, triggers_.get()); }),
       autoscaler_(engine.platform.open_autoscaler(object_, [this] { return feed(); }, [this] { evaluation_.soon(); })) {
   if (const auto original = stored["originalReplicaCount"].integer())
     facts_.original_replicas = to_count(static_cast<double>(*original));

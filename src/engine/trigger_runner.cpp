@@ -155,6 +155,7 @@ Task<> TriggerRunner::read() {
     co_return fail_with(
         fmt::format("{} {}: {}", spec_.type, source.describe(), without(reading.error().message, configured_.secrets)));
   }
+  metric_name_ = reading->metrics.front().name;
   sample_ = {.reading = std::move(*reading), .taken_at = engine_.loop().now()};
   asked_at_ = read_began_;
   error_.clear();

@@ -24,6 +24,8 @@ class TriggerRunner {
   Time asked_at() const { return asked_at_; }
   // Why there is no reading, naming the type, the server and the cause; empty while there is one.
   const std::string& error() const { return error_; }
+  // Of its last reading's first metric, or else its type.
+  const std::string& metric_name() const { return metric_name_.empty() ? spec_.type : metric_name_; }
   // The error is in the manifest, not at the server.
   bool misconfigured() const { return misconfigured_; }
   // Those found since the last call.
@@ -51,6 +53,7 @@ class TriggerRunner {
   std::function<void()> changed_;
 
   std::string error_;
+  std::string metric_name_;
   std::vector<Problem> warnings_;
   bool misconfigured_ = false;
   bool running_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/demand.h"
 
 namespace spate {
 
@@ -69,6 +70,17 @@ std::vector<Problem> TriggerSet::take_warnings() {
   std::vector<Problem> warnings;
   for (const auto& runner : runners_) std::ranges::move(runner->take_warnings(), std::back_inserter(warnings));
   return warnings;
+}
+
+Json TriggerSet::health() const {
+  Json health;
+  for (size_t i = 0; i < samples_.size(); ++i) {
+    if (specs_[i].is_resource()) continue;
+    const int failures = count_failures(samples_[i], owner_.polling_interval);
+    health.set(fmt::format("s{}-{}", i, runners_[i]->metric_name()),
+               Json::object({{"numberOfFailures", failures}, {"status", failures > 0 ? "Failing" : "Happy"}}));
+  }
+  return health;
 }
 
 std::vector<std::pair<std::string, bool>> TriggerSet::activity() const {

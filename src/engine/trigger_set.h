@@ -31,6 +31,8 @@ class TriggerSet {
   std::string gaps() const;
   std::vector<Problem> take_warnings();
 
+  // How each trigger fares, by its metric's name, as `status.health` has it.
+  Json health() const;
   // KEDA's names, "s0-redis-jobs", and whether their triggers are active. Empty unless every trigger has a reading.
   std::vector<std::pair<std::string, bool>> activity() const;
 

@@ -245,6 +245,7 @@ TEST(Fallback, CountsAtKedasCadenceAndFollowsItsBehavior) {
     EXPECT_EQ(bench.after(43s), 4);
     EXPECT_EQ(bench.after(3s), count) << behavior;
     EXPECT_EQ(bench.condition("Fallback")["status"].text(), "True");
+    EXPECT_EQ(bench.status["health"].dump(), R"({"s0-q":{"numberOfFailures":4,"status":"Failing"}})");
   }
 }
 
