@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Time to the right size after a tenfold step in load, where new pods have no CPU metrics for five minutes.
 
 A plain HPA, the `cpu` trigger and the `pod-metrics` trigger run side by side on one real control plane. Each target
@@ -8,26 +7,17 @@ The metrics API gives a minute's average once a minute, drops a tenth of the sam
 during its first five minutes. A run takes about twenty minutes.
 """
 
-import argparse
 import json
-import os
 import random
-import sys
 import threading
 import time
 from collections import defaultdict
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
-
+from stage import new_parser, positive, stage
 from support.kube_api import Json, collection
 from support.metrics_server import pod_metrics, serve_metrics
 from support.pod_servers import PodServers
-from support.run import Run
 from support.scene import Scene
-from support.servers.kubernetes import ControlPlane
-from support.servers.redis import RedisServer
-from support.spate import ROOT, Spate
 
 FIRST_SIZE, RIGHT_SIZE, TOLERANCE = 2, 20, 1.1
 REQUESTS_PER_CORE, TARGET_CORES = 100, 0.5
@@ -99,7 +89,6 @@ def measure(first: Scene, seed: int, minutes: int) -> Json:
     targets = {name: Target(first.neighbour(), seed) for name in ("hpa", "cpu", "pod-metrics")}
     by_namespace = {target.scene.namespace: target for target in targets.values()}
     serve_metrics(first.cluster, lambda namespace: by_namespace[namespace].samples)
-    first.start_spate(whole_cluster=True)
     autoscale(targets)
     began, stepped_at = time.monotonic(), 0.0
     step_second = SAMPLE_SECONDS + random.Random(seed).randrange(SAMPLE_SECONDS)
@@ -128,21 +117,12 @@ def measure(first: Scene, seed: int, minutes: int) -> Json:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--spate", type=Path, default=ROOT / "build/spate", metavar="BINARY")
+    parser = new_parser(__doc__)
     parser.add_argument("--seed", type=int, default=1, help="sets the dropped samples, and when the step comes")
-    parser.add_argument("--minutes", type=int, default=25, help="give up this long after the step")
+    parser.add_argument("--minutes", type=positive, default=25, help="give up this long after the step")
     options = parser.parse_args()
-    os.environ["SPATE"] = str(options.spate.resolve())
-    run = Run.begin()
-    try:
-        bed = run.new_bed("late-metrics")
-        print(
-            json.dumps(measure(Scene(ControlPlane(bed), RedisServer(bed), Spate(bed)), options.seed, options.minutes))
-        )
-        bed.close()
-    finally:
-        run.leave()
+    with stage(options) as scene:
+        print(json.dumps(measure(scene, options.seed, options.minutes)))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ Result<TlsContext> TlsContexts::client(const TlsSettings& tls) {
   std::erase_if(contexts_, [](const auto& entry) { return entry.second.expired(); });
   auto& known = contexts_[tls.fingerprint()];
   if (auto context = known.lock()) return context;
-  const TlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  TlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   if (!context) return fail("cannot set up TLS: {}", take_tls_error());
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
   TRY_VOID(limit_protocols(context.get(), settings_));

@@ -191,7 +191,7 @@ void Sizer::size_in_cycles(Round& round) {
   if (cycle_->due == kLongAgo || now > cycle_->due + round.situation.hpa_period) cycle_->due = now;
   if (now >= cycle_->due && round.demand.read_at < cycle_->due - kFreshEnough) {
     round.decision.needs_readings_since = cycle_->due - kFreshEnough;
-  } else if (now >= cycle_->due && !(unread && !round.demand.replicas)) {
+  } else if (now >= cycle_->due && (!unread || round.demand.replicas)) {
     size(round);
     // The HPA's windows hold samples, not stretches.
     pass_time(now);
