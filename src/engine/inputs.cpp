@@ -46,6 +46,7 @@ class Gathering {
 
   Task<Resolved<>> add_variable(std::string name) {
     CO_TRY(auto variables, co_await variable(owner_.env_container, std::move(name)));
+    for (const auto& entry : variables.values) CO_TRY_VOID(count(entry.second));
     inputs_.environment.merge(variables.values);
     inputs_.environment_known = inputs_.environment_known && variables.known;
     co_return Resolved<>();
@@ -70,11 +71,21 @@ class Gathering {
   TriggerInputs take() { return std::move(inputs_); }
 
  private:
+  // A small manifest could otherwise name one large value without end.
+  Resolved<> count(const std::string& value) {
+    constexpr size_t kMostBytes = size_t{1} << 20;
+    bytes_ += value.size();
+    if (bytes_ <= kMostBytes) return {};
+    return unresolved("the trigger's variables and credentials exceed the limit of 1 MiB",
+                      "refer only to those that it needs");
+  }
+
   // In KEDA's order, later ones winning.
   Task<Resolved<>> add_parameters(JsonView spec) {
     for (const auto entry : spec["env"].items()) {
       CO_TRY(const auto found, co_await variable(entry["containerName"].string(), entry["name"].string()));
-      for (const auto& [name, value] : found.values) inputs_.authentication[entry["parameter"].string()] = value;
+      for (const auto& [name, value] : found.values)
+        CO_TRY_VOID(count(inputs_.authentication[entry["parameter"].string()] = value));
       inputs_.authentication_known = inputs_.authentication_known && found.known;
     }
     for (const auto& [list, kind] : {std::pair("configMapTargetRef", "ConfigMap"), {"secretTargetRef", "Secret"}}) {
@@ -92,7 +103,7 @@ class Gathering {
       CO_TRY(const auto object, co_await references_.find(key));
       if (object.is_null()) continue;
       CO_TRY(inputs_.authentication[parameter], data_value(key, object, reference["key"].string()));
-      co_return Resolved<>();
+      co_return count(inputs_.authentication[parameter]);
     }
     key.ns = data_namespaces_.front();
     CO_TRY_VOID(co_await references_.require(key));
@@ -177,6 +188,7 @@ class Gathering {
   const TriggerOwner& owner_;
   std::vector<std::string> data_namespaces_;  // Of an authentication's Secrets and ConfigMaps.
   TriggerInputs inputs_;
+  size_t bytes_ = 0;
 };
 
 std::unexpected<Problem> at_field(Problem problem, std::string field) {

@@ -162,7 +162,8 @@ void StatusKeeper::update_gaps(const std::string& gaps, Time& review_at) {
   if (gaps == gaps_) return gaps_change_.withdraw();
   if (!gaps_change_.admits(loop_.now(), kBriefly, review_at)) return;
   if (gaps.empty() || gaps_.empty())
-    log(gaps.empty() ? log::Level::info : log::Level::warning, gaps.empty() ? "every pod has metrics again" : gaps, {});
+    log(gaps.empty() ? log::Level::info : log::Level::warning, gaps.empty() ? "the readings are complete again" : gaps,
+        {});
   gaps_ = gaps;
   dirty_ = true;
 }
@@ -173,7 +174,7 @@ void StatusKeeper::write() {
   Json status = facts_();
   Json conditions = Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)});
   if (hpa_) conditions.push(to_json(*hpa_));
-  if (!gaps_.empty()) conditions.push(to_json({"MetricsMissing", "True", "PodsWithoutMetrics", gaps_}));
+  if (!gaps_.empty()) conditions.push(to_json({"MetricsMissing", "True", "IncompleteReading", gaps_}));
   status.set("conditions", std::move(conditions));
   if (last_active_) status.set("lastActiveTime", format_rfc3339(*last_active_));
   if (!activity_.empty()) {

@@ -92,6 +92,7 @@ Demand DemandModel::assess(const ScaledObject& object, const Situation& situatio
   for (size_t trigger = 0; trigger < situation.samples.size(); ++trigger) {
     const TriggerSpec& spec = object.triggers[trigger];
     const Sample& sample = situation.samples[trigger];
+    if (!sample.reading) forget(trigger);
     // Fallback does not apply to cpu and memory.
     if (sample.reading ? sample.reading->partial : spec.is_resource()) demand.complete = false;
     if (spec.in_formula || (!sample.reading && spec.is_resource())) continue;
@@ -101,10 +102,16 @@ Demand DemandModel::assess(const ScaledObject& object, const Situation& situatio
     Composite composite = composite_.combine(object, situation.samples);
     add(object, situation, current,
         {composite.sample, object.triggers.size(), "the formula", object.modifiers->metric_type}, demand);
+    if (!composite.sample.reading) forget(object.triggers.size());
     demand.fallback = demand.fallback || composite.fallback;
     demand.error = std::move(composite.error);
   }
   return demand;
+}
+
+// A proposal from before an outage must not come back after it.
+void DemandModel::forget(size_t trigger) {
+  std::erase_if(held_, [trigger](const Held& held) { return held.trigger == trigger; });
 }
 
 void DemandModel::add(const ScaledObject& object, const Situation& situation, int current, const Input& input,

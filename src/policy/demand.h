@@ -52,6 +52,7 @@ class DemandModel {
     bool cached = false;
   };
 
+  void forget(size_t trigger);
   void add(const ScaledObject& object, const Situation& situation, int current, const Input& input, Demand& demand);
   void add_proportional(const ScaledObject& object, const Situation& situation, int current, const Input& input,
                         size_t index, Demand& demand);

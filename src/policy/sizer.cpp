@@ -44,7 +44,13 @@ struct Sizer::Round {
     decision.stepped_from = replicas;
   }
   void spare_busy() {
-    const int fewest = std::min({situation.fewest_sparing_busy, situation.replicas, object.max_replicas});
+    int fewest = situation.fewest_sparing_busy;
+    for (size_t i = 0; i < situation.samples.size(); ++i) {
+      // While the trigger that would tell cannot be read, any of them may be.
+      if (!situation.samples[i].reading && object.triggers[i].metadata.contains("busyMetric"))
+        fewest = situation.replicas;
+    }
+    fewest = std::min({fewest, situation.replicas, object.max_replicas});
     if (decision.replicas >= fewest) return;
     if (decision.stepped_from == decision.replicas) decision.stepped_from = fewest;
     settle(fewest, Why::busy, fmt::format("{} are kept, to spare those at work", fewest));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "policy/busy.h"
 #include "policy/demand.h"
 #include "policy/rate_limit.h"
 
@@ -84,7 +85,10 @@ std::optional<int64_t> value_of(const ExternalMetric& metric, const ScaledObject
         std::min(to_thousandths(read.value), bounded(static_cast<double>(metric.target) * largest_ratio));
     // What covers only some pods may scale out, but never in.
     const int64_t steady = bounded(static_cast<double>(metric.target) * (metric.average ? target.replicas : 1));
-    return sample.reading->partial ? std::max(value, steady) : value;
+    if (sample.reading->partial) return std::max(value, steady);
+    const auto& replicas = sample.reading->busy;
+    const int busy = replicas ? static_cast<int>(replicas->busy.size()) : 0;
+    return std::max(value, aim_at(busy, metric, target.ready).value_or(0));
   }
   return std::nullopt;
 }

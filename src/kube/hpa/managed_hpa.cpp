@@ -174,17 +174,14 @@ std::optional<Result<MetricValue>> ManagedHpa::value(std::string_view metric, Ti
   if (found == metrics.end()) return fail(Error{"it has no such metric", kNotFound});
   TriggerSet& triggers = feed->triggers;
   bool current = true;
-  bool partial = false;
   for (size_t i = 0; i < object_.triggers.size(); ++i) {
     if (found->trigger ? i != found->trigger : !object_.triggers[i].in_formula) continue;
     current &= triggers.runner(i).catch_up(since);
-    partial |= triggers.samples()[i].reading && triggers.samples()[i].reading->partial;
   }
   if (!current) return std::nullopt;
-  Composite source = found->trigger ? Composite{.sample = triggers.samples()[*found->trigger],
+  const Composite source = found->trigger ? Composite{.sample = triggers.samples()[*found->trigger],
                                                 .error = triggers.runner(*found->trigger).error()}
                                     : composite_.combine(object_, triggers.samples());
-  if (source.sample.reading) source.sample.reading->partial = partial;
   const auto value = value_of(*found, object_, source.sample, feed->target);
   if (!value) return fail("{}", source.error.empty() ? triggers.errors() : source.error);
   return MetricValue{found->name, *value};

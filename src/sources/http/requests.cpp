@@ -79,8 +79,8 @@ Task<Result<HttpResponse>> HttpRequests::follow_redirects(HttpCall call) {
 
 Task<Result<HttpResponse>> HttpRequests::send_in_turn(const HttpCall& call) {
   const std::string account = account_of(call);
-  // By path as well: one host often fronts many applications.
-  const std::string place = account + call.request.url.path;
+  // Each request obeys its own Retry-After, so that one object cannot blind the others.
+  const std::string place = key_of(call);
   if (pause_at(place) == nullptr) co_await budget_.wait_for_turn(account);
   if (const Pause* pause = pause_at(place)) co_return pause->reply;
   auto reply = co_await sign_and_send(call);

@@ -62,6 +62,12 @@ void Login::check(Params& params) {
 
 // Leaves them in one spelling and order, so that equal lists share a client.
 void Login::check_brokers(Params& params) {
+  // The library starts a thread for each.
+  constexpr size_t kMostBrokers = 100;
+  if (brokers_.size() > kMostBrokers) {
+    return params.error("bootstrapServers", fmt::format("names more than {} brokers", kMostBrokers),
+                        "name a few: they tell of the rest");
+  }
   for (auto& broker : brokers_) {
     const auto address = parse_address(broker, kUsualPort);
     if (!address) {

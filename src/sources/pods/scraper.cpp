@@ -12,6 +12,7 @@ namespace {
 
 // A slower pod's answer is used by the next read.
 constexpr Duration kWaitForStragglers = 250ms;
+constexpr Duration kFrequent = 2s;
 // Over less than this, a rate is mostly noise.
 constexpr Duration kShortestRateWindow = 500ms;
 
@@ -28,6 +29,8 @@ Result<std::optional<double>> sum_of(const SampleSelector& selector, std::string
 
 Task<> PodScraper::ask(std::vector<const Pod*> pods) {
   const Time began = loop_.now();
+  // When reads are far apart, a late answer would be too old for the next one.
+  const bool frequent = began - asked_at_ < kFrequent;
   std::set<std::string_view> wanted;
   for (const Pod* pod : pods) {
     wanted.insert(pod->uid);
@@ -37,10 +40,13 @@ Task<> PodScraper::ask(std::vector<const Pod*> pods) {
   }
   std::erase_if(by_uid_, [&](const auto& entry) { return !wanted.contains(entry.first); });
   while (std::ranges::any_of(by_uid_, [](const auto& entry) { return entry.second.request.busy(); })) {
-    const bool heard = std::ranges::any_of(by_uid_, [&](const auto& entry) { return entry.second.answer.at >= began; });
+    const bool heard =
+        frequent && std::ranges::any_of(by_uid_, [&](const auto& entry) { return entry.second.answer.at >= began; });
     if (heard && loop_.now() >= began + kWaitForStragglers) break;
     co_await answered_.wait(heard ? began + kWaitForStragglers : kNever);
   }
+  asked_at_ = loop_.now();
+  began_at_ = began;
 }
 
 const PodScraper::Answer* PodScraper::answer(const Pod& pod) const {

@@ -34,6 +34,8 @@ class PodScraper {
 
   // Forgets all other pods. It returns once all have answered, or soon after the first has.
   Task<> ask(std::vector<const Pod*> pods);
+  // How long before the last `ask` began this answer came, so that waiting for a slow pod does not age the others.
+  Duration age_of(const Answer& answer) const { return began_at_ - answer.at; }
   // Null for a pod that was not asked.
   const Answer* answer(const Pod& pod) const;
 
@@ -53,6 +55,8 @@ class PodScraper {
   Loop& loop_;
   HttpClient& http_;
   ScrapePlan plan_;
+  Time began_at_ = kLongAgo;  // Of the last `ask`, and its end.
+  Time asked_at_ = kLongAgo;
   Signal answered_;
   std::map<std::string, Scrape> by_uid_;
 };

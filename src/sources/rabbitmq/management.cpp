@@ -15,7 +15,7 @@ Result<QueueStats> stats_of(JsonView queue, const ManagementQuery& query) {
   const auto messages = queue[query.ready_only ? "messages_ready" : "messages"].number();
   if (!messages) {
     return fail("the management API has no message count for {}, as when it is new or down, or metrics are disabled",
-                query.is_regex ? "one of the queues" : "the queue");
+                query.is_regex ? "any of the queues" : "the queue");
   }
   // A rate is left out until the first such event.
   const JsonView rates = queue["message_stats"];
@@ -32,7 +32,7 @@ Task<Result<Json>> fetch_json(HttpRequests& requests, HttpCall call) {
 
 Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call, const ManagementQuery& query) {
   // By name, as a queue moves to the next page when another is declared meanwhile.
-  std::map<std::string, QueueStats> by_name;
+  std::map<std::string, Result<QueueStats>> by_name;
   for (int64_t page = 1, pages = 1; page <= pages; ++page) {
     HttpCall page_call = call;
     page_call.request.url.add_query("page", std::to_string(page));
@@ -49,13 +49,19 @@ Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call
       co_return fail("the matching queues fill more than {} pages; narrow queueName or raise pageSize", kMostPages);
     }
     for (const JsonView queue : reply["items"].items()) {
-      CO_TRY(by_name[queue["name"].string()], stats_of(queue, query));
+      by_name[queue["name"].string()] = stats_of(queue, query);
     }
   }
   std::vector<QueueStats> queues;
   queues.reserve(by_name.size());
-  for (const auto& [name, stats] : by_name) queues.push_back(stats);
-  co_return merge(queues, query.operation);
+  for (const auto& [name, stats] : by_name) {
+    if (stats) queues.push_back(*stats);
+  }
+  if (queues.empty() && !by_name.empty()) co_return by_name.begin()->second;
+  // One new queue must not hide the backlog of the others.
+  QueueStats merged = merge(queues, query.operation);
+  merged.partial = queues.size() < by_name.size();
+  co_return merged;
 }
 
 }  // namespace

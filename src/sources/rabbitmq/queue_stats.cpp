@@ -31,7 +31,7 @@ std::vector<std::string> mode_names() {
 }
 
 Measure measure(std::string_view mode, const QueueStats& stats, double activation) {
-  const auto [messages, published, delivered] = stats;
+  const auto [messages, published, delivered, partial] = stats;
   const auto plain = [activation](double value) { return Measure{value, value > activation}; };
   if (mode == kQueueLength) return plain(messages);
   if (mode == kMessageRate) return {published, published > activation || messages > activation};

@@ -9,6 +9,7 @@ struct QueueStats {
   double messages = 0;
   double publish_rate = 0;
   double deliver_rate = 0;
+  bool partial = false;  // Some of the queues gave no count.
 
   bool operator==(const QueueStats&) const = default;
 };

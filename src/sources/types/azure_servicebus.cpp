@@ -70,8 +70,10 @@ class ServiceBus final : public Source {
     requests_ = &services.get<HttpRequests>();
     call_.request.url = namespace_.endpoint;
     call_.request.url.append_path(path()).add_query("api-version", "2021-05");
+    // Azure Relay, which passes a token on to any customer's listener, shares the domain. So no host is trusted as
+    // such.
     call_.signer = identity_ ? services.get<azure::WorkloadIdentity>().signer(
-                                   *identity_, {"https://servicebus.azure.net//.default", host_.hosts(), ""})
+                                   *identity_, {"https://servicebus.azure.net//.default", {}, ""})
                              : azure::sas_signer(services.loop(), namespace_);
     return {};
   }
@@ -84,9 +86,12 @@ class ServiceBus final : public Source {
 
   std::string describe() const override {
     const std::string kind = topic_.empty() ? "queue" : fmt::format("topic {} subscription", quote(topic_));
-    return fmt::format("{} {}{} {}", namespace_.endpoint.authority(), kind, uses_regex_ ? "s matching" : "", quote(name()));
+    return fmt::format("{} {}{} {}", namespace_.endpoint.authority(), kind, uses_regex_ ? "s matching" : "",
+                       quote(name()));
   }
-  std::optional<Duration> interval() const override { return uses_regex_ ? std::optional<Duration>(15s) : std::nullopt; }
+  std::optional<Duration> interval() const override {
+    return uses_regex_ ? std::optional<Duration>(15s) : std::nullopt;
+  }
   Duration patience() const override { return kHttpPatience; }
 
  private:

@@ -67,8 +67,8 @@ class Kafka final : public Source {
 
  private:
   void declare_switches(Params& params) {
-    const auto add = [&params](bool& variable, std::string name, std::string help) {
-      params.add(variable, std::move(name), std::move(help)).or_default("false");
+    const auto add = [&params](bool& variable, std::string_view name, std::string_view help) {
+      params.add(variable, name, help).or_default("false");
     };
     add(rules_.zero_without_commit, "scaleToZeroOnInvalidOffset", "A partition without a commit has no lag.");
     add(rules_.allow_idle_consumers, "allowIdleConsumers", "Allow more replicas than partitions.");

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/log.h"
 #include "engine/source.h"
 #include "sources/http/access.h"
 #include "sources/http/params.h"
@@ -55,6 +54,8 @@ class MetricsApi final : public Source {
     TRY(Url url, parse_http_url(url_));
     requests_ = &context.services.get<HttpRequests>();
     call_ = access_.call(context.services, std::move(url));
+    // YAML is slow to parse, and that happens on the loop.
+    if (format_ == "yaml") call_.request.max_body = 256 << 10;
     if (!from_endpoints_) return {};
     owner_ = &context.owner.meta;
     endpoints_ = context.services.find<ServiceEndpoints>();
@@ -64,8 +65,9 @@ class MetricsApi final : public Source {
   }
 
   Task<Result<Reading>> read() override {
-    CO_TRY(const double value, co_await (from_endpoints_ ? read_endpoints() : read_one(call_)));
-    co_return simple_reading(metric_name("metric-api-" + location_), value, target_, activation_);
+    if (from_endpoints_) co_return co_await read_endpoints();
+    CO_TRY(const double value, co_await read_one(call_));
+    co_return reading_of(value);
   }
 
   std::string describe() const override { return parse_url(url_).value_or(Url()).shown(); }
@@ -75,6 +77,10 @@ class MetricsApi final : public Source {
   }
 
  private:
+  Reading reading_of(double value) const {
+    return simple_reading(metric_name("metric-api-" + location_), value, target_, activation_);
+  }
+
   Task<Result<double>> read_one(HttpCall call) {
     CO_TRY(const HttpResponse reply, co_await requests_->send(std::move(call)));
     if (reply.status != 200) co_return fail(status_error(reply));
@@ -86,7 +92,7 @@ class MetricsApi final : public Source {
     co_return co_await read_one(aimed_at(call_, endpoint));
   }
 
-  Task<Result<double>> read_endpoints() {
+  Task<Result<Reading>> read_endpoints() {
     constexpr int kMostAtOnce = 32;
     CO_TRY(const auto endpoints, co_await endpoints_->ready(owner_->ns, service_));
     if (endpoints.empty()) co_return fail("Service {} has no ready endpoint", service_);
@@ -95,10 +101,10 @@ class MetricsApi final : public Source {
     reads.reserve(endpoints.size());
     for (const Endpoint& endpoint : endpoints) reads.push_back(read_endpoint(endpoint, at_once));
     const auto answers = co_await when_all(std::move(reads));
-    co_return combine(answers, (co_await ThisLoop()).now());
+    co_return combine(answers);
   }
 
-  Result<double> combine(const std::vector<Result<double>>& answers, Time now) {
+  Result<Reading> combine(const std::vector<Result<double>>& answers) const {
     std::vector<double> values;
     std::optional<Error> failure;
     for (const auto& answer : answers) {
@@ -106,15 +112,12 @@ class MetricsApi final : public Source {
       if (!answer && !failure) failure = answer.error();
     }
     if (values.empty()) return fail("no endpoint of Service {} answers: {}", service_, failure->message);
-    const double value = aggregate(aggregation_, values);
-    const std::string object = owner_->id();
-    if (failure) {
-      // The silent ones may hold the load, so a partial value may scale out but not in.
-      partial_.failed(now, "some endpoints do not answer", failure->message, {{"object", object}});
-      return std::max(value, last_complete_);
-    }
-    partial_.recovered("all endpoints answer again", {{"object", object}});
-    return last_complete_ = value;
+    Reading reading = reading_of(aggregate(aggregation_, values));
+    // The silent ones may hold the load.
+    reading.partial = failure.has_value();
+    if (failure)
+      reading.gap = fmt::format("{} of {} endpoints do not answer", answers.size() - values.size(), answers.size());
+    return reading;
   }
 
   std::string url_;
@@ -132,8 +135,6 @@ class MetricsApi final : public Source {
   const ObjectMeta* owner_ = nullptr;
   ServiceEndpoints* endpoints_ = nullptr;
   std::string service_;
-  double last_complete_ = 0;
-  log::Trouble partial_;
 };
 
 constexpr const char* kSummary =
@@ -150,7 +151,7 @@ constexpr const char* kSummary =
 | | `stats.job.#` | how many such elements there are |
 | `prometheus` | `jobs{queue=~"mail.*"}` | the first sample that matches, with `=`, `!=`, `=~` and `!~` |
 
-With `aggregateFromKubeServiceEndpoints`, the Service must be in the object's namespace, and is read every 5 s. Its endpoints' port is used if they have only one, else the URL's. While some endpoints do not answer, the value does not fall below the last complete one.
+With `aggregateFromKubeServiceEndpoints`, the Service must be in the object's namespace, and is read every 5 s. Its endpoints' port is used if they have only one, else the URL's. While some endpoints do not answer, the target is not scaled in. A YAML reply may be 256 KiB at most.
 
 Unlike KEDA: XML works; `!=`, `=~` and `!~` mean what they say; JSON must be valid; endpoints get the URL's query, and their certificates must name the URL's host; `custom` and `oauth` work; `ca` counts in every mode.)";
 

@@ -16,6 +16,8 @@ constexpr Duration kAnswerLasts = 2500ms;
 // A pod that was idle longer ago than this may have taken work since.
 constexpr Duration kIdlenessLasts = 1250ms;
 
+constexpr Duration kBusynessLasts = 1min;
+
 bool can_be_asked(const Pod& pod) { return pod.phase == Pod::Phase::running && !pod.terminating && !pod.ip.empty(); }
 
 class PodMetrics final : public Source {
@@ -79,7 +81,13 @@ class PodMetrics final : public Source {
     if (!plan_.busy) asked.resize(std::min(running, kMostPodsAsked));
     co_await scraper_->ask(asked);
     CO_TRY(Reading reading, add_up(asked, running));
-    if (plan_.busy) reading.busy = find_busy(pods);
+    if (!plan_.busy) co_return reading;
+    reading.busy = find_busy(pods);
+    const auto lacks_gauge = [this](const Pod* pod) {
+      return scraper_->answer(*pod)->has_metric && !scraper_->answer(*pod)->busy;
+    };
+    if (!asked.empty() && std::ranges::all_of(asked, lacks_gauge))
+      reading.gap = fmt::format("no pod shows {}, so all count as busy", quote(busy_metric_));
     co_return reading;
   }
 
@@ -101,7 +109,7 @@ class PodMetrics final : public Source {
     std::string error;
     for (const Pod* pod : asked) {
       const auto& answer = *scraper_->answer(*pod);
-      if (loop_->now() - answer.at <= kAnswerLasts) {
+      if (scraper_->age_of(answer) <= kAnswerLasts) {
         ++answered;
         total += answer.value.value_or(0);
         warming = warming || !answer.value;
@@ -134,7 +142,9 @@ class PodMetrics final : public Source {
       const auto* answer = scraper_->answer(pod);
       const bool ready = pod.ready.value_or(false);
       const bool told = answer != nullptr && answer->error.empty() && loop_->now() - answer->at <= kIdlenessLasts;
-      if (told ? answer->busy.value_or(ready) : ready) {
+      const bool was_busy =
+          answer != nullptr && answer->busy.value_or(false) && scraper_->age_of(*answer) <= kBusynessLasts;
+      if (was_busy || (told ? answer->busy.value_or(ready) : ready)) {
         replicas->busy.insert(pod.name);
         replicas->busy_but_unready = replicas->busy_but_unready || !ready;
       } else {

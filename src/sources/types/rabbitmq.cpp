@@ -48,7 +48,8 @@ class RabbitMq final : public Source {
       oauth_.timeout = timeout_;
       call_.signer = token_signer(context.services.get<OAuthTokens>().token_for(oauth_));
     } else if (azure_identity_) {
-      call_.signer = context.services.get<azure::WorkloadIdentity>().signer(*azure_identity_, {azure::scope_of(azure_resource_)});
+      call_.signer =
+          context.services.get<azure::WorkloadIdentity>().signer(*azure_identity_, {azure::scope_of(azure_resource_)});
     }
     return {};
   }
@@ -62,7 +63,10 @@ class RabbitMq final : public Source {
     }
     const auto [value, active] = rabbitmq::measure(mode_, stats, activation_);
     const std::string name = "rabbitmq-" + replace_all(percent_encode(query_.queue), "%20", "+");
-    co_return Reading{.metrics = {{metric_name(name), value, *target_}}, .active = active};
+    co_return Reading{.metrics = {{metric_name(name), value, *target_}},
+                      .active = active,
+                      .partial = stats.partial,
+                      .gap = stats.partial ? "some of the matching queues have no message count" : ""};
   }
 
   std::string describe() const override {
@@ -116,7 +120,11 @@ class RabbitMq final : public Source {
     tls_.declare(params);
     declare_timeout(params, timeout_);
     oauth_.declare(params);
-    params.add(azure_resource_, "workloadIdentityResource", "Resource to get an Azure token for. An administrator must allow the host: see [cloud identity](cloud-identity.md).").from("a");
+    params
+        .add(azure_resource_, "workloadIdentityResource",
+             "Resource to get an Azure token for. An administrator must allow the host: see [cloud "
+             "identity](cloud-identity.md).")
+        .from("a");
   }
 
   void check_target(Params& params) {
@@ -157,7 +165,8 @@ class RabbitMq final : public Source {
     } else if (params.inputs().identity.provider == azure::kWorkloadProvider) {
       azure_identity_ = params.inputs().identity;
     } else {
-      params.warning("workloadIdentityResource", "has no effect without pod identity", "set podIdentity.provider to azure-workload");
+      params.warning("workloadIdentityResource", "has no effect without pod identity",
+                     "set podIdentity.provider to azure-workload");
     }
   }
 
@@ -184,8 +193,10 @@ class RabbitMq final : public Source {
 
   void refuse_what_needs_http(Params& params) const {
     const bool is_rate = !mode_.empty() && mode_ != rabbitmq::kQueueLength;
-    for (const auto& [is_used, name] :
-         {std::pair(is_rate, "mode"), {query_.is_regex, "useRegex"}, {uses_oauth(params), "oauthTokenURI"}, {!azure_resource_.empty(), "workloadIdentityResource"}}) {
+    for (const auto& [is_used, name] : {std::pair(is_rate, "mode"),
+                                        {query_.is_regex, "useRegex"},
+                                        {uses_oauth(params), "oauthTokenURI"},
+                                        {!azure_resource_.empty(), "workloadIdentityResource"}}) {
       if (is_used) params.error(name, "needs the management API, but host is an AMQP address", kUseTheApi);
     }
   }

@@ -66,6 +66,22 @@ def test_a_misspelt_metric_is_not_an_idle_target(scene, servers):
     scene.stays(2)
 
 
+def test_a_misspelt_busy_metric_is_told_and_spares_all(scene, servers):
+    running(scene, servers, 2)
+    scene.scaled_object(trigger(servers, busyMetric="bussy"), advanced=QUICK_DOWN)
+    scene.reaches('no pod shows "bussy", so all count as busy', lambda: scene.condition("MetricsMissing").get("message"))
+    scene.stays(2)
+
+
+def test_fallback_does_not_remove_pods_that_may_be_busy(scene, servers):
+    for name in running(scene, servers, 3):
+        servers.pods[name].redirect = "/elsewhere"
+    fallback = {"failureThreshold": 0, "replicas": 1}
+    scene.scaled_object(trigger(servers, busyMetric="busy"), advanced=QUICK_DOWN, fallback=fallback)
+    scene.shows("Fallback", "True")
+    scene.stays(3)
+
+
 def test_ten_pods_go_down_to_the_three_that_are_busy(scene, servers):
     servers.set_load(100)
     names = running(scene, servers, 10)

@@ -122,7 +122,7 @@ def test_the_ready_endpoints_of_a_service_are_aggregated(scene):
         scene.reaches([4, 2, 3, 1], lambda: [scene.replicas(how) for how in ways])
 
         two.fault = Reply(status=500)
-        until(lambda: scene.controller.logs(msg="some endpoints do not answer"), "warning")
+        until(lambda: "endpoints do not answer" in str(scene.condition("MetricsMissing", name="sum")), "condition")
         scene.stays(4, lambda: scene.replicas("sum"))
         one.fill("q", 25)
         scene.reaches(5, lambda: scene.replicas("sum"))

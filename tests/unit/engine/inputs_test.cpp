@@ -125,6 +125,12 @@ TEST(Environment, CannotDoubleWithoutEnd) {
   EXPECT_THAT(Scene("env: [" + entries + "]").variable("A"), HasSubstr("limit of 4 MiB"));
 }
 
+TEST(Environment, OneTriggerGetsAMebibyteAtMost) {
+  std::string entries = "{name: A, value: xxx}";
+  for (int step = 0; step < 19; ++step) entries += ", {name: A, value: $(A)$(A)}";
+  EXPECT_THAT(Scene("env: [" + entries + "]").variable("A").substr(0, 300), HasSubstr("limit of 1 MiB"));
+}
+
 TEST(Environment, OfAWholeContainer) {
   Scene scene("");
   const Json container = *parse_yaml(R"({envFrom: [{prefix: P_, configMapRef: {name: settings}}], env: [

@@ -265,6 +265,17 @@ TEST(ValueMetric, StepsOnceAPeriod) {
   EXPECT_EQ((std::vector{bench.after(14s), bench.after(15s), bench.after(15s)}), (std::vector{4, 8, 16}));
 }
 
+TEST(ValueMetric, AProposalFromBeforeAnOutageDoesNotComeBack) {
+  EngineBench bench(20);
+  bench.fill(5);
+  bench.apply(
+      scaled_object("triggers: [{type: queue, metricType: Value}]\nfallback: {failureThreshold: 0, replicas: 3}"));
+  bench.set_failing(true);
+  EXPECT_EQ(bench.after(1h), 3);
+  bench.set_failing(false);
+  EXPECT_EQ(bench.after(1min), 3);
+}
+
 TEST(Annotations, PauseOneDirectionOrForceActivation) {
   const struct {
     const char* annotation;

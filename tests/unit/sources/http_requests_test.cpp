@@ -38,7 +38,7 @@ TEST_F(HttpRequestsTest, OnlyEqualCallsShareARequest) {
   EXPECT_EQ(server.requests.size(), 5);
 }
 
-TEST_F(HttpRequestsTest, RetryAfterHoldsOnlyThoseCredentialsAndThatPath) {
+TEST_F(HttpRequestsTest, RetryAfterHoldsOnlyThatRequest) {
   for (const int status : {429, 503}) {
     const std::string token = std::to_string(status);
     server.answer = [status](const auto&) { return HttpResponse{status, {{"retry-after", "600"}}, "slow down"}; };
@@ -48,6 +48,9 @@ TEST_F(HttpRequestsTest, RetryAfterHoldsOnlyThoseCredentialsAndThatPath) {
     EXPECT_EQ(fetch(as(token)).error(), first);
     EXPECT_TRUE(fetch(as("another")));
     EXPECT_TRUE(fetch(as(token, "/other")));
+    HttpCall other_query = as(token);
+    other_query.request.url.add_query("queue", "b");
+    EXPECT_TRUE(fetch(other_query));
   }
 }
 
