@@ -88,8 +88,9 @@ class Checker {
     pod.choice("restartPolicy", {"OnFailure", "Never"});
     // All as written, the skipped ones too, so that each problem names the right place.
     Problems told_already;
-    check_triggers({.meta = object.meta, .pod_template = object.job_spec["template"], .env_container = object.env_container},
-                   parse_triggers(manifest.json["spec"]["triggers"], told_already), problems);
+    check_triggers(
+        {.meta = object.meta, .pod_template = object.job_spec["template"], .env_container = object.env_container},
+        parse_triggers(manifest.json["spec"]["triggers"], told_already), problems);
   }
 
   void check_triggers(const TriggerOwner& owner, const std::vector<TriggerSpec>& triggers, Problems& problems) {

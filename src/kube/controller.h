@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kube/endpoint_slices.h"
 #include "kube/cluster_pods.h"
+#include "kube/endpoint_slices.h"
 #include "kube/keda_presence.h"
 #include "kube/scaling.h"
 

@@ -2,8 +2,8 @@
 
 #include "engine/file_store.h"
 #include "local/jobs/machine.h"
-#include "local/machine.h"
 #include "local/local_pods.h"
+#include "local/machine.h"
 
 namespace spate {
 

@@ -140,8 +140,8 @@ Result<pid_t> spawn(const Launch& launch, const SpawnOptions& options) {
 bool program_exists(const Launch& launch) {
   const std::string folder = launch.folder.empty() ? "./" : launch.folder + "/";
   return access(folder.c_str(), X_OK) == 0 && std::ranges::any_of(candidates_for(launch), [&](const std::string& path) {
-    return access((path.starts_with('/') ? path : folder + path).c_str(), X_OK) == 0;
-  });
+           return access((path.starts_with('/') ? path : folder + path).c_str(), X_OK) == 0;
+         });
 }
 
 }  // namespace spate

@@ -48,7 +48,8 @@ JobStrategy parse_strategy(const Fields& fields, Problems& problems) {
   using Formula = JobStrategy::Formula;
   constexpr auto kShare = "customScalingRunningJobPercentage";
   JobStrategy strategy{
-      .formula = static_cast<Formula>(fields.choice("strategy", {"default", "custom", "accurate", "eager"}).value_or(0)),
+      .formula =
+          static_cast<Formula>(fields.choice("strategy", {"default", "custom", "accurate", "eager"}).value_or(0)),
       .combination = static_cast<JobStrategy::Combination>(
           fields.choice("multipleScalersCalculation", {"max", "min", "avg", "sum"}).value_or(0)),
       .deduction = fields.count("customScalingQueueLengthDeduction", std::numeric_limits<int>::min()).value_or(0)};

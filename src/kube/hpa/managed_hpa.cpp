@@ -180,8 +180,8 @@ std::optional<Result<MetricValue>> ManagedHpa::value(std::string_view metric, Ti
   }
   if (!current) return std::nullopt;
   const Composite source = found->trigger ? Composite{.sample = triggers.samples()[*found->trigger],
-                                                .error = triggers.runner(*found->trigger).error()}
-                                    : composite_.combine(object_, triggers.samples());
+                                                      .error = triggers.runner(*found->trigger).error()}
+                                          : composite_.combine(object_, triggers.samples());
   const auto value = value_of(*found, object_, source.sample, feed->target);
   if (!value) return fail("{}", source.error.empty() ? triggers.errors() : source.error);
   return MetricValue{found->name, *value};

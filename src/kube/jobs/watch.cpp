@@ -9,7 +9,8 @@ std::string label_of(JsonView manifest) { return manifest["metadata"]["labels"][
 
 template <class Entry, class Action>
 void for_each_of(const ObjectMeta& object, const std::map<ObjectName, Entry>& entries, Action action) {
-  for (auto next = entries.lower_bound({object.ns, ""}); next != entries.end() && next->first.first == object.ns; ++next) {
+  for (auto next = entries.lower_bound({object.ns, ""}); next != entries.end() && next->first.first == object.ns;
+       ++next) {
     if (next->second.label == object.name) action(next->second);
   }
 }

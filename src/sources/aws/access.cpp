@@ -31,7 +31,8 @@ bool Access::is_asked_for(const Params& params) const {
 
 void Access::check(Params& params, std::string default_region) {
   if (region_.empty()) region_ = std::move(default_region);
-  if (region_.empty() && params.missing("awsRegion")) params.error("awsRegion", "is required", "set it to a region, such as eu-west-1");
+  if (region_.empty() && params.missing("awsRegion"))
+    params.error("awsRegion", "is required", "set it to a region, such as eu-west-1");
   check_host_part(params, "awsRegion", region_, "eu-west-1");
 
   const PodIdentity& identity = params.inputs().identity;

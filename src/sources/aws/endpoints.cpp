@@ -55,10 +55,12 @@ std::optional<std::string> region_in(const Service& service, std::string_view ho
   std::string region;
   std::string private_link;
   std::string domain;
-  if (!RE2::FullMatch(std::string(host), *kShape, &subdomain, &label, &region, &private_link, &domain)) return std::nullopt;
+  if (!RE2::FullMatch(std::string(host), *kShape, &subdomain, &label, &region, &private_link, &domain))
+    return std::nullopt;
   const Partition& partition = partition_of(region);
-  const bool is_own = label == service.host_label && (domain == partition.domain || domain == partition.dual_stack_domain) &&
-         (subdomain.empty() || service.has_subdomains || !private_link.empty());
+  const bool is_own = label == service.host_label &&
+                      (domain == partition.domain || domain == partition.dual_stack_domain) &&
+                      (subdomain.empty() || service.has_subdomains || !private_link.empty());
   return is_own ? std::optional(region) : std::nullopt;
 }
 

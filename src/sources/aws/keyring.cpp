@@ -37,7 +37,8 @@ Result<Secret> container_token() {
 }
 
 HttpCall metadata_call(std::string method, Url url, Headers headers) {
-  return {{.method = std::move(method), .url = std::move(url), .headers = std::move(headers), .max_body = kLargestReply}};
+  return {
+      {.method = std::move(method), .url = std::move(url), .headers = std::move(headers), .max_body = kLargestReply}};
 }
 
 }  // namespace

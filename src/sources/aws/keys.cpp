@@ -57,7 +57,8 @@ Task<Result<AccessToken>> lasting_token(Keys keys) {
 
 Result<AccessToken> parse_sts_reply(std::string_view body, std::string_view action) {
   TRY(const auto document, xml::parse(body));
-  const auto keys = xml::find(document, {fmt::format("{}Response", action), fmt::format("{}Result", action), "Credentials"});
+  const auto keys =
+      xml::find(document, {fmt::format("{}Response", action), fmt::format("{}Result", action), "Credentials"});
   const auto field = [&](std::string_view name) { return xml::text(xml::find(keys, {name})); };
   return issued(field("AccessKeyId"), field("SecretAccessKey"), field("SessionToken"), field("Expiration"));
 }

@@ -68,7 +68,8 @@ std::string names_of(const SignedHeaders& headers) {
 // The request's query is canonical already.
 std::string signature(const HttpRequest& request, const SignedHeaders& headers, const Keys& keys,
                       const SigningScope& scope, WallTime now) {
-  std::string canonical = fmt::format("{}\n{}\n{}\n", request.method, canonical_path(request.url.path), request.url.query);
+  std::string canonical =
+      fmt::format("{}\n{}\n{}\n", request.method, canonical_path(request.url.path), request.url.query);
   for (const auto& [name, value] : headers) canonical += fmt::format("{}:{}\n", name, value);
   canonical += fmt::format("\n{}\n{}", names_of(headers), to_hex(sha256(request.body)));
 

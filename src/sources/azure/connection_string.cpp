@@ -82,10 +82,11 @@ Result<ServiceBusNamespace> parse_service_bus_connection(const Secret& connectio
   // Whatever the scheme, the management API is on HTTPS.
   constexpr uint16_t kHttpsPort = 443;
   const bool has_port = written->authority() == written->address.text() && written->address.port != 0;
-  ServiceBusNamespace found{{.scheme = "https", .address = {written->address.host, has_port ? written->address.port : kHttpsPort}},
-                            settings["sharedaccesskeyname"],
-                            Secret(settings["sharedaccesskey"]),
-                            Secret(settings["sharedaccesssignature"])};
+  ServiceBusNamespace found{
+      {.scheme = "https", .address = {written->address.host, has_port ? written->address.port : kHttpsPort}},
+      settings["sharedaccesskeyname"],
+      Secret(settings["sharedaccesskey"]),
+      Secret(settings["sharedaccesssignature"])};
   if (found.signature.empty() && (found.key_name.empty() || found.key.empty())) {
     return fail("needs SharedAccessKeyName and SharedAccessKey, or SharedAccessSignature");
   }

@@ -40,7 +40,8 @@ void StorageAccess::check(Params& params) {
 HttpCall StorageAccess::call(Services& services, std::string_view api_version) const {
   HttpCall call{{.url = account_.endpoint, .headers = {{"x-ms-version", api_version}}}};
   if (identity_) {
-    call.signer = services.get<WorkloadIdentity>().signer(*identity_, {"https://storage.azure.com/.default", host_.hosts()});
+    call.signer =
+        services.get<WorkloadIdentity>().signer(*identity_, {"https://storage.azure.com/.default", host_.hosts()});
   } else if (!account_.key.empty()) {
     call.signer = shared_key_signer(services.loop(), account_);
   } else {

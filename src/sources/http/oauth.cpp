@@ -31,13 +31,14 @@ std::string form_of(const OAuthClient& client, SecretIn place) {
 
 HttpCall token_call(const OAuthClient& client, const Url& url, SecretIn place) {
   constexpr size_t kLargestReply = size_t{1} << 20;
-  HttpRequest request{.method = "POST",
-                      .url = url,
-                      .headers = {{"accept", "application/json"}, {"content-type", "application/x-www-form-urlencoded"}},
-                      .body = form_of(client, place),
-                      .route = std::make_shared<HttpRoute>(HttpRoute{.tls = client.tls}),
-                      .timeout = client.timeout,
-                      .max_body = kLargestReply};
+  HttpRequest request{
+      .method = "POST",
+      .url = url,
+      .headers = {{"accept", "application/json"}, {"content-type", "application/x-www-form-urlencoded"}},
+      .body = form_of(client, place),
+      .route = std::make_shared<HttpRoute>(HttpRoute{.tls = client.tls}),
+      .timeout = client.timeout,
+      .max_body = kLargestReply};
   if (place == SecretIn::header) {
     request.headers.set("authorization",
                         basic_authorization(percent_encode(client.id), Secret(percent_encode(client.secret.reveal()))));

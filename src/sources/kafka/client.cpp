@@ -37,10 +37,9 @@ Task<Result<>> Client::log_in() {
   if (!listener_.busy()) {
     ClusterSettings cluster = settings_;
     cluster.token = nullptr;  // It belongs to the loop's thread.
-    CO_TRY_VOID(co_await pool_.run<Result<>>(
-        [handle = handle_, cluster = std::move(cluster), network = network_.settings(), group = any_group_] {
-          return handle->open(cluster, network, group);
-        }));
+    CO_TRY_VOID(
+        co_await pool_.run<Result<>>([handle = handle_, cluster = std::move(cluster), network = network_.settings(),
+                                      group = any_group_] { return handle->open(cluster, network, group); }));
     listener_ = Running(loop_, hear_events());
   }
   if (!settings_.token) co_return {};

@@ -29,10 +29,11 @@ Task<Result<AccessToken>> sign_token(Presigner presign, std::string region) {
 
 // A token opens any cluster that its identity may use, and a cluster's owner chooses the brokers that it advertises.
 void confine_to_aws(ClusterSettings& cluster, const std::vector<Address>& brokers, Services& services) {
-  cluster.admits = [hosts = services.get<IdentityHosts>(), service = aws::hosts_of(aws::kKafka)](const Address& broker) {
-    return hosts.admit(broker, service).has_value();
+  cluster.admits = [hosts = services.get<IdentityHosts>(), service = aws::hosts_of(aws::kKafka)](
+                       const Address& broker) { return hosts.admit(broker, service).has_value(); };
+  const auto is_at_aws = [](const Address& broker) {
+    return aws::region_in(aws::kKafka, to_lower(broker.host)).has_value();
   };
-  const auto is_at_aws = [](const Address& broker) { return aws::is_service_host(aws::kKafka, to_lower(broker.host)); };
   if (std::ranges::any_of(brokers, is_at_aws)) cluster.tls = TlsSettings();
 }
 
@@ -43,11 +44,9 @@ void use_msk_iam(ClusterSettings& cluster, const aws::Access& access, Services& 
   brokers.reserve(cluster.brokers.size());
   for (const auto& broker : cluster.brokers) brokers.push_back(*parse_address(broker));
   if (access.is_spates_own()) confine_to_aws(cluster, brokers, services);
-  cluster.token = std::make_shared<CachedToken>(
-      services.loop(), access.signer(services, aws::kKafka)->identity(),
-      [presign = access.presigner(services, aws::kKafka, brokers), region = access.region()] {
-        return sign_token(presign, region);
-      });
+  cluster.token = std::make_shared<CachedToken>(services.loop(), access.signer(services, aws::kKafka)->identity(),
+                                                [presign = access.presigner(services, aws::kKafka, brokers),
+                                                 region = access.region()] { return sign_token(presign, region); });
 }
 
 }  // namespace spate::kafka

@@ -36,7 +36,8 @@ class SqsQueue final : public HttpSource {
     check_http_url(params, "awsEndpoint", endpoint_);
     const auto name = queue_name_in(queue_url_);
     if (!name) {
-      params.error("queueURL", fmt::format("must end in /<account>/<queue>, got {}", params.shown("queueURL", queue_url_)),
+      params.error("queueURL",
+                   fmt::format("must end in /<account>/<queue>, got {}", params.shown("queueURL", queue_url_)),
                    "copy the URL that `aws sqs get-queue-url` prints");
     }
     name_ = name.value_or("");

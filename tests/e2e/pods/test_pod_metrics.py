@@ -69,7 +69,9 @@ def test_a_misspelt_metric_is_not_an_idle_target(scene, servers):
 def test_a_misspelt_busy_metric_is_told_and_spares_all(scene, servers):
     running(scene, servers, 2)
     scene.scaled_object(trigger(servers, busyMetric="bussy"), advanced=QUICK_DOWN)
-    scene.reaches('no pod shows "bussy", so all count as busy', lambda: scene.condition("MetricsMissing").get("message"))
+    scene.reaches(
+        'no pod shows "bussy", so all count as busy', lambda: scene.condition("MetricsMissing").get("message")
+    )
     scene.stays(2)
 
 

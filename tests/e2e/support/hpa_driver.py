@@ -7,6 +7,7 @@ import ssl
 
 from .bed import Environment
 from .kube_api import ADMIN_TOKEN, Json
+from .metrics_server import register_api_service
 from .ports import free_port
 from .scene import Scene
 from .tls import KeyPair
@@ -27,22 +28,7 @@ class HpaDriver:
 
     def register(self) -> None:
         """Puts it behind the aggregator. A cluster has one such API, so the cluster must be the test's own."""
-        cluster, namespace = self.scene.cluster, self.scene.namespace
-        name = {"type": "ExternalName", "externalName": "localhost"}
-        self.scene.create({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "metrics"}, "spec": name})
-        spec = {
-            "group": "external.metrics.k8s.io",
-            "version": "v1beta1",
-            "insecureSkipTLSVerify": True,
-            "groupPriorityMinimum": 100,
-            "versionPriority": 100,
-            "service": {"namespace": namespace, "name": "metrics", "port": self.port},
-        }
-        metadata = {"name": "v1beta1.external.metrics.k8s.io"}
-        cluster.create(
-            {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec}
-        )
-        until(lambda: cluster.get(ROOT), "external metrics API")
+        register_api_service(self.scene.cluster, "external.metrics.k8s.io/v1beta1", self.scene.namespace, self.port)
 
     def hpas(self) -> dict[str, Json]:
         return {hpa["metadata"]["name"]: hpa for hpa in self.scene.items(*HPA)}

@@ -16,13 +16,22 @@ struct Pods {
   Pods& add(int count, std::optional<double> cores, Duration ready_for = 1h, Pod::Phase phase = Pod::Phase::running) {
     for (int i = 0; i < count; ++i) {
       const std::string name = std::to_string(pods.size());
-      pods.push_back({.name = name, .phase = phase, .started_at = kNow - ready_for, .ready = true, .ready_changed_at = kNow - ready_for, .requests = {{"app", {.cpu = 1}}}});
+      pods.push_back({.name = name,
+                      .phase = phase,
+                      .started_at = kNow - ready_for,
+                      .ready = true,
+                      .ready_changed_at = kNow - ready_for,
+                      .requests = {{"app", {.cpu = 1}}}});
       if (cores) samples[name] = {kNow - sample_age, 30s, {{"app", {.cpu = cores}}}};
     }
     return *this;
   }
-  Result<Reading> read(const UsageGoal& goal = {.target = 50}) const { return measure_usage(goal, pods, samples, kNow); }
-  int size(Pace pace) const { return replicas_for_usage(*read()->metrics.at(0).pods, {}, static_cast<int>(pods.size()), pace); }
+  Result<Reading> read(const UsageGoal& goal = {.target = 50}) const {
+    return measure_usage(goal, pods, samples, kNow);
+  }
+  int size(Pace pace) const {
+    return replicas_for_usage(*read()->metrics.at(0).pods, {}, static_cast<int>(pods.size()), pace);
+  }
 
   Duration sample_age = 0s;
   std::vector<Pod> pods;
@@ -56,8 +65,10 @@ TEST(PodUsage, FollowsTheHpaExceptForMissingMetrics) {
 
 TEST(PodUsage, TellsOfLatePodsAndMissingRequests) {
   EXPECT_EQ(Pods().add(5, 0.5).add(3, {}, 18min).read()->gap, "3 of 8 pods have had no metrics since 07:42 UTC");
-  EXPECT_THAT(Pods().add(1, 0.5).read({.cpu = false, .target = 50}).error().message, testing::HasSubstr("resources.requests.memory"));
-  EXPECT_THAT(Pods().add(1, 0.5).read({.target = 50, .container = "ap"}).error().message, testing::HasSubstr("containerName"));
+  EXPECT_THAT(Pods().add(1, 0.5).read({.cpu = false, .target = 50}).error().message,
+              testing::HasSubstr("resources.requests.memory"));
+  EXPECT_THAT(Pods().add(1, 0.5).read({.target = 50, .container = "ap"}).error().message,
+              testing::HasSubstr("containerName"));
 }
 
 TEST(PodUsage, LatePodsNeverLeadPastTheTrueNeed) {
@@ -68,7 +79,11 @@ TEST(PodUsage, LatePodsNeverLeadPastTheTrueNeed) {
     const int sharing = pick(0, 10);
     const int too_new = pick(0, 10);
     const double cores = pick(1, 400) / 10.0;
-    const int size = Pods{40s}.add(measured, std::min(cores / (measured + sharing), 1.0)).add(sharing, {}).add(too_new, {}, 35s).size(Pace::fast);
+    const int size = Pods{40s}
+                         .add(measured, std::min(cores / (measured + sharing), 1.0))
+                         .add(sharing, {})
+                         .add(too_new, {}, 35s)
+                         .size(Pace::fast);
     EXPECT_LE(size, std::max<double>(measured + sharing + too_new, cores / 0.5 + 1)) << "trial " << trial;
     if (sharing + too_new > 0) EXPECT_GE(size, measured + sharing + too_new) << "trial " << trial;
   }
@@ -76,13 +91,15 @@ TEST(PodUsage, LatePodsNeverLeadPastTheTrueNeed) {
 
 TEST(LabelSelector, MatchesAsKubernetesDoes) {
   const TextMap labels{{"app", "web"}, {"example.com/rank", "3"}};
-  for (const char* text : {"app=web", "app == web", "app", "!tier", "tier!=x", "app in (a, web),example.com/rank>2", "tier notin (a)"}) {
+  for (const char* text :
+       {"app=web", "app == web", "app", "!tier", "tier!=x", "app in (a, web),example.com/rank>2", "tier notin (a)"}) {
     EXPECT_TRUE(LabelSelector::parse(text).value().matches(labels)) << text;
   }
   for (const char* text : {"app=", "app!=web", "!app", "tier", "app notin (web)", "app=web,example.com/rank<3"}) {
     EXPECT_FALSE(LabelSelector::parse(text).value().matches(labels)) << text;
   }
-  for (const char* text : {"", "app: web", "app=web,", "app in web", "app in (a", "!app=web", "app>x", "app=a b", "=web"}) {
+  for (const char* text :
+       {"", "app: web", "app=web,", "app in web", "app in (a", "!app=web", "app>x", "app=a b", "=web"}) {
     EXPECT_FALSE(LabelSelector::parse(text)) << text;
   }
 }

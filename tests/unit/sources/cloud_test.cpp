@@ -92,32 +92,63 @@ TEST(CloudTriggers, FindTheirServerOrSayWhatIsWrong) {
     TriggerInputs inputs;
     const char* want;
   } rows[] = {
-      {sqs, {{"queueURL", "https://other.test/1/jobs"}, {"awsRegion", "eu-west-1"}}, in_aws, R"(sqs.eu-west-1.amazonaws.com queue "jobs")"},
-      {sqs, {{"queueURL", "jobs"}, {"awsRegion", "cn-north-1"}}, in_aws, R"(sqs.cn-north-1.amazonaws.com.cn queue "jobs")"},
+      {sqs,
+       {{"queueURL", "https://other.test/1/jobs"}, {"awsRegion", "eu-west-1"}},
+       in_aws,
+       R"(sqs.eu-west-1.amazonaws.com queue "jobs")"},
+      {sqs,
+       {{"queueURL", "jobs"}, {"awsRegion", "cn-north-1"}},
+       in_aws,
+       R"(sqs.cn-north-1.amazonaws.com.cn queue "jobs")"},
       {sqs, {{"queueURL", "https://other.test/jobs"}, {"awsRegion", "eu-west-1"}}, in_aws, "queueURL: must end in"},
       {sqs, {{"queueURL", "jobs"}}, in_aws, "awsRegion: is required"},
       {sqs, {{"queueURL", "jobs"}, {"awsRegion", "other.test/"}}, in_aws, "awsRegion: must be fit for a host name"},
       {sqs, {{"queueURL", "jobs"}, {"awsRegion", "r"}, {"awsEndpoint", "other.test"}}, in_aws, "awsEndpoint: must be"},
       {queue, {{"queueName", "q"}, {"accountName", "shop"}}, in_azure, "https://shop.queue.core.windows.net queue"},
-      {queue, {{"queueName", "q"}, {"accountName", "shop"}, {"cloud", "azureusgovernment"}}, in_azure, "shop.queue.core.usgovcloudapi.net"},
-      {queue, {{"queueName", "q"}, {"accountName", "shop"}, {"endpointSuffix", "x.test"}}, in_azure, "shop.queue.core.windows.net"},
-      {queue, {{"queueName", "q"}, {"accountName", "shop"}, {"cloud", "private"}, {"endpointSuffix", "queue.x.test"}}, in_azure, "https://shop.queue.x.test "},
-      {queue, {{"queueName", "q"}, {"accountName", "shop"}, {"cloud", "Private"}}, in_azure, "endpointSuffix: must be a domain"},
-      {queue, {{"queueName", "q"}, {"accountName", "other.test/?"}}, in_azure, "accountName: must be fit for a host name"},
+      {queue,
+       {{"queueName", "q"}, {"accountName", "shop"}, {"cloud", "azureusgovernment"}},
+       in_azure,
+       "shop.queue.core.usgovcloudapi.net"},
+      {queue,
+       {{"queueName", "q"}, {"accountName", "shop"}, {"endpointSuffix", "x.test"}},
+       in_azure,
+       "shop.queue.core.windows.net"},
+      {queue,
+       {{"queueName", "q"}, {"accountName", "shop"}, {"cloud", "private"}, {"endpointSuffix", "queue.x.test"}},
+       in_azure,
+       "https://shop.queue.x.test "},
+      {queue,
+       {{"queueName", "q"}, {"accountName", "shop"}, {"cloud", "Private"}},
+       in_azure,
+       "endpointSuffix: must be a domain"},
+      {queue,
+       {{"queueName", "q"}, {"accountName", "other.test/?"}},
+       in_azure,
+       "accountName: must be fit for a host name"},
       {queue, {{"queueName", "q"}}, in_azure, "accountName: is required"},
       {queue, {{"queueName", "q"}}, in_aws, R"(pod identity "aws" does not work)"},
       {queue, {{"queueName", "q"}}, {}, "connection: is required"},
       {queue, {{"queueName", "q"}, {"connectionFromEnv", "C"}}, {.environment_known = false}, R"(queue "q")"},
-      {bus, {{"queueName", "q"}, {"namespace", "shop"}, {"cloud", "AzureChinaCloud"}}, in_azure, "shop.servicebus.chinacloudapi.cn queue"},
-      {bus, {{"queueName", "q"}, {"namespace", "shop.servicebus.windows.net"}}, in_azure, "namespace: must not include its domain"},
+      {bus,
+       {{"queueName", "q"}, {"namespace", "shop"}, {"cloud", "AzureChinaCloud"}},
+       in_azure,
+       "shop.servicebus.chinacloudapi.cn queue"},
+      {bus,
+       {{"queueName", "q"}, {"namespace", "shop.servicebus.windows.net"}},
+       in_azure,
+       "namespace: must not include its domain"},
       {bus, {{"topicName", "t"}, {"subscriptionName", "s"}}, connected, R"(bus.test topic "t" subscription "s")"},
-      {"prometheus", promql({{"serverAddress", "https://aps-workspaces.eu-west-1.amazonaws.com/w"}}), in_aws, "query \"up\""},
+      {"prometheus", promql({{"serverAddress", "https://aps-workspaces.eu-west-1.amazonaws.com/w"}}), in_aws,
+       "query \"up\""},
       {"prometheus", promql({}), in_aws, "awsRegion: is required"},
       {"prometheus", promql({{"cloud", "Private"}}), in_azure, "azureManagedPrometheusResourceURL: is required"},
       {"prometheus", promql({{"authModes", "bearer"}}), in_azure, "authModes: cannot be used with pod identity"},
       {"prometheus", promql({}), {.identity = {"gcp"}}, R"(pod identity "gcp" is not supported)"},
       {"prometheus", promql({}), {.authentication = {{"GoogleApplicationCredentials", "{}"}}}, "is not supported"},
-      {"rabbitmq", {{"host", "amqp://rabbit.test"}, {"queueName", "q"}}, {.authentication = {{"workloadIdentityResource", "r"}}, .identity = {"azure-workload"}}, "workloadIdentityResource: needs the management API"},
+      {"rabbitmq",
+       {{"host", "amqp://rabbit.test"}, {"queueName", "q"}},
+       {.authentication = {{"workloadIdentityResource", "r"}}, .identity = {"azure-workload"}},
+       "workloadIdentityResource: needs the management API"},
       {bus, {}, connected, "queueName: is required"},
       {bus, {{"topicName", "t"}}, connected, "subscriptionName: is required"},
       {bus, {{"queueName", "q"}, {"topicName", "t"}}, connected, "topicName: cannot be used"},
@@ -149,7 +180,8 @@ TEST(AzureConnectionString, OfStorage) {
       {"QueueEndpoint=https://q/;SharedAccessSignature=?sv=1&sig=a%2Bb", "https://q/?sv=1&sig=a%2Bb "},
       {"AccountName=a;SharedAccessSignature=sig=x", "https://a.queue.core.windows.net?sig=x "},
       {"UseDevelopmentStorage=true", "http://127.0.0.1:10001/devstoreaccount1? devstoreaccount1 Eby8vdM02x"},
-      {"UseDevelopmentStorage=True;DevelopmentStorageProxyUri=http://azurite", "http://azurite:10001/devstoreaccount1?"},
+      {"UseDevelopmentStorage=True;DevelopmentStorageProxyUri=http://azurite",
+       "http://azurite:10001/devstoreaccount1?"},
       {"AzureWebJobsStorage", "must be Name=value pairs"},
       {"AccountKey=aw==", "neither AccountName nor an endpoint"},
       {"AccountName=a", "needs AccountName and AccountKey"},
@@ -163,7 +195,8 @@ TEST(AzureConnectionString, OfServiceBus) {
   const std::pair<const char*, const char*> rows[] = {
       {"Endpoint=sb://a.test/;SharedAccessKeyName=n;SharedAccessKey=k=;EntityPath=q", "https://a.test n k= "},
       {"endpoint=sb://a.test:5300;sharedaccesskeyname=n;sharedaccesskey=k", "https://a.test:5300 n k "},
-      {"Endpoint=http://a.test/;SharedAccessSignature=SharedAccessSignature sr=a&sig=b", "https://a.test   SharedAccessSignature sr=a&sig=b"},
+      {"Endpoint=http://a.test/;SharedAccessSignature=SharedAccessSignature sr=a&sig=b",
+       "https://a.test   SharedAccessSignature sr=a&sig=b"},
       {"SharedAccessKeyName=n;SharedAccessKey=k", "needs an Endpoint"},
       {"Endpoint=sb://a.test/;SharedAccessKey=k", "needs SharedAccessKeyName"},
   };
@@ -171,8 +204,20 @@ TEST(AzureConnectionString, OfServiceBus) {
 }
 
 TEST(AzureConnectionString, IsNeverRepeatedInAnError) {
-  const std::vector<std::string> pieces{"hunter2",   "hunter2",          ";",        ";", "=", "\"", "AccountName=", "AccountKey=",
-                                        "Endpoint=", "QueueEndpoint=", "https://", "?", "%", "SharedAccessSignature="};
+  const std::vector<std::string> pieces{"hunter2",
+                                        "hunter2",
+                                        ";",
+                                        ";",
+                                        "=",
+                                        "\"",
+                                        "AccountName=",
+                                        "AccountKey=",
+                                        "Endpoint=",
+                                        "QueueEndpoint=",
+                                        "https://",
+                                        "?",
+                                        "%",
+                                        "SharedAccessSignature="};
   std::mt19937 random(1);
   for (int i = 0; i < 2000; ++i) {
     std::string text;
@@ -185,9 +230,10 @@ TEST(AzureConnectionString, IsNeverRepeatedInAnError) {
 
 TEST(ServiceBusAtom, GivesACountOrSaysWhyNot) {
   const auto entry = [](std::string_view kind, std::string_view count) {
-    return fmt::format(R"(<entry><title>q</title><content><{0}><MessageCount>9</MessageCount><CountDetails xmlns:d="d">)"
-                       "<d:ActiveMessageCount>{1}</d:ActiveMessageCount></CountDetails></{0}></content></entry>",
-                       kind, count);
+    return fmt::format(
+        R"(<entry><title>q</title><content><{0}><MessageCount>9</MessageCount><CountDetails xmlns:d="d">)"
+        "<d:ActiveMessageCount>{1}</d:ActiveMessageCount></CountDetails></{0}></content></entry>",
+        kind, count);
   };
   const std::pair<std::string, const char*> rows[] = {
       {"\xEF\xBB\xBF" + entry("QueueDescription", " 7 "), "count 7"},

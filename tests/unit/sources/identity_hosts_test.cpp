@@ -93,7 +93,8 @@ TEST_F(IdentityHostsTest, AdmitsWhatTheAdministratorLists) {
 }
 
 TEST_F(IdentityHostsTest, RefusesPatternsThatAreNotHosts) {
-  for (const auto* pattern : {"", "*", "*.", ".test", "a*.test", "https://a.test", "a.test/x", "a.test:0", "a.test:x"}) {
+  for (const auto* pattern :
+       {"", "*", "*.", ".test", "a*.test", "https://a.test", "a.test/x", "a.test:0", "a.test:x"}) {
     const auto allowed = hosts.allow(pattern);
     ASSERT_FALSE(allowed) << pattern;
     EXPECT_THAT(allowed.error().message, HasSubstr("--allow-identity-host must be"));
@@ -114,7 +115,8 @@ TEST_F(IdentityHostsTest, TakesAwayOtherWaysToSteerARequest) {
     const HttpRoute route{.tls = {.ca = "PEM", .insecure = true, .server_name = "other.test"},
                           .proxy = *parse_url("http://other.test"),
                           .dial_ip = "127.0.0.9"};
-    return HttpRequest{.url = *parse_url(url), .headers = {{"Host", "other.test"}}, .route = std::make_shared<HttpRoute>(route)};
+    return HttpRequest{
+        .url = *parse_url(url), .headers = {{"Host", "other.test"}}, .route = std::make_shared<HttpRoute>(route)};
   };
   HttpRequest to_cloud = steered("https://login.microsoftonline.com");
   ASSERT_TRUE(hosts.admit(to_cloud, {azure::is_login_host}));
