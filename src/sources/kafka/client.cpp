@@ -75,16 +75,16 @@ Task<Result<Offsets>> Client::commits(std::string group, Partitions partitions) 
   return fetching_.join(std::move(key), fetch_commits(std::move(group), std::move(partitions)));
 }
 
-bool Client::has_spare_budget() const { return budget_used_until_ < loop_.now() + kBudgetBurst / 2; }
-
-Task<> Client::wait_for_budget() {
-  const auto first_in_line = co_await budget_line_.acquire();
-  co_await sleep_until(budget_used_until_ - kBudgetBurst);
-  budget_used_until_ = std::max(budget_used_until_, loop_.now()) + kBudgetPerGroup;
+bool Client::claim_spare_turn() {
+  const Time now = loop_.now();
+  if (std::max(budget_used_until_, spare_used_until_) > now + kBudgetBurst / 2) return false;
+  spare_used_until_ = std::max(spare_used_until_, now) + 2 * kBudgetPerGroup;
+  return true;
 }
 
 Task<Result<Offsets>> Client::fetch_commits(std::string group, Partitions partitions) {
-  co_await wait_for_budget();
+  budget_used_until_ = std::max(budget_used_until_, loop_.now()) + kBudgetPerGroup;
+  co_await sleep_until(budget_used_until_ - kBudgetBurst);
   const uintptr_t request = ++last_request_;
   Pending& pending = pending_[request];
   handle_->ask_commits(request, group, partitions);

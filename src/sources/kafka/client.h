@@ -23,8 +23,8 @@ class Client {
   // `leaders` has a leader for each of the partitions.
   Task<Result<Offsets>> log_offsets(LogEdge edge, const Leaders& leaders, const Partitions& partitions);
 
-  // Whether a call of `commits` would go out at once.
-  bool has_spare_budget() const;
+  // Whether a call of `commits` that could as well wait may go now. Such calls never hold up the others.
+  bool claim_spare_turn();
   // Whether the brokers have been seen to understand a question for all of a group's commits.
   bool lists_whole_groups() const { return lists_whole_groups_; }
   // The library may hold a dead connection or a former coordinator, which only a new client is sure to forget.
@@ -38,7 +38,6 @@ class Client {
 
   Task<Result<>> log_in();
   Task<Result<>> refresh_leaders();
-  Task<> wait_for_budget();
   Task<Result<Offsets>> fetch_commits(std::string group, Partitions partitions);
   Task<> hear_events();
   void take(Event event);
@@ -61,8 +60,8 @@ class Client {
   Time leaders_at_ = kLongAgo;
   bool leaders_doubted_ = false;
 
-  Semaphore budget_line_{1};
   Time budget_used_until_ = kLongAgo;
+  Time spare_used_until_ = kLongAgo;
   uintptr_t last_request_ = 0;
   std::map<uintptr_t, Pending> pending_;
 

@@ -94,7 +94,7 @@ Task<Result<bool>> GroupReader::still_caught_up(Client& client, const Leaders& l
   const bool had_caught_up =
       std::ranges::equal(positions_, partitions, {}, &Position::partition) &&
       std::ranges::all_of(positions_, [](const Position& at) { return at.committed.value_or(at.start) == at.end; });
-  if (!had_caught_up || (loop_.now() - measured_at_ > kRewindCheck && client.has_spare_budget())) co_return false;
+  if (!had_caught_up || (loop_.now() - measured_at_ > kRewindCheck && client.claim_spare_turn())) co_return false;
   CO_TRY(const Offsets ends, co_await client.log_offsets(LogEdge::end, leaders, partitions));
   co_return std::ranges::all_of(positions_, [&](const Position& at) { return ends.at(at.partition) == at.end; });
 }
