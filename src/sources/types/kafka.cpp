@@ -128,6 +128,9 @@ void kafka(SourceCatalog& catalog) {
           "Triggers with the same brokers and credentials share one client. It asks each broker for the ends of logs "
           "up to 10 times a second, and for the commits of up to 200 groups a second. The commits of a group that has "
           "caught up are read again when a log grows, and every 30 s. New partitions count within 15 s.\n\n"
+          "With `aws_msk_iam` and spate's own AWS identity, every broker, advertised ones included, must be a host of "
+          "MSK or be listed in `--allow-identity-host`. For MSK's hosts, `ca`, `cert` and `unsafeSsl` are then not "
+          "used.\n\n"
           "Unlike in KEDA, the cap is exact, the log's start is subtracted under `earliest`, a commit past the end "
           "counts as no lag, a group with no `topic` and no commits has no lag, `ca` is also trusted for the OAuth2 "
           "token endpoint, and Kerberos is not supported.",
