@@ -1,104 +1,119 @@
-#!/usr/bin/python3
 """Time from a push on an empty Redis list to the first Job, on a real API server.
 
 Each trial is its own idle ScaledJob, and trials start at random moments. `floor` is one bare create of the same Job,
-seen through the same watch: no autoscaler can be faster.
+seen through the same watch: no autoscaler can be faster. Then two bursts of 500 Jobs follow. During one, a push makes
+a ScaledObject write to /scale, and during the other a bare write is made.
 """
 
-import argparse
+import contextlib
 import json
-import os
 import random
 import statistics
-import sys
 import threading
 import time
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e"))
-
+from stage import Sightings, create_idle_deployment, elapsed, new_parser, positive, stage
 from support.jobs import scaled_job
-from support.kube_api import collection
-from support.run import Run
+from support.kube_api import Json, collection
 from support.scene import Scene
-from support.servers.kubernetes import ControlPlane
-from support.servers.redis import RedisServer
-from support.spate import ROOT, Spate
-from support.wait import until
+from support.wait import NOT_YET, until
 
+BURST = 500
 # Suspended Jobs make no pods, which would load the machine and blur the next trial.
 SUSPENDED = {"suspend": True}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--spate", type=Path, default=ROOT / "build/spate", metavar="BINARY")
-    parser.add_argument("--trials", type=int, default=15)
-    parser.add_argument("--items", type=int, default=1, help="pushed at once in each trial, at one Job an item")
-    options = parser.parse_args()
-    os.environ["SPATE"] = str(options.spate.resolve())
-    run = Run.begin()
-    try:
-        bed = run.new_bed("first-job")
-        scene = Scene(ControlPlane(bed), RedisServer(bed), Spate(bed))
-        scene.start_spate()
-        print(json.dumps(measure(scene, options.trials, options.items)))
-        bed.close()
-    finally:
-        run.leave()
-
-
-def watch_jobs(scene: Scene) -> dict[str, list[float]]:
+class JobSightings:
     """When each Job appears, by the name of its ScaledJob, or by its own."""
-    seen: dict[str, list[float]] = {}
-    changes = scene.cluster.watch(collection("batch/v1", "Job", scene.namespace))
 
-    def observe() -> None:
-        for change, job in changes:
-            now, metadata = time.monotonic(), job["metadata"]
-            if change == "ADDED":
-                seen.setdefault(metadata["labels"].get("scaledjob.keda.sh/name", metadata["name"]), []).append(now)
+    def __init__(self, scene: Scene) -> None:
+        self.times: dict[str, list[float]] = {}
+        changes = scene.cluster.watch(collection("batch/v1", "Job", scene.namespace))
+        threading.Thread(target=self._observe, args=[changes], daemon=True).start()
 
-    threading.Thread(target=observe, daemon=True).start()
-    return seen
+    def wait_for(self, name: str, jobs: int) -> float:
+        """When that many had been seen."""
+        until(lambda: len(self.times.get(name, [])) >= jobs, f"{jobs} Jobs of {name}", within=120)
+        return self.times[name][jobs - 1]
+
+    def _observe(self, changes: Iterator[tuple[str, Json]]) -> None:
+        with contextlib.suppress(*NOT_YET):  # The watch breaks off when the cluster stops.
+            for change, job in changes:
+                now, metadata = time.monotonic(), job["metadata"]
+                if change == "ADDED":
+                    owner = metadata["labels"].get("scaledjob.keda.sh/name", metadata["name"])
+                    self.times.setdefault(owner, []).append(now)
 
 
-def measure(scene: Scene, count: int, items: int) -> dict[str, float]:
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--trials", type=positive, default=9)
+    options = parser.parse_args()
+    with stage(options) as scene:
+        jobs = JobSightings(scene)
+        print(json.dumps(measure_first_job(scene, jobs, options.trials) | measure_bursts(scene, jobs)))
+
+
+def create_idle_scaled_jobs(scene: Scene, names: list[str]) -> Json:
+    """Returns the spec of their Jobs."""
+    for name in names:
+        manifest = scaled_job(scene.list_trigger(name, listLength="1"), name, job=SUSPENDED, maxReplicaCount=BURST)
+        scene.create(manifest)
+    for name in names:
+        scene.shows("Ready", "True", "ScaledJob", name)
+    return dict(manifest["spec"]["jobTargetRef"])
+
+
+def measure_first_job(scene: Scene, jobs: JobSightings, count: int) -> dict[str, float]:
     trials = [f"trial-{i}" for i in range(count)]
     floors = [f"floor-{i}" for i in range(count)]
-    for name in trials:
-        manifest = scaled_job(scene.list_trigger(name, listLength="1"), name, job=SUSPENDED, maxReplicaCount=items)
-        scene.create(manifest)
-    for name in trials:
-        scene.shows("Ready", "True", "ScaledJob", name)
-    bare = {"apiVersion": "batch/v1", "kind": "Job", "spec": manifest["spec"]["jobTargetRef"]}
-    seen = watch_jobs(scene)
+    bare = {"apiVersion": "batch/v1", "kind": "Job", "spec": create_idle_scaled_jobs(scene, trials)}
     began: dict[str, float] = {}
-
-    def wait_for(name: str, jobs: int) -> None:
-        until(lambda: len(seen.get(name, [])) == jobs, f"{jobs} Jobs of {name}")
-
     for trial, floor in zip(trials, floors, strict=True):
-        time.sleep(random.uniform(1, 3))
+        time.sleep(random.uniform(0.2, 0.4))
         began[floor] = time.monotonic()
         scene.create(bare | {"metadata": {"name": floor}})
-        wait_for(floor, 1)
-        time.sleep(random.uniform(1, 3))
+        time.sleep(random.uniform(0.2, 1.2))
         began[trial] = time.monotonic()
-        scene.redis.call("RPUSH", scene.key(trial), *["x"] * items)
-        wait_for(trial, items)
-
-    def seconds(names: list[str], index: int) -> list[float]:
-        return [round(seen[name][index] - began[name], 4) for name in names]
-
-    floor_s, first_job_s = statistics.median(seconds(floors, 0)), statistics.median(seconds(trials, 0))
+        scene.redis.put(scene.key(trial), 1)
+    seen = {name: jobs.wait_for(name, 1) for name in began}
+    floor_s, first_job_s = (statistics.median(elapsed(names, began, seen)) for names in (floors, trials))
     return {
         "floor_s": round(floor_s, 4),
         "first_job_s": round(first_job_s, 4),
-        "first_job_worst_s": max(seconds(trials, 0)),
+        "first_job_worst_s": max(elapsed(trials, began, seen)),
         "times_floor": round(first_job_s / floor_s, 2),
-        "all_jobs_s": round(statistics.median(seconds(trials, -1)), 4),
     }
+
+
+def measure_bursts(scene: Scene, jobs: JobSightings) -> dict[str, float]:
+    for name in ("scaled", "bare"):
+        create_idle_deployment(scene, name)
+    scene.scaled_object(scene.list_trigger("scaled"), name="scaled")
+    scene.shows("Ready", "True", "ScaledObject", "scaled")
+    create_idle_scaled_jobs(scene, ["burst-scaled", "burst-bare"])
+    replicas = Sightings(scene, 1)
+
+    def during_burst(name: str, write: Callable[[], object]) -> tuple[float, float]:
+        """The seconds until the write is seen, and until the last Job is."""
+        burst = f"burst-{name}"
+        time.sleep(2)
+        pushed = time.monotonic()
+        scene.redis.put(scene.key(burst), BURST)
+        jobs.wait_for(burst, 1)
+        began = time.monotonic()
+        write()
+        replicas.wait_for([name])
+        ended = jobs.wait_for(burst, BURST)
+        if ended < began:
+            raise RuntimeError("the burst was over before the write began")
+        return round(replicas.first[name] - began, 4), round(ended - pushed, 4)
+
+    scale = f"{scene.path('apps/v1', 'Deployment', 'bare')}/scale"
+    write_s, all_jobs_s = during_burst("scaled", lambda: scene.redis.put(scene.key("scaled"), 1))
+    bare_s, _ = during_burst("bare", lambda: scene.cluster.call("PATCH", scale, {"spec": {"replicas": 1}}))
+    return {"all_jobs_s": all_jobs_s, "scale_write_during_burst_s": write_s, "bare_write_during_burst_s": bare_s}
 
 
 if __name__ == "__main__":
