@@ -1,11 +1,19 @@
 #include "engine/jobs/cleaner.h"
 
-#include "engine/jobs/starter.h"
+#include <algorithm>
 
 namespace spate {
 namespace {
 
 constexpr size_t kDeletesAtOnce = 8;
+
+// A full quota may be cured by the rollout itself.
+bool is_full_quota(const Error& error) { return error.status == 403 && error.message.contains("exceeded quota"); }
+
+// An expired token, a timeout, a conflict or throttling says nothing of the Job.
+bool is_verdict(const Error& error) {
+  return error.status / 100 == 4 && std::ranges::count(std::array{401, 408, 409, 429}, error.status) == 0;
+}
 
 }  // namespace
 
@@ -22,16 +30,15 @@ JobCleaner::JobCleaner(Loop& loop, const ScaledJob& object, JobHost& host, JobLe
 Time JobCleaner::clean() {
   if (loop_.now() < next_try_) return next_try_;
   if (removing_.size() >= kDeletesAtOnce) return kNever;
-  std::vector<const JobView*> jobs;
-  bool rolling_out = false;
-  for (const auto& [name, record] : ledger_.records()) {
-    if (record.stage != JobLedger::Stage::shown) continue;
-    if (!record.removal) jobs.push_back(&record.view);
-    rolling_out = rolling_out || record.removal == Removal::Cause::rollout;
-  }
+  bool rolling_out = std::ranges::any_of(ledger_.records(), [](const auto& entry) {
+    return entry.second.stage == JobLedger::Stage::shown && entry.second.removal == Removal::Cause::rollout;
+  });
   Time review_at = kNever;
-  for (const auto& [job, cause] : jobs_to_remove(object_, jobs)) {
-    if (cause == Removal::Cause::rollout && !may_roll_out()) continue;
+  for (const auto& [job, cause] : due_removals()) {
+    if (cause == Removal::Cause::rollout && !may_roll_out()) {
+      review_at = std::min(review_at, next_rehearsal());
+      continue;
+    }
     rolling_out = rolling_out || cause == Removal::Cause::rollout;
     JobLedger::Record& record = *ledger_.find(job->name);
     if (loop_.now() < record.keep_until) {
@@ -45,27 +52,49 @@ Time JobCleaner::clean() {
   return review_at;
 }
 
+std::vector<Removal> JobCleaner::due_removals() const {
+  std::vector<const JobView*> jobs;
+  for (const auto& [name, record] : ledger_.records()) {
+    if (record.stage == JobLedger::Stage::shown && !record.removal) jobs.push_back(&record.view);
+  }
+  return jobs_to_remove(object_, jobs);
+}
+
+Time JobCleaner::review_refusal() {
+  if (!refusal_) return kNever;
+  const auto is_outdated = [](const Removal& removal) { return removal.cause == Removal::Cause::rollout; };
+  if (std::ranges::any_of(due_removals(), is_outdated)) return may_roll_out() ? kNever : next_rehearsal();
+  edited();
+  return kNever;
+}
+
 void JobCleaner::edited() {
   rehearsal_ = {};
   rehearsed_ = false;
   refusal_.reset();
+  between_rehearsals_.reset();
+  rehearse_at_ = kLongAgo;
 }
 
 // A slip in the template must not cost the work of the Jobs that are running.
 bool JobCleaner::may_roll_out() {
-  if (!rehearsed_ && !rehearsal_.busy()) rehearsal_ = Running(loop_, rehearse(), changed_);
-  return rehearsed_ && !refusal_;
+  if (!rehearsed_ && !rehearsal_.busy() && loop_.now() >= rehearse_at_)
+    rehearsal_ = Running(loop_, rehearse(), changed_);
+  return rehearsed_;
 }
+
+// One that is under way reports its own end.
+Time JobCleaner::next_rehearsal() const { return rehearse_at_ > loop_.now() ? rehearse_at_ : kNever; }
 
 Task<> JobCleaner::rehearse() {
   const auto outcome = co_await host_.rehearse(ledger_.names().prefix() + "0");
-  if (!outcome && outcome.error().status / 100 != 4) {
-    next_try_ = loop_.now() + backoff_.next();
+  if (outcome || is_full_quota(outcome.error())) {
+    rehearsed_ = true;
+    refusal_.reset();
     co_return;
   }
-  rehearsed_ = true;
-  // Any other refusal, such as a full quota, may be cured by the rollout itself.
-  if (!outcome && is_bad_template(outcome.error())) refusal_ = outcome.error();
+  rehearse_at_ = loop_.now() + between_rehearsals_.next();
+  if (is_verdict(outcome.error())) refusal_ = outcome.error();
 }
 
 Task<> JobCleaner::remove(JobView job, Removal::Cause cause) {

@@ -15,6 +15,8 @@ class JobCleaner {
 
   // Returns when to call again.
   Time clean();
+  // Looks whether the refusal still holds. Returns when to call again.
+  Time review_refusal();
   void edited();
   void tell_gone(const JobLedger::Record& record);
 
@@ -22,7 +24,9 @@ class JobCleaner {
   const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
+  std::vector<Removal> due_removals() const;
   bool may_roll_out();
+  Time next_rehearsal() const;
   Task<> rehearse();
   Task<> remove(JobView job, Removal::Cause cause);
   void tell_rollout(bool under_way);
@@ -37,6 +41,8 @@ class JobCleaner {
   bool rehearsed_ = false;
   bool rolling_out_ = false;
   std::optional<Error> refusal_;
+  Backoff between_rehearsals_{500ms, 1min};
+  Time rehearse_at_ = kLongAgo;
   Backoff backoff_{500ms, 1min};
   Time next_try_ = kLongAgo;
   log::Trouble trouble_;

@@ -30,6 +30,7 @@ struct JobPod {
   std::string container;  // The first.
   bool started = false;   // Running, or succeeded.
   bool deleting = false;
+  bool live = false;                    // Its containers' exits are still to be heard of.
   std::vector<std::string> conditions;  // Those that are true.
   std::vector<Incident> incidents;
 };

@@ -67,25 +67,36 @@ void JobNews::pod_seen(const JobPod& pod) {
   if (!job.present) job.uid = pod.job_uid;
   job.pod = pod.name;
   job.container = pod.container;
+  if (pod.live) {
+    job.live_pods.insert(pod.name);
+  } else {
+    job.live_pods.erase(pod.name);
+  }
   for (Incident incident : pod.incidents) {
     if (!told_by_pod_[pod.name].insert(incident.key).second) continue;
     // To be killed along with its Job is no failure.
     if (pod.deleting && (!job.present || job.deleting) && incident.kind != Kind::succeeded) continue;
+    bool has_event = true;
     if (incident.kind == Kind::failed) {
       job.pod_failed = true;
       if (pod.deleting && job.failure && job.failure->reason == kDeadline) {
-        if (std::exchange(job.failure_told, true)) continue;
+        has_event = !std::exchange(job.failure_told, true);
         incident.key = job.failure->key;
         incident.reason = kDeadline;
       }
     }
-    offer({pod.job, pod.name, std::move(incident)}, !caught_up_);
+    offer({pod.job, pod.name, std::move(incident), has_event}, !caught_up_);
   }
+  tell_once_pods_end(pod.job, job);
 }
 
 void JobNews::pod_gone(const JobPod& pod) {
   told_by_pod_.erase(pod.name);
-  if (const auto job = jobs_.find(pod.job); job != jobs_.end() && !job->second.present) jobs_.erase(job);
+  const auto job = jobs_.find(pod.job);
+  if (job == jobs_.end()) return;
+  job->second.live_pods.erase(pod.name);
+  tell_once_pods_end(job->first, job->second);
+  if (!job->second.present) jobs_.erase(job);
 }
 
 void JobNews::pod_refused(const std::string& job, Incident incident) {
@@ -97,9 +108,17 @@ void JobNews::pod_refused(const std::string& job, Incident incident) {
 void JobNews::tell_due_failures() {
   while (!failures_due_.empty() && failures_due_.begin()->first <= loop_.now()) {
     const auto due = failures_due_.extract(failures_due_.begin());
-    if (const auto job = jobs_.find(due.mapped()); job != jobs_.end()) tell_job_failure(job->first, job->second);
+    const auto job = jobs_.find(due.mapped());
+    if (job == jobs_.end() || !job->second.failure) continue;
+    job->second.failure_due = true;
+    tell_once_pods_end(job->first, job->second);
   }
   if (!failures_due_.empty()) failure_alarm_.at(failures_due_.begin()->first);
+}
+
+// A pod may take its whole grace period to die, and only then has an exit code.
+void JobNews::tell_once_pods_end(const std::string& name, Job& job) {
+  if (job.failure_due && job.live_pods.empty()) tell_job_failure(name, job);
 }
 
 void JobNews::tell_job_failure(const std::string& name, Job& job) {
@@ -162,6 +181,7 @@ void JobNews::tell(const Story& story) {
     text += ": " + words;
   }
   status_.log(log::Level::warning, failed ? "pod failed" : "pod cannot start", fields);
+  if (!story.has_event) return;
   post(event_key(incident), {Event::Type::warning, failed ? "JobPodFailed" : "JobPodCannotStart", std::move(text)});
 }
 

@@ -27,21 +27,25 @@ class JobNews {
     std::string job;
     std::string pod;
     Incident incident;
+    bool has_event = true;
   };
   struct Job {
     std::string uid;
     std::string pod;  // The latest, and its first container.
     std::string container;
+    std::set<std::string> live_pods;
     bool present = false;
     bool deleting = false;
     bool pod_failed = false;
     bool refusal_told = false;
+    bool failure_due = false;
     bool failure_told = false;
     bool failed_before_start = false;
     std::optional<Incident> failure;
   };
 
   void tell_job_failure(const std::string& name, Job& job);
+  void tell_once_pods_end(const std::string& name, Job& job);
   void tell_due_failures();
   void offer(Story story, bool from_before_start);
   Task<> tell_missed();

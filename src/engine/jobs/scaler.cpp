@@ -157,6 +157,7 @@ bool JobScaler::act(const JobDemand& demand) {
     }
     evaluation_.no_later_than(next_refresh_);
   }
+  evaluation_.no_later_than(cleaner_.review_refusal());
   if (!cleaner_.refusal())
     evaluation_.no_later_than(starter_.start(plan.create, reason_for(object_, demand, plan.running)));
   if (demand.complete) evaluation_.no_later_than(cleaner_.clean());

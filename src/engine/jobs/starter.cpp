@@ -13,14 +13,15 @@ constexpr int kMostUnsent = 1000;
 constexpr Duration kLongestOutageRetry = 2s;
 constexpr Duration kShortestRefusalRetry = 1s;
 constexpr Duration kPatienceWithWatch = 30s;
+constexpr Duration kBetweenEvents = 1min;
 constexpr int kBadRequest = 400;
 constexpr int kInvalid = 422;
 
 bool is_refusal(const Error& error) { return error.status / 100 == 4; }
 
-}  // namespace
-
 bool is_bad_template(const Error& error) { return error.status == kBadRequest || error.status == kInvalid; }
+
+}  // namespace
 
 JobStarter::JobStarter(Loop& loop, JobHost& host, JobLedger& ledger, StatusKeeper& status,
                        std::function<void()> changed)
@@ -76,8 +77,15 @@ Task<> JobStarter::send() {
   changed_();
   if (const int count = std::exchange(untold_, 0); count > 0) {
     status_.log(log::Level::info, "created Jobs", Json::object({{"count", count}, {"reason", reason_}}));
-    status_.event({Event::Type::normal, "KEDAJobsCreated", fmt::format("Created {} jobs: {}", count, reason_)});
+    unposted_ += count;
+    event_alarm_.no_later_than(std::max(next_event_, loop_.now()));
   }
+}
+
+void JobStarter::post_created() {
+  next_event_ = loop_.now() + kBetweenEvents;
+  status_.event({Event::Type::normal, "KEDAJobsCreated",
+                 fmt::format("Created {} jobs: {}", std::exchange(unposted_, 0), reason_)});
 }
 
 void JobStarter::failed(Error error, const std::string& name) {

@@ -8,9 +8,6 @@
 
 namespace spate {
 
-// Whether the server found fault with the Job itself, so that only an edit can help.
-bool is_bad_template(const Error& error);
-
 // Creates the Jobs that were decided on, several at a time, and backs off while that fails.
 class JobStarter {
  public:
@@ -32,6 +29,7 @@ class JobStarter {
  private:
   Task<> send();
   void failed(Error error, const std::string& name);
+  void post_created();
   Task<> verify();
 
   Loop& loop_;
@@ -43,11 +41,14 @@ class JobStarter {
   std::deque<std::string> unsent_;
   int senders_ = 0;
   int untold_ = 0;
+  int unposted_ = 0;
+  Time next_event_ = kLongAgo;
   bool answered_ = false;
   std::string reason_;
   std::optional<Error> failure_;
   Backoff backoff_{200ms, 1min};
   Time next_try_ = kLongAgo;
+  Alarm event_alarm_{loop_, [this] { post_created(); }};
   TaskGroup sending_;
   Running verifying_;
 };

@@ -48,7 +48,9 @@ class PodReader {
     for (const auto container : status_["containerStatuses"].items()) read_container(container, false);
     if (const auto held = condition(pod_, "PodScheduled", "False"); held["reason"].text() == "Unschedulable")
       found_.push_back({Kind::cannot_start, "unschedulable", {}, {}, "Unschedulable", message_of(held)});
-    if (status_["phase"].text() == "Failed") read_failure();
+    // An evicted pod's containers end before its phase does.
+    const bool evicted = has_failed_container_ && !condition(pod_, "DisruptionTarget").is_null();
+    if (evicted || status_["phase"].text() == "Failed") read_failure();
     return std::move(found_);
   }
 
@@ -58,6 +60,7 @@ class PodReader {
     for (const char* state : {"lastState", "state"}) {
       if (const auto end = container[state]["terminated"]; end.is_object()) read_end(name, end, init);
     }
+    if (!init && container["state"]["terminated"]["exitCode"].integer().value_or(0) != 0) has_failed_container_ = true;
     const JsonView waiting = container["state"]["waiting"];
     const auto reason = waiting["reason"].text("ContainerCreating");
     // ErrImagePull and ImagePullBackOff take turns, and are one fact.
@@ -93,6 +96,7 @@ class PodReader {
 
   JsonView pod_;
   JsonView status_;
+  bool has_failed_container_ = false;
   std::vector<Incident> found_;
 };
 
@@ -151,6 +155,7 @@ JobPod read_pod(JsonView pod) {
               .container = pod["spec"]["containers"].at(0)["name"].string(),
               .started = phase == "Running" || phase == "Succeeded",
               .deleting = !metadata["deletionTimestamp"].is_null(),
+              .live = phase == "Pending" || phase == "Running",
               .incidents = PodReader(pod).incidents()};
   for (const auto item : pod["status"]["conditions"].items()) {
     if (item["status"].text() == "True") view.conditions.push_back(item["type"].string());

@@ -115,6 +115,86 @@ TEST(JobEngine, ARefusedTemplateBacksOffAndKeepsTheRunningJobs) {
   EXPECT_EQ(find_condition(bench.status, "Ready").status, "False");
 }
 
+void edit_with_two_running(JobBench& bench, const Error& dry_run_answer) {
+  bench.fill(2);
+  ScaledJob object = scaled_job("{}");
+  bench.apply(object);
+  bench.loop.advance(1s);
+  bench.faults.dry_run_refusal = dry_run_answer;
+  ++object.generation;
+  bench.apply(object);
+  bench.loop.advance(5min);
+}
+
+TEST(JobEngine, ARolloutWaitsUntilItsDryRunPasses) {
+  for (const auto& [status, ready] :
+       {std::pair(422, "False"), {403, "False"}, {401, "True"}, {429, "True"}, {500, "True"}}) {
+    JobBench bench;
+    edit_with_two_running(bench, {"denied", status});
+    EXPECT_EQ(bench.count_logged("Job deleted"), 0) << status;
+    EXPECT_EQ(find_condition(bench.status, "Ready").status, ready) << status;
+    bench.faults = {};
+    EXPECT_EQ(bench.made_after(2min), 4) << status;
+    EXPECT_EQ(find_condition(bench.status, "Ready").status, "True") << status;
+  }
+}
+
+TEST(JobEngine, AFullQuotaDoesNotHoldARollout) {
+  JobBench bench;
+  edit_with_two_running(bench, {"is forbidden: exceeded quota: jobs", 403});
+  EXPECT_EQ(bench.count_logged("Job deleted"), 2);
+}
+
+TEST(JobEngine, ARefusedDryRunEndsWithTheLastOutdatedJob) {
+  JobBench bench;
+  edit_with_two_running(bench, {"denied", 403});
+  for (const auto& [name, job] : std::exchange(bench.jobs, {})) bench.observer().job_gone(name);
+  EXPECT_EQ(bench.made_after(5s), 4);
+}
+
+TEST(JobEngine, ADeadlineWaitsForItsPodsToDie) {
+  for (const bool shows_exit : {true, false}) {
+    JobBench bench;
+    bench.apply(scaled_job("{}"));
+    bench.loop.advance(1s);
+    std::vector<JobPod> pods;
+    bench.observer().job_seen(
+        {.name = "j", .uid = "u", .finished = bench.loop.wall(), .failure_reason = "DeadlineExceeded"});
+    for (const char* name : {"a", "b"}) {
+      pods.push_back({.name = name, .job = "j", .job_uid = "u", .deleting = true, .live = true});
+      bench.observer().pod_seen(pods.back());
+    }
+    bench.loop.advance(30s);
+    EXPECT_TRUE(bench.events.empty());
+    for (JobPod& pod : pods) {
+      pod.incidents = {{Incident::Kind::failed, pod.name, "worker", 137, {}, {}, bench.loop.wall()}};
+      if (shows_exit) bench.observer().pod_seen(pod);
+      bench.observer().pod_gone(pod);
+    }
+    ASSERT_EQ(bench.events.size(), 1);
+    EXPECT_EQ(bench.events.begin()->second.message.contains("137"), shows_exit);
+    EXPECT_EQ(bench.count_logged("DeadlineExceeded"), shows_exit ? 2 : 1);
+  }
+}
+
+TEST(JobEngine, ATrickleOfJobsIsCountedInOneEventAMinute) {
+  JobBench bench;
+  bench.apply(scaled_job("{successfulJobsHistoryLimit: 0}"));
+  for (int item = 0; item < 1000; ++item) {
+    bench.fill(1);
+    bench.loop.advance(1s);
+    bench.fill(0);
+    finish_all(bench);
+    bench.loop.advance(2s);
+  }
+  ASSERT_EQ(bench.made_after(1min), 1000);
+  std::erase_if(bench.reported, [](const Event& event) { return event.reason != "KEDAJobsCreated"; });
+  EXPECT_LE(bench.reported.size(), 51);
+  int counted = 0;
+  for (const Event& event : bench.reported) counted += std::stoi(event.message.substr(event.message.find(' ')));
+  EXPECT_EQ(counted, 1000);
+}
+
 TEST(JobEngine, AJobThatTheWatchNeverShowsCountsOnlyWhileItExists) {
   JobBench bench;
   bench.faults.watch_is_blind = true;

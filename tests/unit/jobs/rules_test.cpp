@@ -171,5 +171,22 @@ TEST(PodIncidents, OneRunKeepsItsKeyWhenItBecomesTheLastState) {
   EXPECT_NE(key("lastState", "a"), key("lastState", "b"));
 }
 
+TEST(JobPods, AnEvictionHasOneKeyBeforeAndAfterThePhaseChanges) {
+  const auto evicted = [](const std::string& phase) {
+    const auto pod = parse_yaml("status: {phase: " + phase +
+                                ", conditions: [{type: DisruptionTarget, status: 'True', reason: Preempted}],"
+                                " containerStatuses: [{name: w, state: {terminated: {exitCode: 137}}}]}");
+    return read_pod(pod.value());
+  };
+  const JobPod before = evicted("Running");
+  const JobPod after = evicted("Failed");
+  ASSERT_EQ(before.incidents.size(), 1);
+  ASSERT_EQ(after.incidents.size(), 1);
+  EXPECT_EQ(before.incidents[0].key, after.incidents[0].key);
+  EXPECT_EQ(before.incidents[0].reason, "Preempted");
+  EXPECT_TRUE(before.live);
+  EXPECT_FALSE(after.live);
+}
+
 }  // namespace
 }  // namespace spate

@@ -35,6 +35,7 @@ class JobBench final : private JobPlatform, private Platform {
     bool watch_is_blind = false;
     bool queue_is_down = false;
     std::optional<Error> refusal;
+    std::optional<Error> dry_run_refusal;
   };
   struct Job {
     JobView view;
@@ -76,6 +77,8 @@ class JobBench final : private JobPlatform, private Platform {
     show_pod(name);
     show_job(name);
   }
+  // Shows a state of the test's own making.
+  JobObserver& observer() { return host_->observer(); }
   std::vector<std::string> unfinished() const {
     std::vector<std::string> names;
     for (const auto& [name, job] : jobs) {
@@ -101,6 +104,7 @@ class JobBench final : private JobPlatform, private Platform {
   std::function<void(const JobView&)> on_delete;
   Json status;
   std::map<std::string, Event> events;
+  std::vector<Event> reported;
   std::vector<std::string> logged;
 
  private:
@@ -145,7 +149,8 @@ class JobBench final : private JobPlatform, private Platform {
       return call([&bench = bench_, job] { bench.erase(job); });
     }
     Task<Result<>> rehearse(std::string /*name*/) override {
-      return call([] {});
+      if (bench_.faults.dry_run_refusal) co_return fail(*bench_.faults.dry_run_refusal);
+      co_return co_await call([] {});
     }
     Task<Result<bool>> exists(std::string name) override { co_return bench_.jobs.contains(name); }
     void post(const std::string& key, const Event& event) override { bench_.events.emplace(key, event); }
@@ -154,6 +159,8 @@ class JobBench final : private JobPlatform, private Platform {
       for (const auto& [key, event] : bench_.events) keys.insert(key);
       co_return keys;
     }
+
+    JobObserver& observer() { return observer_; }
 
     // Each of the two watches keeps its own order.
     void send(bool of_pods, Change change) {
@@ -199,7 +206,7 @@ class JobBench final : private JobPlatform, private Platform {
    public:
     explicit Status(JobBench& bench) : bench_(bench) {}
     void status(Json written) override { bench_.status = std::move(written); }
-    void event(Event /*event*/) override {}
+    void event(Event event) override { bench_.reported.push_back(std::move(event)); }
 
    private:
     JobBench& bench_;
