@@ -20,6 +20,7 @@ from support.scene import Scene
 from support.wait import NOT_YET, until
 
 BURST = 500
+WRITES_IN_A_BURST = 9
 # Suspended Jobs make no pods, which would load the machine and blur the next trial.
 SUSPENDED = {"suspend": True}
 
@@ -88,31 +89,38 @@ def measure_first_job(scene: Scene, jobs: JobSightings, count: int) -> dict[str,
 
 
 def measure_bursts(scene: Scene, jobs: JobSightings) -> dict[str, float]:
-    for name in ("scaled", "bare"):
+    """Each kind of write is made several times during one burst, and the median is given."""
+    scaled, bare = ([f"{kind}-{i}" for i in range(WRITES_IN_A_BURST)] for kind in ("scaled", "bare"))
+    for name in scaled + bare:
         create_idle_deployment(scene, name)
-    scene.scaled_object(scene.list_trigger("scaled"), name="scaled")
-    scene.shows("Ready", "True", "ScaledObject", "scaled")
+    for name in scaled:
+        scene.scaled_object(scene.list_trigger(name), name=name)
+        scene.shows("Ready", "True", "ScaledObject", name)
     create_idle_scaled_jobs(scene, ["burst-scaled", "burst-bare"])
     replicas = Sightings(scene, 1)
 
-    def during_burst(name: str, write: Callable[[], object]) -> tuple[float, float]:
-        """The seconds until the write is seen, and until the last Job is."""
-        burst = f"burst-{name}"
-        time.sleep(2)
+    def during_burst(burst: str, names: list[str], write: Callable[[str], object]) -> tuple[float, float]:
+        """The seconds until a write is seen, and until the last Job is."""
+        time.sleep(5)
         pushed = time.monotonic()
         scene.redis.put(scene.key(burst), BURST)
         jobs.wait_for(burst, 1)
-        began = time.monotonic()
-        write()
-        replicas.wait_for([name])
+        began = {}
+        for name in names:
+            time.sleep(0.1)
+            began[name] = time.monotonic()
+            write(name)
+        replicas.wait_for(names)
         ended = jobs.wait_for(burst, BURST)
-        if ended < began:
-            raise RuntimeError("the burst was over before the write began")
-        return round(replicas.first[name] - began, 4), round(ended - pushed, 4)
+        if ended < max(began.values()):
+            raise RuntimeError("the burst was over before the last write began")
+        return statistics.median(elapsed(names, began, replicas.first)), round(ended - pushed, 4)
 
-    scale = f"{scene.path('apps/v1', 'Deployment', 'bare')}/scale"
-    write_s, all_jobs_s = during_burst("scaled", lambda: scene.redis.put(scene.key("scaled"), 1))
-    bare_s, _ = during_burst("bare", lambda: scene.cluster.call("PATCH", scale, {"spec": {"replicas": 1}}))
+    def write_directly(name: str) -> None:
+        scene.cluster.call("PATCH", f"{scene.path('apps/v1', 'Deployment', name)}/scale", {"spec": {"replicas": 1}})
+
+    write_s, all_jobs_s = during_burst("burst-scaled", scaled, lambda name: scene.redis.put(scene.key(name), 1))
+    bare_s, _ = during_burst("burst-bare", bare, write_directly)
     return {"all_jobs_s": all_jobs_s, "scale_write_during_burst_s": write_s, "bare_write_during_burst_s": bare_s}
 
 
