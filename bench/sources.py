@@ -47,7 +47,16 @@ def start_redis(scene: Scene, _: contextlib.ExitStack) -> dict[str, Source]:
         if count:
             redis.put(key, count)
 
+    def add_for_group(stream: str, count: int) -> None:
+        if count:
+            redis.put_entries(stream, count)
+        else:
+            redis.call("XGROUP", "CREATE", stream, "workers", "0", "MKSTREAM")
+
     return {
+        "redis-streams-lag": Source(
+            partial(redis.stream_trigger, consumerGroup="workers", lagCount="5"), add_for_group
+        ),
         "redis": Source(partial(redis.trigger, listLength="5"), push),
         "redis-streams": Source(partial(redis.stream_trigger, streamLength="5"), redis.put_entries),
     }

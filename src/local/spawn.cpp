@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -70,7 +72,10 @@ Failure become(const Image& image, const Launch& launch, const SpawnOptions& opt
   setrlimit(RLIMIT_NOFILE, &options.open_files);
   if (!launch.folder.empty() && chdir(launch.folder.c_str()) != 0) return {Step::enter_folder, errno};
 
-  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  // The C library will not touch its own two signals, which make and others pass on ignored. All zeros is the default.
+  const std::array<uint64_t, 4> default_action{};
+  for (int number = 1; number < NSIG; ++number)
+    syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, sizeof(uint64_t));
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -73,7 +73,9 @@ def test_rates_scale_a_queue_that_stays_empty(scene, rabbitmq):
     names = {"MessageRate": "published", "DeliverGetRate": "delivered", "PublishedToDeliveredRatio": "ratio"}
     for mode, name in names.items():
         scene.deployment(0, name=name)
-        scene.scaled_object(rabbitmq.trigger(scheme="http", mode=mode, value="0.1"), name=name, maxReplicaCount=2)
+        # RabbitMQ samples every 5 s but collects every second here, so polls 5 s apart can miss the rate each time.
+        trigger = rabbitmq.trigger(scheme="http", mode=mode, value="0.1")
+        scene.scaled_object(trigger, name=name, maxReplicaCount=2, pollingInterval=1)
     channel = rabbitmq.channel()
 
     def pass_a_message_and_read():
