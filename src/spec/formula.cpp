@@ -155,7 +155,7 @@ class Evaluator {
       return reduce(node, values.items);
     }
     const bool predicate_optional = name == "count" || name == "sum";
-    if (given != (takes_predicate(name) ? 2U : 1U) && !(predicate_optional && given == 1)) {
+    if (given != (takes_predicate(name) ? 2U : 1U) && (!predicate_optional || given != 1)) {
       return fail_at(node.position, "{} takes {}", name,
                      takes_predicate(name) ? "a list and an expression in #" : "one argument");
     }

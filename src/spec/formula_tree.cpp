@@ -238,8 +238,8 @@ class Parser {
 
   bool sees(std::string_view token) {
     const std::string_view rest = text_.substr(skip_space());
-    return rest.starts_with(token) &&
-           !(is_word(token.back()) && rest.size() > token.size() && is_word(rest[token.size()]));
+    const bool word_goes_on = is_word(token.back()) && rest.size() > token.size() && is_word(rest[token.size()]);
+    return rest.starts_with(token) && !word_goes_on;
   }
 
   bool take(std::string_view token) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "support/engine_bench.h"
 
@@ -49,9 +50,9 @@ class Trial {
   // The longest the queue was at any time in the last `span`.
   double peak(Duration span) const {
     double most = 0;
-    for (auto load = loads_.rbegin(); load != loads_.rend(); ++load) {
-      most = std::max(most, load->second);
-      if (load->first <= bench_.loop.now() - span) break;
+    for (const auto& [since, length] : std::views::reverse(loads_)) {
+      most = std::max(most, length);
+      if (since <= bench_.loop.now() - span) break;
     }
     return most;
   }

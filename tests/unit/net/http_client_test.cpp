@@ -125,6 +125,7 @@ TEST(HttpClient, ManyRequestsAtOnceEachGetTheirOwnReply) {
   RecordingServer server(net);
   server.answer = [](const ServedRequest& request) { return text_response(200, request.body); };
   std::vector<Task<Result<HttpResponse>>> requests;
+  requests.reserve(200);
   for (size_t i = 0; i < 200; ++i) {
     requests.push_back(net.services.get<HttpClient>().send(
         {.method = "POST", .url = server.url(), .body = std::string(i * 200, 'x'), .timeout = 60s}));
