@@ -1,6 +1,7 @@
 """What spate costs the API server and the log when little happens."""
 
 import time
+from pathlib import Path
 
 from support.servers.redis import RedisServer
 
@@ -63,3 +64,18 @@ def test_a_lasting_error_is_not_logged_at_every_try(scene):
     scene.shows("Ready", "False")
     scene.stays(1, seconds=12)
     assert 1 <= sum(redis.address in str(record) for record in scene.controller.logs()) <= 3
+
+
+def test_sources_that_are_not_in_use_add_no_thread_or_connection(scene):
+    scene.deployment(0)
+    scene.fill(15)
+    scene.scaled_object()
+    scene.reaches(3)
+    process = Path("/proc", str(scene.controller.process.pid))
+
+    def threads_and_sockets():
+        sockets = [file for file in (process / "fd").iterdir() if str(file.readlink()).startswith("socket:")]
+        return len(list((process / "task").iterdir())), len(sockets)
+
+    # The health port, the API server and Redis.
+    scene.reaches((1, 3), threads_and_sockets)
