@@ -13,8 +13,9 @@ namespace {
 // A slower pod's answer is used by the next read.
 constexpr Duration kWaitForStragglers = 250ms;
 constexpr Duration kFrequent = 2s;
-// Over less than this, a rate is mostly noise.
-constexpr Duration kShortestRateWindow = 500ms;
+// Over less than this, a rate is mostly noise. It is below the half second between a poll and the second look before
+// a large scale-out, so that all the rates of that reading cover the same stretch.
+constexpr Duration kShortestRateWindow = 350ms;
 
 // Empty if nothing matches.
 Result<std::optional<double>> sum_of(const SampleSelector& selector, std::string_view page) {
@@ -35,6 +36,7 @@ Task<> PodScraper::ask(std::vector<const Pod*> pods) {
   for (const Pod* pod : pods) {
     wanted.insert(pod->uid);
     Scrape& entry = by_uid_[pod->uid];
+    entry.serving_for = frequent ? time_in_service(*pod, began - began_at_) : std::nullopt;
     if (!entry.request.busy())
       entry.request = Running(loop_, scrape(entry, url_of(*pod)), [this] { answered_.notify_all(); });
   }
@@ -52,6 +54,15 @@ Task<> PodScraper::ask(std::vector<const Pod*> pods) {
 const PodScraper::Answer* PodScraper::answer(const Pod& pod) const {
   const auto found = by_uid_.find(pod.uid);
   return found == by_uid_.end() ? nullptr : &found->second.answer;
+}
+
+// A pod that has only just started and become ready has counted from zero, so its first sample is already a rate.
+// Without it, each scale-out would hide part of the load for another read.
+std::optional<Duration> PodScraper::time_in_service(const Pod& pod, Duration since_last_ask) const {
+  // Kubernetes cuts its times to the second.
+  const Duration ready_for = loop_.wall() - pod.ready_changed_at - 1s;
+  if (!pod.ready.value_or(false) || pod.started_at < created_ || ready_for > kFrequent) return std::nullopt;
+  return std::max({ready_for, since_last_ask, kShortestRateWindow});
 }
 
 // The host is the pod's own address, whatever the manifest says.
@@ -106,6 +117,7 @@ void PodScraper::take_count(Scrape& scrape, double count) {
   const bool continues = scrape.count && count >= *scrape.count;
   if (continues && window < kShortestRateWindow) return;
   scrape.answer.value = continues ? std::optional((count - *scrape.count) / to_seconds(window)) : std::nullopt;
+  if (!scrape.count && scrape.serving_for) scrape.answer.value = count / to_seconds(*scrape.serving_for);
   scrape.count = count;
   scrape.counted_at = loop_.now();
 }

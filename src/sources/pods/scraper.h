@@ -44,12 +44,14 @@ class PodScraper {
     Answer answer;
     std::optional<double> count;
     Time counted_at;
+    std::optional<Duration> serving_for;  // Set while all that a new pod has counted is recent.
     Running request;
   };
 
   Task<> scrape(Scrape& scrape, Result<Url> url);
   Result<> take_page(Scrape& scrape, std::string_view page);
   void take_count(Scrape& scrape, double count);
+  std::optional<Duration> time_in_service(const Pod& pod, Duration since_last_ask) const;
   Result<Url> url_of(const Pod& pod) const;
 
   Loop& loop_;
@@ -57,6 +59,7 @@ class PodScraper {
   ScrapePlan plan_;
   Time began_at_ = kLongAgo;  // Of the last `ask`, and its end.
   Time asked_at_ = kLongAgo;
+  WallTime created_ = loop_.wall();
   Signal answered_;
   std::map<std::string, Scrape> by_uid_;
 };
