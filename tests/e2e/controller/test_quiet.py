@@ -37,7 +37,7 @@ def test_a_flickering_queue_costs_few_writes(scene):
         time.sleep(0.25)
     assert len(status_writes(scene)) - earlier_writes <= 4
     assert len(scene.requests()) - earlier_requests <= 8
-    assert scene.scalings() == [(0, 1)]
+    scene.reaches([(0, 1)], scene.scalings)
 
 
 def test_status_is_written_after_the_scale_and_not_ahead_of_it(scene):

@@ -68,7 +68,7 @@ def test_the_hpa_mirrors_the_object_and_is_written_once(scene, driver):
     )
     scene.reaches("keda-hpa-app", lambda: scene.status().get("hpaName"))
     scene.settles(1)
-    assert scene.scalings() == [(0, 1)]
+    scene.reaches([(0, 1)], scene.scalings)
     writes = hpa_writes(scene)
     scene.controller.stop()
     driver.start()
@@ -149,7 +149,7 @@ def test_pauses(scene, driver):
     scene.reaches(None, lambda: scene.status().get("hpaName"))
     annotate(scene, "paused-replicas", None)
     scene.reaches(3)  # The HPA needs no metrics to apply its bounds.
-    assert scene.scalings() == [(2, 5)]
+    scene.reaches([(2, 5)], scene.scalings)
 
 
 def test_an_idle_count_above_zero_holds(scene, driver):

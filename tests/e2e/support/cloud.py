@@ -48,5 +48,5 @@ def holds_through_faults(scene: Scene, server: StandIn) -> None:
         scene.tells(words)
     server.fault = None
     scene.shows("Ready", "True")
-    assert scene.scalings()[-1][1] == scene.replicas() == count
+    scene.reaches(([count], count), lambda: ([to for _, to in scene.scalings()[-1:]], scene.replicas()))
     assert all(to > before for before, to in scene.scalings())

@@ -69,7 +69,7 @@ def test_faults_hold_the_count(scene, external_scaler):
     external_scaler.fill("q", 20)
     external_scaler.start()
     scene.reaches(4)
-    assert scene.scalings() == [(1, 3), (3, 4)]
+    scene.reaches([(1, 3), (3, 4)], scene.scalings)
     shows_none_of(scene, "s3cret")
 
 
