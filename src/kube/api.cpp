@@ -40,6 +40,7 @@ Error to_error(const HttpResponse& response) {
 Api::Api(Services& services, ClusterConfig config)
     : loop_(services.loop()),
       http_(services.get<HttpClient>()),
+      transport_(services.find<ApiTransport>()),
       server_(config.server),
       own_namespace_(config.own_namespace),
       credentials_(services.get<EventLoop>(), std::move(config)),
@@ -84,7 +85,8 @@ Task<Result<Json>> Api::fetch(const ApiRequest& request) {
 Task<Result<std::unique_ptr<HttpExchange>>> Api::open(const ApiRequest& request) {
   for (bool last_try = false;; last_try = true) {
     CO_TRY(const auto credentials, co_await credentials_.get());
-    auto exchange = co_await http_.open(to_http(request, *credentials));
+    HttpRequest http = to_http(request, *credentials);
+    auto exchange = co_await (transport_ != nullptr ? (*transport_)(std::move(http)) : http_.open(std::move(http)));
     if (!exchange) co_return fail("API server {}: {}", server_.address.text(), exchange.error().message);
     if ((*exchange)->status / 100 == 2) {
       if (loop_.now() > traffic(Lane::background).held_until + kLongestHold)

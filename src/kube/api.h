@@ -36,6 +36,9 @@ struct ApiRequest {
   bool metadata_only = false;  // Of the object, or of the objects of a list (`limit` is set) or a watch.
 };
 
+// Where one is provided, it carries requests in place of the HttpClient. The fault simulation provides one.
+using ApiTransport = std::function<Task<Result<std::unique_ptr<HttpExchange>>>(HttpRequest)>;
+
 // Calls the API server. An error carries the server's own message and its HTTP status.
 class Api {
  public:
@@ -63,6 +66,7 @@ class Api {
 
   Loop& loop_;
   HttpClient& http_;
+  const ApiTransport* transport_;
   Url server_;
   std::string own_namespace_;
   Credentials credentials_;
