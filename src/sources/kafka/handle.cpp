@@ -13,9 +13,48 @@
 #include <span>
 
 #include "base/text.h"
+#include "sources/loaded_library.h"
 
 namespace spate::kafka {
 namespace {
+
+LoadedLibrary library("librdkafka.so.1", "librdkafka1");
+SPATE_LOADED(library, rd_kafka_AdminOptions_destroy);
+SPATE_LOADED(library, rd_kafka_AdminOptions_new);
+SPATE_LOADED(library, rd_kafka_AdminOptions_set_opaque);
+SPATE_LOADED(library, rd_kafka_AdminOptions_set_request_timeout);
+SPATE_LOADED(library, rd_kafka_conf_destroy);
+SPATE_LOADED(library, rd_kafka_conf_new);
+SPATE_LOADED(library, rd_kafka_conf_set);
+SPATE_LOADED(library, rd_kafka_conf_set_connect_cb);
+SPATE_LOADED(library, rd_kafka_conf_set_events);
+SPATE_LOADED(library, rd_kafka_conf_set_log_cb);
+SPATE_LOADED(library, rd_kafka_conf_set_opaque);
+SPATE_LOADED(library, rd_kafka_destroy_flags);
+SPATE_LOADED(library, rd_kafka_err2str);
+SPATE_LOADED(library, rd_kafka_event_destroy);
+SPATE_LOADED(library, rd_kafka_event_error);
+SPATE_LOADED(library, rd_kafka_event_error_string);
+SPATE_LOADED(library, rd_kafka_event_ListConsumerGroupOffsets_result);
+SPATE_LOADED(library, rd_kafka_event_opaque);
+SPATE_LOADED(library, rd_kafka_event_type);
+SPATE_LOADED(library, rd_kafka_group_result_partitions);
+SPATE_LOADED(library, rd_kafka_ListConsumerGroupOffsets);
+SPATE_LOADED(library, rd_kafka_ListConsumerGroupOffsets_destroy);
+SPATE_LOADED(library, rd_kafka_ListConsumerGroupOffsets_new);
+SPATE_LOADED(library, rd_kafka_ListConsumerGroupOffsets_result_groups);
+SPATE_LOADED(library, rd_kafka_metadata);
+SPATE_LOADED(library, rd_kafka_metadata_destroy);
+SPATE_LOADED(library, rd_kafka_new);
+SPATE_LOADED(library, rd_kafka_oauthbearer_set_token);
+SPATE_LOADED(library, rd_kafka_offsets_for_times);
+SPATE_LOADED(library, rd_kafka_queue_destroy);
+SPATE_LOADED(library, rd_kafka_queue_get_main);
+SPATE_LOADED(library, rd_kafka_queue_io_event_enable);
+SPATE_LOADED(library, rd_kafka_queue_poll);
+SPATE_LOADED(library, rd_kafka_topic_partition_list_add);
+SPATE_LOADED(library, rd_kafka_topic_partition_list_destroy);
+SPATE_LOADED(library, rd_kafka_topic_partition_list_new);
 
 constexpr int kCallTimeoutMs = std::chrono::duration_cast<std::chrono::milliseconds>(kCallTimeout).count();
 
@@ -107,6 +146,8 @@ Answer<Offsets> commits_in(rd_kafka_event_t* event) {
 }
 
 }  // namespace
+
+Result<> load_library() { return library.load(); }
 
 Fault Fault::timeout() { return {RD_KAFKA_RESP_ERR__TIMED_OUT}; }
 

@@ -16,6 +16,9 @@ inline constexpr Duration kCallTimeout = 5s;
 // The library takes quadratic time over a list of partitions.
 inline constexpr size_t kPartitionsPerRequest = 500;
 
+// Comes before any Handle, and before the text of a Fault.
+Result<> load_library();
+
 // An error code of Kafka or of the library.
 struct Fault {
   int code = 0;

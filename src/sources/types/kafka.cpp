@@ -41,6 +41,7 @@ class Kafka final : public Source {
   }
 
   Result<> start(const SourceContext& context) override {
+    TRY_VOID(kafka::load_library());
     loop_ = &context.services.loop();
     reader_.emplace(*loop_, context.services.get<kafka::Clusters>().get(login_.settings(context.services)), query_);
     stuck_period_ = std::min(context.owner.polling_interval.value_or(kLongestStuckPeriod), kLongestStuckPeriod);

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from support.servers.redis import RedisServer
+from support.spate import LOADED_LIBRARIES
 
 
 def status_writes(scene):
@@ -66,7 +67,7 @@ def test_a_lasting_error_is_not_logged_at_every_try(scene):
     assert 1 <= sum(redis.address in str(record) for record in scene.controller.logs()) <= 3
 
 
-def test_sources_that_are_not_in_use_add_no_thread_or_connection(scene):
+def test_sources_that_are_not_in_use_add_no_thread_connection_or_library(scene):
     scene.deployment(0)
     scene.fill(15)
     scene.scaled_object()
@@ -79,3 +80,4 @@ def test_sources_that_are_not_in_use_add_no_thread_or_connection(scene):
 
     # The health port, the API server and Redis.
     scene.reaches((1, 3), threads_and_sockets)
+    assert not scene.controller.libraries() & LOADED_LIBRARIES.keys()

@@ -14,6 +14,8 @@ from .ports import free_port
 from .wait import PATIENCE, reaches, until
 
 ROOT = Path(__file__).resolve().parents[3]
+# The Debian package of each library that spate loads at first use, by soname.
+LOADED_LIBRARIES = dict(line.split() for line in (ROOT / "scripts/packages/loaded.libs").read_text().splitlines())
 _SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+: runtime error: ")
 
 
@@ -42,6 +44,10 @@ class Instance:
             return reply.status, reply.read().decode()
         finally:
             connection.close()
+
+    def libraries(self) -> set[str]:
+        """The sonames of what it has mapped."""
+        return set(re.findall(r"/(lib[^/\s]+\.so\.\d+)", Path(f"/proc/{self.process.pid}/maps").read_text()))
 
     def wait_until_ready(self) -> None:
         until(lambda: not self.process.is_running() or self.get("/readyz")[0] == 200, "200 from /readyz")
