@@ -16,9 +16,12 @@ RequestBudget::RequestBudget(Services& services)
 RequestBudget::RequestBudget(Loop& loop, int per_second)
     : loop_(loop), spacing_(Duration(1s) / per_second), sweeper_(loop, [this] { forget_the_past(); }) {}
 
-Task<> RequestBudget::wait_for_turn(std::string account) {
+Task<> RequestBudget::wait_for_turn(std::string server, std::string tenant) {
+  // A tenant books one turn at a time.
+  const auto place = places_in_line_.get(tenant + "/" + server, 1);
+  const auto permit = co_await place->acquire();
   if (!sweeper_.pending()) sweeper_.after(kSweepInterval);
-  Time& booked = booked_until_.try_emplace(std::move(account), kLongAgo).first->second;
+  Time& booked = booked_until_.try_emplace(std::move(server), kLongAgo).first->second;
   booked = std::max(booked, loop_.now()) + spacing_;
   if (const Time turn = booked - kBurst; turn > loop_.now()) co_await sleep_until(turn);
 }

@@ -2,19 +2,20 @@
 
 #include <string>
 
+#include "base/concurrency.h"
 #include "base/services.h"
-#include "base/task.h"
 
 namespace spate {
 
-// Spaces the requests of each account, which is a server and a set of credentials. After a rest, a second's worth
-// may go at once. Get it with `services.get<RequestBudget>()`.
+// Spaces the requests to each server. After a rest, a second's worth may go at once. Get it with
+// `services.get<RequestBudget>()`.
 class RequestBudget {
  public:
   explicit RequestBudget(Services& services);
   RequestBudget(Loop& loop, int per_second);
 
-  Task<> wait_for_turn(std::string account);
+  // Tenants that wait for one server take turns, so that a busy one cannot crowd out the others.
+  Task<> wait_for_turn(std::string server, std::string tenant = {});
 
  private:
   void forget_the_past();
@@ -22,6 +23,7 @@ class RequestBudget {
   Loop& loop_;
   Duration spacing_;
   std::map<std::string, Time> booked_until_;
+  SharedByKey<Semaphore> places_in_line_;
   Alarm sweeper_;
 };
 

@@ -6,12 +6,14 @@
 #include "sources/http/budget.h"
 #include "sources/http/redirect.h"
 #include "sources/http/status.h"
+#include "sources/http/throttling.h"
 
 namespace spate {
 namespace {
 
 constexpr int kMostRedirects = 10;
 constexpr Duration kSweepInterval = 1min;
+constexpr Duration kLongestDelay = 1min;
 constexpr size_t kMostKeptBody = 4096;
 
 // The server and who is asking. Any header may name a tenant, so all of them count.
@@ -22,10 +24,18 @@ std::string account_of(const HttpCall& call) {
                       call.signer ? call.signer->identity() : "", call.query_secret.reveal()});
 }
 
+// A service that wants signed calls has many customers, and meters each of them.
+std::string budget_of(const HttpCall& call) {
+  if (call.tenant.empty() || call.signer) return account_of(call);
+  const HttpRequest& request = call.request;
+  return request.url.address.text() + " " + (request.route ? request.route->dial_ip : "");
+}
+
 std::string key_of(const HttpCall& call) {
   const HttpRequest& request = call.request;
   return fingerprint({account_of(call), request.method, request.url.target(), request.body,
-                      std::to_string(request.timeout.value_or(0s).count()), std::to_string(request.max_body)});
+                      std::to_string(request.timeout.value_or(0s).count()), std::to_string(request.max_body),
+                      call.condense != nullptr ? "condensed" : ""});
 }
 
 // A server may quote what it refused, and its words go into conditions and logs.
@@ -48,6 +58,7 @@ HttpRequests::HttpRequests(Services& services)
     : loop_(services.loop()),
       client_(services.get<HttpClient>()),
       budget_(services.get<RequestBudget>()),
+      kept_(loop_),
       sweeper_(loop_, [this] { forget_the_past(); }) {}
 
 Task<Result<HttpResponse>> HttpRequests::send(HttpCall call) {
@@ -78,19 +89,37 @@ Task<Result<HttpResponse>> HttpRequests::follow_redirects(HttpCall call) {
 }
 
 Task<Result<HttpResponse>> HttpRequests::send_in_turn(const HttpCall& call) {
-  const std::string account = account_of(call);
-  // Each request obeys its own Retry-After, so that one object cannot blind the others.
-  const std::string place = key_of(call);
-  if (pause_at(place) == nullptr) co_await budget_.wait_for_turn(account);
-  if (const Pause* pause = pause_at(place)) co_return pause->reply;
-  auto reply = co_await sign_and_send(call);
-  if (reply) note_pause(place, *reply);
+  const bool rationed = !call.quota.empty();
+  // Unless the limit is known to be the account's, each request obeys its own, so that one cannot blind the others.
+  const std::string place = rationed ? fingerprint({account_of(call), call.quota}) : key_of(call);
+  if (const Pause* pause = pause_at(place); pause == nullptr) {
+    co_await budget_.wait_for_turn(budget_of(call), call.tenant);
+  } else if (pause->reply.ok()) {
+    co_await sleep_until(std::min(pause->until, loop_.now() + kLongestDelay));
+  }
+  if (const Pause* pause = pause_at(place); pause != nullptr && !pause->reply.ok()) co_return pause->reply;
+  auto reply = co_await revalidate(call);
+  if (reply) note_pause(place, *reply, rationed);
   co_return reply;
 }
 
-Task<Result<HttpResponse>> HttpRequests::sign_and_send(const HttpCall& call) {
+Task<Result<HttpResponse>> HttpRequests::revalidate(const HttpCall& call) {
+  const std::string key = call.conditional ? key_of(call) : "";
+  const auto kept = call.conditional ? kept_.find(key) : nullptr;
+  CO_TRY(HttpResponse reply, co_await sign_and_send(call, kept ? std::string(kept->headers["etag"]) : ""));
+  if (kept && reply.status == 304) co_return *kept;
+  if (!reply.ok()) co_return reply;
+  if (call.condense != nullptr) {
+    CO_TRY(reply.body, call.condense(reply));
+  }
+  if (call.conditional) kept_.keep(key, reply);
+  co_return reply;
+}
+
+Task<Result<HttpResponse>> HttpRequests::sign_and_send(const HttpCall& call, std::string etag) {
   for (bool may_renew = call.signer != nullptr;; may_renew = false) {
     HttpRequest request = call.request;
+    if (!etag.empty()) request.headers.set("if-none-match", etag);
     if (call.signer) CO_TRY_VOID(co_await call.signer->sign(request));
     CO_TRY(HttpResponse reply, co_await client_.send(request));
     if (reply.status == 401 && may_renew && call.signer->renew(request)) continue;
@@ -104,9 +133,8 @@ const HttpRequests::Pause* HttpRequests::pause_at(const std::string& place) cons
   return found != pauses_.end() && found->second.until > loop_.now() ? &found->second : nullptr;
 }
 
-void HttpRequests::note_pause(const std::string& place, const HttpResponse& reply) {
-  if (reply.status != 429 && reply.status != 503) return;
-  const auto delay = retry_after(reply.headers, loop_.wall());
+void HttpRequests::note_pause(const std::string& place, const HttpResponse& reply, bool rationed) {
+  const auto delay = rest_asked_by(reply, rationed, loop_.wall());
   if (!delay) return;
   pauses_[place] = {loop_.now() + *delay, {reply.status, reply.headers, reply.body.substr(0, kMostKeptBody)}};
   if (!sweeper_.pending()) sweeper_.after(kSweepInterval);

@@ -3,6 +3,7 @@
 #include "base/concurrency.h"
 #include "base/services.h"
 #include "net/http.h"
+#include "sources/http/kept_replies.h"
 
 namespace spate {
 
@@ -27,20 +28,29 @@ class RequestSigner {
 struct HttpCall {
   HttpRequest request;
   std::shared_ptr<RequestSigner> signer;  // May be null.
-  Secret
-      query_secret;  // A credential that stands in the query. It gets a budget of its own, and is kept out of errors.
+  Secret query_secret;                    // A credential that stands in the query. It is kept out of errors.
+  // The object's namespace, which takes turns with others at the server's budget. A call without one, or with a
+  // signer, has a budget for its credentials instead.
+  std::string tenant;
+  // For a service that rations each account's calls: which ration this one draws on. A refusal for too many calls
+  // then holds all those with equal credentials and `quota`, rather than only this call.
+  std::string_view quota;  // A literal.
+  // Asks with the last reply's ETag, and gives that reply again for a 304. Of its headers, only Link is kept.
+  bool conditional = false;
+  // If set, rewrites a 2xx body to the part that is needed, before it is shared or kept. Equal calls set the same.
+  Result<std::string> (*condense)(const HttpResponse& reply) = nullptr;
 };
 
 // For `Source::patience`: each request has its own deadline, and waiting for the budget is not a failure.
 inline constexpr Duration kHttpPatience = 10min;
 
 // How sources send requests. Get it with `services.get<HttpRequests>()`. Equal calls under way share one request,
-// each server has a budget for each set of credentials, Retry-After is obeyed, and redirects are followed.
+// each server has a budget, rate limits are obeyed, and redirects are followed.
 class HttpRequests {
  public:
   explicit HttpRequests(Services& services);
 
-  // Any status is a success. While a Retry-After lasts, the reply that asked for it is given again.
+  // Any status is a success. While a rate limit lasts, the reply that asked for it is given again.
   Task<Result<HttpResponse>> send(HttpCall call);
   // The same, but a status other than 2xx is a `status_error`.
   Task<Result<HttpResponse>> fetch(HttpCall call);
@@ -53,15 +63,17 @@ class HttpRequests {
 
   Task<Result<HttpResponse>> follow_redirects(HttpCall call);
   Task<Result<HttpResponse>> send_in_turn(const HttpCall& call);
-  Task<Result<HttpResponse>> sign_and_send(const HttpCall& call);
+  Task<Result<HttpResponse>> revalidate(const HttpCall& call);
+  Task<Result<HttpResponse>> sign_and_send(const HttpCall& call, std::string etag);
   const Pause* pause_at(const std::string& place) const;
-  void note_pause(const std::string& place, const HttpResponse& reply);
+  void note_pause(const std::string& place, const HttpResponse& reply, bool rationed);
   void forget_the_past();
 
   Loop& loop_;
   HttpClient& client_;
   RequestBudget& budget_;
   std::map<std::string, Pause> pauses_;
+  KeptReplies kept_;
   Alarm sweeper_;
   SingleFlight<Result<HttpResponse>> flights_;
 };

@@ -5,12 +5,17 @@ namespace spate {
 Result<> HttpSource::start(const SourceContext& context) {
   requests_ = &context.services.get<HttpRequests>();
   TRY(call_, prepare(context));
+  call_.tenant = context.owner.meta.ns;
   return {};
 }
 
 Task<Result<Reading>> HttpSource::read() {
   CO_TRY(const HttpResponse reply, co_await requests_->fetch(call_));
   co_return interpret(reply);
+}
+
+Result<Reading> HttpSource::interpret(const HttpResponse& /*reply*/) const {
+  return fail("this trigger type overrides neither read nor interpret");
 }
 
 }  // namespace spate

@@ -5,7 +5,7 @@
 
 namespace spate {
 
-// A source whose read is one request. One that needs several uses HttpRequests itself.
+// A source whose read is one request. One that needs several overrides `read` in place of `interpret`.
 class HttpSource : public Source {
  public:
   Result<> start(const SourceContext& context) override;
@@ -16,7 +16,11 @@ class HttpSource : public Source {
   // Called once, from `start`.
   virtual Result<HttpCall> prepare(const SourceContext& context) = 0;
   // Called with each 2xx reply.
-  virtual Result<Reading> interpret(const HttpResponse& reply) const = 0;
+  virtual Result<Reading> interpret(const HttpResponse& reply) const;
+
+  HttpRequests& requests() const { return *requests_; }
+  // What `prepare` gave, to be sent or to be copied for other paths.
+  const HttpCall& prepared() const { return call_; }
 
  private:
   HttpRequests* requests_ = nullptr;

@@ -54,6 +54,7 @@ class MetricsApi final : public Source {
     TRY(Url url, parse_http_url(url_));
     requests_ = &context.services.get<HttpRequests>();
     call_ = access_.call(context.services, std::move(url));
+    call_.tenant = context.owner.meta.ns;
     // YAML is slow to parse, and that happens on the loop.
     if (format_ == "yaml") call_.request.max_body = 256 << 10;
     if (!from_endpoints_) return {};

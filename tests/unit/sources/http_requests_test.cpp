@@ -1,8 +1,11 @@
 #include "sources/http/budget.h"
+#include "sources/http/json.h"
 #include "sources/http/oauth.h"
+#include "sources/http/paging.h"
 #include "sources/http/redirect.h"
 #include "sources/http/service_fanout.h"
 #include "sources/http/status.h"
+#include "sources/http/throttling.h"
 #include "support/loopback.h"
 
 namespace spate {
@@ -52,6 +55,115 @@ TEST_F(HttpRequestsTest, RetryAfterHoldsOnlyThatRequest) {
     other_query.request.url.add_query("queue", "b");
     EXPECT_TRUE(fetch(other_query));
   }
+}
+
+TEST_F(HttpRequestsTest, ASpentQuotaHoldsTheCallsOfThatAccount) {
+  const auto rationed = [&](std::string_view token, std::string path) {
+    HttpCall call = as(token, std::move(path));
+    call.quota = "core";
+    return fetch(std::move(call));
+  };
+  server.answer = [](const auto&) {
+    return HttpResponse{403, {{"x-ratelimit-remaining", "0"}, {"x-ratelimit-reset", "600"}}, "spent"};
+  };
+  const Error refusal = rationed("a", "/one").error();
+  server.answer = [](const auto&) { return HttpResponse(); };
+  EXPECT_EQ(rationed("a", "/two").error(), refusal);
+  EXPECT_EQ(server.requests.size(), 1);
+  EXPECT_TRUE(rationed("b", "/one"));
+}
+
+TEST(Throttling, ReadsEachWayOfAskingForARest) {
+  const WallTime now(1'800'000'000s);
+  const auto quota = [](const char* left, const char* reset) {
+    return Headers{{"x-ratelimit-remaining", left}, {"x-ratelimit-reset", reset}};
+  };
+  const struct {
+    HttpResponse reply;
+    bool rationed;
+    std::optional<Duration> want;
+  } rows[] = {
+      {{403, quota("0", "1800000090")}, false, 90s},
+      {{403, quota("0", "1700000000")}, false, 1s},
+      {{403, quota("0", "9000000000000000000")}, false, 1h},
+      {{429, quota("0", "7")}, false, 7s},
+      {{403, quota("12", "1800000090"), "no access"}, true, {}},
+      {{403, quota("12", "1800000090"), "a secondary rate limit"}, true, 1min},
+      {{403, {{"retry-after", "5"}}}, false, 5s},
+      {{404, quota("0", "7")}, true, {}},
+      {{429}, true, 1min},
+      {{429}, false, {}},
+      {{200, {{"retry-after", "5"}}}, true, 5s},
+      {{200, {{"retry-after", "5"}}}, false, {}},
+  };
+  for (const auto& row : rows) EXPECT_EQ(rest_asked_by(row.reply, row.rationed, now), row.want) << &row - rows;
+}
+
+TEST_F(HttpRequestsTest, AConditionalCallGetsTheKeptReplyOnlyForItsOwnCredentials) {
+  std::string version = "v1";
+  server.answer = [&](const ServedRequest& request) {
+    if (request.headers["if-none-match"] == version) return HttpResponse{304};
+    return HttpResponse{200, {{"etag", version}, {"link", "<b>"}}, version + " and much more"};
+  };
+  const auto ask = [&](std::string_view token) {
+    HttpCall call = as(token);
+    call.conditional = true;
+    call.condense = [](const HttpResponse& reply) -> Result<std::string> { return reply.body.substr(0, 2); };
+    const HttpResponse reply = fetch(std::move(call)).value();
+    return fmt::format("{} {} {}", server.requests.back().headers["if-none-match"], reply.body, reply.headers["link"]);
+  };
+  EXPECT_EQ(ask("a"), " v1 <b>");
+  EXPECT_EQ(ask("a"), "v1 v1 <b>");
+  EXPECT_EQ(ask("b"), " v1 <b>");
+  version = "v2";
+  EXPECT_EQ(ask("a"), "v1 v2 <b>");
+  EXPECT_EQ(ask("a"), "v2 v2 <b>");
+}
+
+TEST(KeptReplies, AreBoundedInSizeAndAge) {
+  VirtualLoop loop;
+  KeptReplies kept(loop);
+  const HttpResponse large{200, {{"etag", "a"}}, std::string(KeptReplies::kMostBytes / 2, 'x')};
+  for (const auto* key : {"first", "first", "second"}) kept.keep(key, large);
+  EXPECT_TRUE(kept.find("first"));
+  EXPECT_FALSE(kept.find("second"));
+  loop.advance(21min);
+  kept.keep("second", large);
+  EXPECT_FALSE(kept.find("first"));
+  EXPECT_TRUE(kept.find("second"));
+}
+
+TEST_F(HttpRequestsTest, PagesAreFollowedWithinTheOriginAndTheLimit) {
+  std::map<std::string, std::string> links = {{"/", R"(</z>; rel="last", </a,b>; title="x"; rel="prev next")"},
+                                              {"/a,b", "<" + server.url("/c").shown() + ">;REL=next"},
+                                              {"/c", R"(</next>; rel="prev")"}};
+  server.answer = [&](const ServedRequest& request) { return HttpResponse{200, {{"link", links[request.path]}}}; };
+  const auto read = [&](int most) { return await(net.loop, read_pages(requests, as("a"), next_by_link_header, most)); };
+  EXPECT_TRUE(read(3));
+  ASSERT_EQ(server.requests.size(), 3);
+  EXPECT_EQ(server.requests[2].headers["authorization"], "a");
+  EXPECT_EQ(read(2).error(), (Error{"the list is longer than the limit of 2 pages", kTooManyPages}));
+  links["/c"] = "</c>; rel=next";
+  EXPECT_THAT(read(9).error().message, HasSubstr("names itself"));
+  links["/c"] = "<" + other.url().shown() + ">; rel=next";
+  EXPECT_THAT(read(9).error().message, HasSubstr("credentials do not follow"));
+  EXPECT_TRUE(other.requests.empty());
+}
+
+TEST(Paging, ATokenReplacesTheLast) {
+  const HttpCall call{{.url = {.query = "%24skip=1&a=b"}, .body = R"({"a":1,"next":"old"})"}};
+  EXPECT_EQ(next_by_query(call, "$skip", "x&y").value()->request.url.query, "a=b&%24skip=x%26y");
+  EXPECT_EQ(next_by_member(call, "next", "new").value()->request.body, R"({"a":1,"next":"new"})");
+  EXPECT_FALSE(next_by_query(call, "$skip", "").value());
+  EXPECT_FALSE(next_by_member(call, "next", "").value());
+}
+
+TEST(Picking, WhatIsAbsentIsAnError) {
+  const Json reply = *Json::parse(R"({"queues":[{"size":"7","age":null}]})");
+  EXPECT_EQ(pick_number(reply, "queues.0.size"), 7);
+  EXPECT_THAT(pick_number(reply, "queues.0.age").error().message, HasSubstr("is not in the reply, or is null"));
+  EXPECT_EQ(pick_list(reply, "queues")->size(), 1);
+  EXPECT_FALSE(pick_list(reply, "jobs"));
 }
 
 TEST_F(HttpRequestsTest, CredentialsFollowARedirectOnlyWithinTheOrigin) {
@@ -156,7 +268,7 @@ TEST_F(CachedTokenTest, ARefusedOneIsReplacedButNotInALoop) {
   EXPECT_EQ(after(3s), "3");
 }
 
-TEST(RequestBudget, AllowsABurstThenTheRateForEachAccount) {
+TEST(RequestBudget, AllowsABurstThenTheRateForEachServer) {
   VirtualLoop loop;
   RequestBudget budget(loop, 10);
   TaskGroup waiting(loop);
@@ -166,6 +278,19 @@ TEST(RequestBudget, AllowsABurstThenTheRateForEachAccount) {
   EXPECT_EQ(waiting.size(), 90);
   loop.advance(5s);
   EXPECT_EQ(waiting.size(), 40);
+}
+
+TEST(RequestBudget, TenantsShareAServersRateByTurns) {
+  VirtualLoop loop;
+  RequestBudget budget(loop, 10);
+  TaskGroup busy(loop);
+  TaskGroup modest(loop);
+  for (int i = 0; i < 1000; ++i) busy.spawn(budget.wait_for_turn("server", "busy"));
+  loop.advance();
+  for (int i = 0; i < 5; ++i) modest.spawn(budget.wait_for_turn("server", "modest"));
+  loop.advance(1s);
+  EXPECT_EQ(modest.size(), 0);
+  EXPECT_EQ(busy.size(), 985);
 }
 
 TEST(StatusError, QuotesTheServerBrieflyAndStably) {

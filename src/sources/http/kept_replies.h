@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "base/loop.h"
+#include "net/http.h"
+
+namespace spate {
+
+// The replies that conditional requests build on, while they are in use and as far as there is room.
+class KeptReplies {
+ public:
+  static constexpr size_t kMostBytes = size_t{16} << 20;
+
+  explicit KeptReplies(Loop& loop);
+
+  // Null if there is none.
+  std::shared_ptr<const HttpResponse> find(const std::string& key);
+  // Replaces what was kept. A reply without an ETag is not worth keeping.
+  void keep(const std::string& key, const HttpResponse& reply);
+
+ private:
+  struct Entry {
+    std::shared_ptr<const HttpResponse> reply;
+    size_t bytes = 0;
+    Time used_at;
+  };
+
+  void forget_the_unused();
+
+  Loop& loop_;
+  std::map<std::string, Entry> entries_;
+  size_t bytes_ = 0;
+  Alarm sweeper_;
+};
+
+}  // namespace spate

@@ -1,0 +1,39 @@
+#include "sources/http/throttling.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace spate {
+namespace {
+
+constexpr Duration kUsualRest = 1min;
+
+// GitHub names the moment of the reset, and Datadog the seconds until it.
+std::optional<Duration> time_to_reset(const Headers& headers, WallTime now) {
+  constexpr int64_t kEarliestMoment = 1'000'000'000;
+  constexpr int64_t kLongestSeconds = 3600;
+  for (const std::string prefix : {"x-ratelimit-", "ratelimit-"}) {
+    const auto reset = parse_integer(headers[prefix + "reset"]);
+    if (!reset || parse_integer(headers[prefix + "remaining"]) != 0) continue;
+    const int64_t seconds = *reset - (*reset >= kEarliestMoment ? std::chrono::system_clock::to_time_t(now) : 0);
+    return std::chrono::seconds(std::clamp<int64_t>(seconds, 1, kLongestSeconds));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Duration> rest_asked_by(const HttpResponse& reply, bool rationed, WallTime now) {
+  const auto asked = retry_after(reply.headers, now);
+  // Azure DevOps warns in this way before it refuses.
+  if (reply.ok()) return rationed ? asked : std::nullopt;
+  if (reply.status == 503) return asked;
+  if (reply.status != 429 && reply.status != 403) return std::nullopt;
+  if (asked) return asked;
+  if (const auto reset = time_to_reset(reply.headers, now)) return reset;
+  if (rationed && (reply.status == 429 || reply.body.contains("rate limit"))) return kUsualRest;
+  return std::nullopt;
+}
+
+}  // namespace spate
