@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,6 +18,9 @@ struct Flag {
   bool required = false;
 };
 
+class Command;
+using Commands = std::vector<std::unique_ptr<Command>>;
+
 class Command {
  public:
   virtual ~Command() = default;
@@ -26,10 +30,28 @@ class Command {
   virtual std::vector<Flag> flags() { return {}; }
   // Returns the exit code: 0 for success, 1 for failure. A wrong command line exits with 2 before this.
   virtual int run() = 0;
+  // If there are any, one of them is run in its place.
+  virtual std::span<const std::unique_ptr<Command>> subcommands() const { return {}; }
+};
+
+// A command that only holds others, such as `spate brake`.
+class CommandGroup final : public Command {
+ public:
+  CommandGroup(std::string name, std::string summary, Commands members)
+      : name_(std::move(name)), summary_(std::move(summary)), members_(std::move(members)) {}
+
+  std::string name() const override { return name_; }
+  std::string summary() const override { return summary_; }
+  int run() override { return 2; }
+  std::span<const std::unique_ptr<Command>> subcommands() const override { return members_; }
+
+ private:
+  std::string name_;
+  std::string summary_;
+  Commands members_;
 };
 
 // One for each file in commands/, which defines `void commands::<file name>(Commands&)`.
-using Commands = std::vector<std::unique_ptr<Command>>;
 const Commands& all_commands();
 
 }  // namespace spate

@@ -23,24 +23,37 @@ void add_flag(CLI::App& app, const spate::Flag& flag) {
   option->required(flag.required);
 }
 
+using CommandSpan = std::span<const std::unique_ptr<spate::Command>>;
+
+void add_commands(CLI::App& app, CommandSpan commands) {
+  if (!commands.empty()) app.require_subcommand(0, 1);
+  for (const auto& command : commands) {
+    CLI::App* subcommand = app.add_subcommand(command->name(), command->summary());
+    for (const auto& flag : command->flags()) add_flag(*subcommand, flag);
+    add_commands(*subcommand, command->subcommands());
+  }
+}
+
+int run_chosen(const CLI::App& app, CommandSpan commands) {
+  for (const auto& command : commands) {
+    if (!app.got_subcommand(command->name())) continue;
+    if (command->subcommands().empty()) return command->run();
+    return run_chosen(*app.get_subcommand(command->name()), command->subcommands());
+  }
+  std::cerr << app.help();
+  return kUsageError;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   CLI::App app("spate sizes workers to match their queues, from zero and back, on KEDA's manifests.", "spate");
   app.set_version_flag("--version", "spate " SPATE_VERSION);
-  app.require_subcommand(0, 1);
-  for (const auto& command : spate::all_commands()) {
-    CLI::App* subcommand = app.add_subcommand(command->name(), command->summary());
-    for (const auto& flag : command->flags()) add_flag(*subcommand, flag);
-  }
+  add_commands(app, spate::all_commands());
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
-  for (const auto& command : spate::all_commands()) {
-    if (app.got_subcommand(command->name())) return command->run();
-  }
-  std::cerr << app.help();
-  return kUsageError;
+  return run_chosen(app, spate::all_commands());
 }

@@ -33,6 +33,8 @@ std::vector<Flag> RuntimeOptions::flags() {
       {"--ca-dir", "A folder of extra CA certificates for triggers; repeatable (default /custom/ca)", &ca_folders},
       {std::string(IdentityHosts::kFlag),
        "A HOST[:PORT] or *.SUFFIX that may receive spate's own cloud identity; repeatable", &identity_hosts},
+      {"--scheduler", "Carry out Schedules. On unless --scheduler=false", &scheduler},
+      {"--dashboard", "Serve the dashboard, on loopback. On unless --dashboard=false", &dashboard},
   };
 }
 

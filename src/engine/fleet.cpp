@@ -20,7 +20,12 @@ Task<> retire(std::unique_ptr<Scaler> scaler) { co_await scaler->retire(); }
 
 }  // namespace
 
-Fleet::Fleet(Engine engine) : engine_(engine), restorations_(engine.loop()) {}
+Fleet::Fleet(Engine engine)
+    : engine_(engine),
+      acting_(engine.authority.acting()),
+      authority_changed_(engine.loop(), [this] { follow_authority(); }),
+      following_(engine.authority.follow([this] { authority_changed_.soon(); })),
+      restorations_(engine.loop()) {}
 Fleet::~Fleet() = default;
 
 void Fleet::apply(ScaledObject object, const Problems& problems, JsonView status) {
@@ -48,11 +53,20 @@ void Fleet::remove_deleted(const std::string& ns, const std::string& name) {
   const auto node = scalers_.extract({ns, name});
   if (!node) return;
   release_claim(*node.mapped());
-  if (node.mapped()->object().restore_original_count) restorations_.spawn(retire(std::move(node.mapped())));
+  if (acting_ && node.mapped()->object().restore_original_count) restorations_.spawn(retire(std::move(node.mapped())));
 }
 
 void Fleet::review_all() {
   for (const auto& [name, scaler] : scalers_) scaler->review();
+}
+
+void Fleet::follow_authority() {
+  if (!std::exchange(acting_, engine_.authority.acting()) && acting_) {
+    for (const auto& [name, scaler] : scalers_) scaler->begin_acting();
+    for (auto claim = claims_.begin(); claim != claims_.end(); claim = claims_.upper_bound(claim->first))
+      settle_claims(claim->first);
+  }
+  review_all();
 }
 
 void Fleet::release_claim(Scaler& scaler) {

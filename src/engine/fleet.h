@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "engine/authority.h"
 #include "engine/autoscaler.h"
 #include "engine/object_store.h"
 #include "engine/report.h"
@@ -39,6 +40,7 @@ struct Engine {
   Pace pace = Pace::fast;
   Duration hpa_period = kHpaPeriod;
   bool reads_resources = true;  // An HPA reads cpu and memory for itself.
+  Authority& authority = services.get<Authority>();
 
   Loop& loop() const { return services.loop(); }
 };
@@ -66,12 +68,16 @@ class Fleet {
  private:
   using Name = std::pair<std::string, std::string>;
 
+  void follow_authority();
   void release_claim(Scaler& scaler);
   void settle_claims(const ObjectKey& target);
 
   Engine engine_;
   std::map<Name, std::unique_ptr<Scaler>> scalers_;
   std::multimap<ObjectKey, Scaler*> claims_;
+  bool acting_;
+  Alarm authority_changed_;
+  Subscription following_;
   TaskGroup restorations_;
 };
 

@@ -34,6 +34,8 @@ class Report {
   // The fields of `.status` that spate keeps, as a merge patch: a null removes one.
   virtual void status(Json status) = 0;
   virtual void event(Event event) = 0;
+  // The status as it is kept now, whoever wrote it.
+  virtual Json stored() const { return {}; }
 };
 
 }  // namespace spate

@@ -18,16 +18,29 @@ constexpr Duration kLongestOutageRetry = 1s;
 Scaler::Scaler(const Engine& engine, ScaledObject object, const Problems& problems, JsonView stored)
     : engine_(engine),
       object_(std::move(object)),
-      had_yielded_(had_yielded(stored)),
-      sizer_(recall(object_.meta, stored, engine.loop().wall())),
+      begun_(engine.authority.acting()),
       evaluation_(engine.loop(), [this] { evaluate(); }),
       status_(engine.loop(), object_.meta, engine.platform.open_report(object_.meta), stored,
               [this] { return describe_object(object_, facts_, hpa_name_, triggers_.get()); }),
       autoscaler_(engine.platform.open_autoscaler(object_, [this] { return feed(); }, [this] { evaluation_.soon(); })) {
-  if (const auto original = stored["originalReplicaCount"].integer())
-    facts_.original_replicas = to_count(static_cast<double>(*original));
+  recall_stored(stored);
   open_target();
   adopt(problems);
+}
+
+void Scaler::recall_stored(JsonView stored) {
+  had_yielded_ = had_yielded(stored);
+  sizer_ = Sizer(recall(object_.meta, stored, engine_.loop().wall()));
+  facts_ = {};
+  if (const auto original = stored["originalReplicaCount"].integer())
+    facts_.original_replicas = to_count(static_cast<double>(*original));
+}
+
+void Scaler::begin_acting() {
+  if (std::exchange(begun_, true)) return;
+  recall_stored(status_.recall());
+  if (triggers_) triggers_->wake();
+  adopt(std::exchange(problems_, {}));
 }
 
 void Scaler::update(ScaledObject object, const Problems& problems) {
@@ -55,7 +68,7 @@ void Scaler::open_target() {
 void Scaler::adopt(const Problems& problems) {
   for (const auto& problem : problems.all()) {
     const bool told = std::ranges::find(problems_.all(), problem) != problems_.all().end();
-    if (problem.severity == Severity::warning && !told) status_.warn(problem);
+    if (problem.severity == Severity::warning && !told && begun_) status_.warn(problem);
   }
   problems_ = problems;
   run_triggers();
@@ -86,7 +99,7 @@ bool Scaler::outranks(const Scaler& other) const {
 
 void Scaler::evaluate() {
   if (autoscaler_) autoscaler_->sampled();
-  if (retired_ || request_.busy()) return;
+  if (retired_ || request_.busy() || !begun_ || !engine_.authority.acting()) return;
   if (triggers_) {
     for (const auto& warning : triggers_->take_warnings()) status_.warn(warning);
   }
@@ -138,6 +151,7 @@ void Scaler::observe(const TargetState& state) {
   // A write whose answer was lost may have gone through.
   if (failed_write_ && state.replicas == failed_write_->decision.replicas) {
     const auto lost = std::move(failed_write_);
+    engine_.authority.growth().spend(lost->decision.replicas - lost->from, engine_.loop().now());
     record_write(lost->decision, lost->from);
   }
   if (!autoscaler_) target_->take_over();
@@ -165,9 +179,31 @@ Decision Scaler::decide(const TargetState& state) {
                                               .hpa_period = engine_.hpa_period,
                                               .rest_moves_only = autoscaler_ != nullptr,
                                               .fewest_sparing_busy = busy ? target_->fewest_sparing(*busy) : 0});
+  apply_brake(decision, state.replicas);
   evaluation_.at(decision.review_at);
   if (triggers_) triggers_->refresh(decision.needs_readings_since);
   return decision;
+}
+
+void Scaler::apply_brake(Decision& decision, int current) {
+  const int wanted = decision.replicas;
+  if (engine_.authority.frozen()) {
+    decision.needs_started_count = false;
+    if (wanted == current) return;
+    decision.replicas = current;
+    decision.why = Why::frozen;
+    decision.reason += fmt::format("; it would go to {}, but all scaling is frozen", wanted);
+    return;
+  }
+  GrowthCap& cap = engine_.authority.growth();
+  const auto allowed = cap.allow(this, wanted - current, engine_.loop().now());
+  if (current + allowed.replicas == wanted) return;
+  decision.replicas = current + allowed.replicas;
+  decision.stepped_from = std::min(decision.stepped_from, decision.replicas);
+  decision.why = Why::growth_cap;
+  decision.reason += fmt::format("; it would go to {}, but at most {} replicas may be added a minute in all", wanted,
+                                 cap.per_minute().value_or(0));
+  decision.review_by(allowed.eases_at);
 }
 
 // Tells whether the target is about to change.
@@ -180,12 +216,15 @@ bool Scaler::act(const Decision& decision, const TargetState& state) {
     evaluation_.no_later_than(allowed);
     return !failed_write_ && allowed == next_write_;
   }
-  request_ =
-      Running(engine_.loop(),
-              decision.needs_started_count ? count_started(state.replicas) : write(decision, state.replicas), [this] {
-                request_ = {};
-                evaluate();
-              });
+  // Before the write begins, so that the next object to decide sees it.
+  const Time now = engine_.loop().now();
+  engine_.authority.growth().spend(decision.replicas - state.replicas, now);
+  request_ = Running(
+      engine_.loop(),
+      decision.needs_started_count ? count_started(state.replicas) : write(decision, state.replicas, now), [this] {
+        request_ = {};
+        evaluate();
+      });
   return true;
 }
 
@@ -199,11 +238,13 @@ Task<Result<bool>> Scaler::scale(int from, int to) {
         !std::ranges::includes(busy->busy, busy_now->busy))
       co_return false;
   }
+  if (engine_.authority.frozen()) co_return false;
   co_return co_await target_->scale(to);
 }
 
-Task<> Scaler::write(Decision decision, int from) {
+Task<> Scaler::write(Decision decision, int from, Time decided_at) {
   const auto written = co_await scale(from, decision.replicas);
+  if (!written.value_or(false)) engine_.authority.growth().refund(decision.replicas - from, decided_at);
   const Time now = engine_.loop().now();
   if (!written) {
     const bool refused = written.error().status / 100 == 4;
@@ -270,6 +311,7 @@ Task<> Scaler::retire() {
   while (request_.busy()) co_await sleep_for(kBetweenWrites);
   if (!object_.restore_original_count || !facts_.original_replicas || !rival_.empty()) co_return;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    while (engine_.authority.frozen()) co_await sleep_for(kLongestOutageRetry);
     // An HPA would pull the count back within its bounds.
     if (autoscaler_) autoscaler_->remove();
     if (const auto state = target_->state(); state && (!autoscaler_ || autoscaler_->state().settled)) {

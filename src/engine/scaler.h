@@ -15,6 +15,8 @@ class Scaler {
 
   void update(ScaledObject object, const Problems& problems);
   void review() { evaluation_.soon(); }
+  // This process has taken over. All begins from the stored status, as after a restart.
+  void begin_acting();
   // Names the ScaledObject that has the better claim to the target; empty if this one has.
   void yield_to(std::string rival);
   // Stops scaling, and gives the target back its original count if the object asks for that.
@@ -25,6 +27,7 @@ class Scaler {
   bool outranks(const Scaler& other) const;
 
  private:
+  void recall_stored(JsonView stored);
   void open_target();
   void adopt(const Problems& problems);
   void run_triggers();
@@ -32,12 +35,13 @@ class Scaler {
   std::optional<Condition> obstacle(const std::optional<Result<TargetState>>& state) const;
   void observe(const TargetState& state);
   Decision decide(const TargetState& state);
+  void apply_brake(Decision& decision, int current);
   bool steer_autoscaler(const Decision& decision, const TargetState& state);
   Result<Feed> feed() const;
   bool act(const Decision& decision, const TargetState& state);
   std::span<const Sample> samples() const { return triggers_ ? triggers_->samples() : std::span<const Sample>(); }
   Task<Result<bool>> scale(int from, int to);
-  Task<> write(Decision decision, int from);
+  Task<> write(Decision decision, int from, Time decided_at);
   void record_write(const Decision& decision, int from);
   Task<> count_started(int replicas);
   void report(const Decision& decision, const TargetState& state);
@@ -48,7 +52,8 @@ class Scaler {
   ScaledObject object_;
   Problems problems_;
   std::string rival_;
-  bool had_yielded_;
+  bool had_yielded_ = false;
+  bool begun_;  // False on a standby.
   TargetFacts facts_;
   std::string hpa_name_;
   bool retired_ = false;

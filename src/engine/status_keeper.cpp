@@ -77,17 +77,25 @@ bool StatusKeeper::Damper::admits(Time now, Duration first_delay, Time& review_a
 
 StatusKeeper::StatusKeeper(Loop& loop, const ObjectMeta& meta, std::unique_ptr<Report> report, JsonView stored,
                            std::function<Json()> facts)
-    : loop_(loop),
-      meta_(meta),
-      report_(std::move(report)),
-      facts_(std::move(facts)),
-      ready_(find_condition(stored, "Ready")),
-      active_(find_condition(stored, "Active")),
-      fallback_(find_condition(stored, "Fallback")),
-      paused_(find_condition(stored, "Paused")),
-      gaps_(find_condition(stored, "MetricsMissing").message),
-      last_active_(parse_rfc3339(stored["lastActiveTime"].text())),
-      warnings_are_news_(ready_.reason.empty()) {}
+    : loop_(loop), meta_(meta), report_(std::move(report)), facts_(std::move(facts)) {
+  start_from(stored);
+}
+
+void StatusKeeper::start_from(JsonView stored) {
+  ready_ = find_condition(stored, "Ready");
+  active_ = find_condition(stored, "Active");
+  fallback_ = find_condition(stored, "Fallback");
+  paused_ = find_condition(stored, "Paused");
+  gaps_ = find_condition(stored, "MetricsMissing").message;
+  last_active_ = parse_rfc3339(stored["lastActiveTime"].text());
+  warnings_are_news_ = ready_.reason.empty();
+}
+
+Json StatusKeeper::recall() {
+  Json stored = report_ ? report_->stored() : Json();
+  start_from(stored);
+  return stored;
+}
 
 void StatusKeeper::edited() {
   recovery_ = new_cause_ = going_idle_ = activity_change_ = {};

@@ -38,6 +38,8 @@ class StatusKeeper {
   StatusKeeper(Loop& loop, const ObjectMeta& meta, std::unique_ptr<Report> report, JsonView stored,
                std::function<Json()> facts);
 
+  // Begins again from the status as it is kept now, and gives that.
+  Json recall();
   // Returns when to call again, if a change is being held back.
   Time update(const Standing& standing);
   // The next update is written even if the standing is the same.
@@ -62,6 +64,7 @@ class StatusKeeper {
     Time admitted_at_ = kLongAgo;
   };
 
+  void start_from(JsonView stored);
   void update_ready(const Condition& ready, Time& review_at);
   void update_active(const Condition& active, Time& review_at);
   void update_switch(Condition& shown, const Condition& wanted, std::string_view on, std::string_view off);
@@ -82,7 +85,7 @@ class StatusKeeper {
   std::string gaps_;
   std::optional<WallTime> last_active_;
   bool dirty_ = true;
-  bool warnings_are_news_;
+  bool warnings_are_news_ = true;
 
   Damper recovery_;
   Damper new_cause_;

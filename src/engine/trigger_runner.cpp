@@ -51,7 +51,10 @@ TriggerRunner::TriggerRunner(const Engine& engine, const TriggerOwner& owner, co
       pace_(pace),
       sample_(sample),
       changed_(std::move(changed)),
-      poller_(engine.loop(), [this] { start_reading(); }),
+      poller_(engine.loop(),
+              [this] {
+                if (engine_.authority.acting()) start_reading();
+              }),
       resolver_(engine.loop(), [this] { resolving_ = Running(engine_.loop(), resolve()); }) {
   resolver_.soon();
 }
@@ -117,7 +120,21 @@ void TriggerRunner::refresh(Time since) {
   if (sample_.reading && sample_.taken_at < since && !spec_.use_cached_metrics) start_reading();
 }
 
+void TriggerRunner::wake() {
+  if (!configured_.source) return;
+  reading_ = {};
+  sample_ = {};
+  error_.clear();
+  poller_.soon();
+}
+
 bool TriggerRunner::catch_up(Time since) {
+  if (!engine_.authority.acting() && configured_.source) {
+    // A standby does not poll, so nothing else would renew the sample.
+    if (sample_.taken_at >= (spec_.use_cached_metrics ? engine_.loop().now() - interval() : since)) return true;
+    start_reading();
+    return false;
+  }
   if (sample_.taken_at == kLongAgo) return false;
   const bool pushes = pace_ == Pace::fast && configured_.source && configured_.source->pushes();
   if (!sample_.reading || sample_.taken_at >= since || spec_.use_cached_metrics || pushes) return true;

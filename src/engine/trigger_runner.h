@@ -19,6 +19,8 @@ class TriggerRunner {
   void refresh(Time since);
   // The same for a caller that waits, and that trusts pushes. Tells whether the sample will do as it is.
   bool catch_up(Time since);
+  // This process has begun to act. What it read on demand as a standby may be old, and is forgotten.
+  void wake();
 
   // When the read that gave the reading began.
   Time asked_at() const { return asked_at_; }

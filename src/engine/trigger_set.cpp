@@ -28,6 +28,10 @@ void TriggerSet::refresh(Time since) {
   for (const auto& runner : runners_) runner->refresh(since);
 }
 
+void TriggerSet::wake() {
+  for (const auto& runner : runners_) runner->wake();
+}
+
 Time TriggerSet::asked_at() const {
   Time oldest = kNever;
   for (size_t i = 0; i < samples_.size(); ++i) {

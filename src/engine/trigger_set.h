@@ -17,6 +17,7 @@ class TriggerSet {
   std::span<const Sample> samples() const { return samples_; }
   void set_running(bool running);
   void refresh(Time since);
+  void wake();
   TriggerRunner& runner(size_t index) { return *runners_[index]; }
 
   // When the oldest reading was asked for; kNever if there is none.

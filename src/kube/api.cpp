@@ -7,6 +7,7 @@
 namespace spate {
 namespace {
 
+constexpr int kLeaseSlots = 2;
 constexpr int kScalingSlots = 64;
 constexpr int kOrdinarySlots = 32;
 constexpr int kBackgroundSlots = 16;
@@ -28,6 +29,29 @@ std::string accepted_types(const ApiRequest& request) {
                      has(request, "limit") ? "List" : "");
 }
 
+// Reviews and tokens are asked for with a POST, but store nothing.
+bool is_guarded(const ApiRequest& request) {
+  const std::string& path = request.path;
+  return request.method != "GET" && !request.unguarded && !path.starts_with("/apis/authentication.k8s.io/") &&
+         !path.starts_with("/apis/authorization.k8s.io/") &&
+         !(path.contains("/serviceaccounts/") && path.ends_with("/token"));
+}
+
+// Counts something for as long as it lives, and tells when the last has ended.
+class Counted {
+ public:
+  Counted(int& count, Signal& ended) : count_(++count), ended_(ended) {}
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() {
+    if (--count_ == 0) ended_.notify_all();
+  }
+
+ private:
+  int& count_;
+  Signal& ended_;
+};
+
 Error to_error(const HttpResponse& response) {
   const Json status = Json::parse(response.body).value_or(Json());
   const auto message = trim(status["message"].text(response.body));
@@ -44,15 +68,15 @@ Api::Api(Services& services, ClusterConfig config)
       server_(config.server),
       own_namespace_(config.own_namespace),
       credentials_(services.get<EventLoop>(), std::move(config)),
-      traffic_{{{Semaphore(kScalingSlots)}, {Semaphore(kOrdinarySlots)}, {Semaphore(kBackgroundSlots)}}} {}
+      traffic_{{{Semaphore(kLeaseSlots)},
+                {Semaphore(kScalingSlots)},
+                {Semaphore(kOrdinarySlots)},
+                {Semaphore(kBackgroundSlots)}}} {}
 
 Task<Result<Json>> Api::call(ApiRequest request) {
-  const auto leave = [](Api* api) {
-    if (--api->scaling_now_ == 0) api->scaling_ended_.notify_all();
-  };
   const bool scaling = request.lane == Lane::scaling;
-  if (scaling) ++scaling_now_;
-  const std::unique_ptr<Api, decltype(leave)> on_exit(scaling ? this : nullptr);
+  std::optional<Counted> counted;
+  if (scaling) counted.emplace(scaling_now_, scaling_ended_);
   const auto slot = co_await traffic(request.lane).slots.acquire();
   for (int attempt = 1;; ++attempt) {
     if (scaling && loop_.now() < traffic(request.lane).held_until) {
@@ -70,6 +94,11 @@ Task<Result<std::unique_ptr<HttpExchange>>> Api::open_watch(ApiRequest request) 
   co_return co_await within(kWriteDeadline, open(request));
 }
 
+Task<bool> Api::writes_end(Time deadline) {
+  while (writes_now_ > 0 && loop_.now() < deadline) co_await writes_ended_.wait(deadline);
+  co_return writes_now_ == 0;
+}
+
 Task<> Api::wait_for_turn(Lane lane) {
   const Time patience = loop_.now() + kLongestGivingWay;
   while (lane == Lane::background && scaling_now_ > 0 && loop_.now() < patience) co_await scaling_ended_.wait(patience);
@@ -85,6 +114,12 @@ Task<Result<Json>> Api::fetch(const ApiRequest& request) {
 Task<Result<std::unique_ptr<HttpExchange>>> Api::open(const ApiRequest& request) {
   for (bool last_try = false;; last_try = true) {
     CO_TRY(const auto credentials, co_await credentials_.get());
+    std::optional<Counted> counted;
+    if (is_guarded(request)) {
+      if (may_write_ && !may_write_())
+        co_return fail(Error{"this replica does not hold the Lease just now", kNotLeading});
+      counted.emplace(writes_now_, writes_ended_);
+    }
     HttpRequest http = to_http(request, *credentials);
     auto exchange = co_await (transport_ != nullptr ? (*transport_)(std::move(http)) : http_.open(std::move(http)));
     if (!exchange) co_return fail("API server {}: {}", server_.address.text(), exchange.error().message);
@@ -118,7 +153,7 @@ HttpRequest Api::to_http(const ApiRequest& request, const Credentials::Current& 
 // What matters less waits too. What matters more goes on until it is told itself.
 void Api::hold_off(Lane lane, const Headers& headers) {
   const Duration delay = std::clamp<Duration>(retry_after(headers, loop_.wall()).value_or(1s), 100ms, kLongestHold);
-  for (auto index = static_cast<size_t>(lane); index < traffic_.size(); ++index) {
+  for (auto index = static_cast<size_t>(lane); index < (lane == Lane::lease ? 1 : traffic_.size()); ++index) {
     traffic_.at(index).held_until = std::max(traffic_.at(index).held_until, loop_.now() + delay);
   }
   throttling_.failed(loop_.now(), "the API server is throttling requests", "HTTP 429");

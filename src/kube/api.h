@@ -16,12 +16,15 @@ inline constexpr int kNotFound = 404;
 inline constexpr int kConflict = 409;
 inline constexpr int kGone = 410;
 inline constexpr int kThrottled = 429;
+// Not from the server: the request was never sent.
+inline constexpr int kNotLeading = 599;
 
 // The name under which spate owns fields.
 inline constexpr std::string_view kFieldManager = "spate";
 
 // Each has its own bound on requests under way, so that none queues behind another.
 enum class Lane {
+  lease,       // Never held back by what the others are told.
   scaling,     // A throttled request waits, and then fails with 429, so that the decision is made afresh.
   ordinary,    // A throttled request waits and is sent again, as in the next lane.
   background,  // Gives way to scaling.
@@ -34,6 +37,7 @@ struct ApiRequest {
   Json body;
   Lane lane = Lane::ordinary;
   bool metadata_only = false;  // Of the object, or of the objects of a list (`limit` is set) or a watch.
+  bool unguarded = false;      // A write that is safe from a replica that does not lead.
 };
 
 // Where one is provided, it carries requests in place of the HttpClient. The fault simulation provides one.
@@ -50,6 +54,11 @@ class Api {
   Task<Result<Json>> call(ApiRequest request);
   // Returns once the server has accepted the watch.
   Task<Result<std::unique_ptr<HttpExchange>>> open_watch(ApiRequest request);
+
+  // From now on, a request that would change an object is sent only while `allowed` says so.
+  void guard_writes(std::function<bool()> allowed) { may_write_ = std::move(allowed); }
+  // Tells whether all such requests were answered by then.
+  Task<bool> writes_end(Time deadline);
 
  private:
   struct Traffic {
@@ -70,7 +79,10 @@ class Api {
   Url server_;
   std::string own_namespace_;
   Credentials credentials_;
-  std::array<Traffic, 3> traffic_;
+  std::array<Traffic, 4> traffic_;
+  std::function<bool()> may_write_;
+  int writes_now_ = 0;
+  Signal writes_ended_;
   int scaling_now_ = 0;
   Signal scaling_ended_;
   log::Trouble throttling_;

@@ -1,35 +1,97 @@
 #include "kube/controller.h"
 
-namespace spate {
+#include "base/text.h"
 
-Controller::Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources, ScalingOptions options)
+namespace spate {
+namespace {
+
+constexpr Duration kLongestDrain = 300ms;
+// Well within a pod's usual 30 s of grace.
+constexpr Duration kLongestFarewell = 15s;
+
+}  // namespace
+
+Controller::Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources,
+                       ControllerOptions options)
     : services_(services),
       sources_(sources),
       options_(std::move(options)),
+      authority_(services.get<Authority>()),
       api_(services, std::move(cluster)),
-      review_(services.loop(), [this] { review(); }) {
+      review_(services.loop(), [this] { review(); }),
+      brake_(api_, authority_, options_.self, options_.added_per_minute, [this] { review_.soon(); }),
+      chores_(services.loop()) {
   services.provide(api_);
   services.provide<ServiceEndpoints>(endpoints_);
   services.provide(workloads_);
   services.provide<Pods>(pods_);
-  if (options_.namespaces.empty()) keda_.emplace(api_, options_.keda_namespaces, [this] { review_.soon(); });
-  review_.soon();
+  if (options_.scaling.namespaces.empty())
+    keda_.emplace(api_, options_.scaling.keda_namespaces, [this] { review_.soon(); });
+  if (options_.identity.empty()) {
+    chores_.spawn(announce(api_, options_.self));
+  } else {
+    election_.emplace(api_, options_.self, options_.identity, [this] { review_.soon(); });
+  }
+  api_.guard_writes([this] { return authority_.acting() && (!election_ || election_->may_write()); });
+  authority_.stand_by("starting");
+  scaling_ = std::make_unique<Scaling>(services_, api_, sources_, options_.scaling);
 }
 
 void Controller::review() {
-  if (keda_ && !keda_->known()) return;
+  if (leaving_) return;
+  const std::string reason = why_stand_by();
+  const int term = election_ ? election_->term() : 0;
+  if (authority_.acting() && (!reason.empty() || term != term_)) step_down();
+  term_ = term;
+  if (!reason.empty()) return authority_.stand_by(reason);
+  if (authority_.acting()) return;
+  if (election_) log::info("leading", {{"identity", options_.identity}});
+  authority_.act(election_ && !keda_was_running_ ? election_->stragglers_until() : kNever);
+  keda_was_running_ = false;
+}
+
+std::string Controller::why_stand_by() {
+  if (keda_ && !keda_->known()) return "starting";
   const auto lease = keda_ ? keda_->holder() : std::nullopt;
-  if (lease && !standing_by_) {
+  if (lease && !standing_by_for_keda_) {
     log::warning(
         "KEDA is running, so spate stands by: stop KEDA's operator, or give spate its own namespaces with --namespace",
         {{"lease", *lease}});
   }
-  standing_by_ = lease.has_value();
-  if (standing_by_) {
-    scaling_.reset();
-  } else if (!scaling_) {
-    scaling_.emplace(services_, api_, sources_, options_);
+  standing_by_for_keda_ = lease.has_value();
+  keda_was_running_ |= standing_by_for_keda_;
+  if (lease) return "KEDA holds its lease " + *lease;
+  if (!election_ || election_->leads()) return brake_.known() ? "" : "starting";
+  const std::string holder = election_->holder();
+  if (holder.empty() || holder == options_.identity) return "no replica leads yet";
+  std::string reason = printable(holder) + " leads";
+  if (reason != authority_.standby_reason()) log::info("standing by", {{"leader", holder}});
+  return reason;
+}
+
+// All that was under way is cancelled, and all that was remembered is forgotten: another may since have acted.
+void Controller::step_down() {
+  if (standing_by_for_keda_) {
+    chores_.spawn(mark_active_now(api_, scaling_->active_objects()));
+  } else {
+    log::warning("no longer leading");
   }
+  authority_.stand_by("stepping down");
+  // The old one lives until the new one is there, so that the watches which they share stay open.
+  scaling_ = std::make_unique<Scaling>(services_, api_, sources_, options_.scaling);
+}
+
+Task<> Controller::hand_over() {
+  Loop& loop = api_.loop();
+  leaving_ = true;
+  const bool was_acting = authority_.acting() && (!election_ || election_->may_write());
+  authority_.stand_by("stopping");
+  const bool quiet = co_await api_.writes_end(loop.now() + kLongestDrain);
+  if (election_) co_await election_->resign(quiet);
+  if (!was_acting) co_return;
+  Signal ended;
+  const Running marking(loop, mark_active_now(api_, scaling_->active_objects()), [&ended] { ended.notify_all(); });
+  co_await ended.wait(loop.now() + kLongestFarewell);
 }
 
 }  // namespace spate

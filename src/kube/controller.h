@@ -1,36 +1,59 @@
 #pragma once
 
+#include "kube/brake.h"
 #include "kube/cluster_pods.h"
+#include "kube/election.h"
 #include "kube/endpoint_slices.h"
 #include "kube/keda_presence.h"
 #include "kube/scaling.h"
 
 namespace spate {
 
-// Decides whether this process is the one to scale, and runs the scaling while it is.
+struct ControllerOptions {
+  ScalingOptions scaling;
+  Installation self;
+  std::string identity;  // In the election. Empty for a controller that runs alone.
+  std::optional<int> added_per_minute;
+};
+
+// Decides whether this process is the one to scale. It keeps the objects loaded either way.
 class Controller {
  public:
-  Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources, ScalingOptions options);
+  Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources, ControllerOptions options);
 
-  bool ready() const { return scaling_ ? scaling_->ready() : standing_by_; }
+  bool ready() const { return standing_by_for_keda_ || (scaling_->ready() && brake_.known()); }
   Api& api() { return api_; }
-  // Null unless this process is scaling, through HPAs.
-  HpaDriver* hpa_driver() const { return scaling_ && scaling_->ready() ? scaling_->hpa_driver() : nullptr; }
+  // It is made anew whenever this process stops acting, so do not keep it.
+  Scaling& scaling() { return *scaling_; }
+  // Null with the direct driver, and while starting.
+  HpaDriver* hpa_driver() const { return scaling_->ready() ? scaling_->hpa_driver() : nullptr; }
+
+  // Stops acting, and leaves things so that another replica, or KEDA, can go on at once.
+  Task<> hand_over();
 
  private:
   void review();
+  std::string why_stand_by();
+  void step_down();
 
   Services& services_;
   const SourceCatalog& sources_;
-  ScalingOptions options_;
+  ControllerOptions options_;
+  Authority& authority_;
   Api api_;
   EndpointSlices endpoints_{api_};
-  Workloads workloads_{api_, options_.namespaces};
+  Workloads workloads_{api_, options_.scaling.namespaces};
   ClusterPods pods_{api_, workloads_};
   Alarm review_;
-  bool standing_by_ = false;
+  bool standing_by_for_keda_ = false;
+  bool keda_was_running_ = false;  // Since this process last acted.
+  bool leaving_ = false;
+  int term_ = 0;
+  Brake brake_;
   std::optional<KedaPresence> keda_;  // Not watched when namespaces were given: they are spate's in any case.
-  std::optional<Scaling> scaling_;
+  std::optional<Election> election_;
+  std::unique_ptr<Scaling> scaling_;
+  TaskGroup chores_;
 };
 
 }  // namespace spate

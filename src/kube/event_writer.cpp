@@ -78,7 +78,8 @@ Task<> EventWriter::send(Pending pending) {
     if (reply || reply.error().status == kConflict) co_return trouble_.recovered("posting events again");
     // A namespace that is being deleted takes no events.
     if (reply.error().status == kNotFound || reply.error().message.contains("being terminated")) co_return;
-    trouble_.failed(api_.loop().now(), "cannot post events", reply.error().message);
+    if (reply.error().status != kNotLeading)
+      trouble_.failed(api_.loop().now(), "cannot post events", reply.error().message);
     if (reply.error().status / 100 == 4) co_return;
     co_await sleep_for(backoff.next());
   }

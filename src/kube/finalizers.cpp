@@ -24,12 +24,14 @@ void Finalizers::watch(const Resource& resource, std::vector<std::string> namesp
       api_,
       Informer::Query{
           .resource = resource, .namespaces = std::move(namespaces), .metadata_only = true, .optional = true},
-      Informer::Handlers{[this, resource](JsonView object) { observe(resource, object); }});
+      Informer::Handlers{[this, resource](JsonView object) { observe(resource, object); },
+                         [this, resource](const ObjectName& name, JsonView) { forget(resource, name); }});
 }
 
 Task<> Finalizers::clear(std::string path, Json patch) {
   log::Trouble trouble;
   for (Backoff backoff(500ms, 1min);; co_await sleep_for(backoff.next())) {
+    while (!authority_.acting()) co_await authority_changed_.wait();
     const auto reply = co_await api_.call({.method = "PATCH", .path = path, .body = patch});
     // After a conflict, the watch brings the newer version.
     if (reply || reply.error().status == kNotFound || reply.error().status == kConflict) co_return;

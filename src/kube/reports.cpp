@@ -1,6 +1,8 @@
 #include "kube/reports.h"
 
 #include "base/backoff.h"
+#include "base/concurrency.h"
+#include "engine/status_keeper.h"
 
 namespace spate {
 namespace {
@@ -13,6 +15,25 @@ constexpr Duration kBeforeRepair = 10s;
 // An object gets this many events at once, and then one for each refill.
 constexpr int kEventBurst = 20;
 constexpr Duration kEventRefill = 30s;
+
+// Takes from `objects`, as others do at the same time.
+Task<Result<>> mark_each(Api& api, std::vector<Reports::Version>& objects) {
+  while (!objects.empty()) {
+    const auto [name, version] = std::move(objects.back());
+    objects.pop_back();
+    if (version.empty()) continue;
+    const Json status = Json::object({{"lastActiveTime", format_rfc3339(api.loop().wall())}});
+    const auto reply = co_await api.call(
+        {.method = "PATCH",
+         .path = keda_resource("scaledobjects").path(name.first, name.second) + "/status",
+         .body = Json::object({{"metadata", Json::object({{"resourceVersion", version}})}, {"status", status}}),
+         .lane = Lane::background,
+         .metadata_only = true,
+         .unguarded = true});
+    if (!reply && reply.error().status != kConflict && reply.error().status != kNotFound) co_return fail(reply.error());
+  }
+  co_return {};
+}
 
 }  // namespace
 
@@ -63,6 +84,16 @@ class Reports::ObjectReport final : public Report {
     reports_.events_.post(object_, std::move(event));
   }
 
+  Json stored() const override { return Json::parse(stored_).value_or(Json()); }
+
+  std::optional<Version> version_if_active() const {
+    const Json status = Json::parse(wanted_.empty() ? stored_ : wanted_).value_or(Json());
+    // An idle one whose status is still to be written has the old time too.
+    if (find_condition(status, "Active").status != "True" && find_condition(stored(), "Active").status != "True")
+      return std::nullopt;
+    return Version{{object_.ns, object_.name}, version_};
+  }
+
   void observe(JsonView object) {
     if (remember(object) && !wanted_.empty()) start_writing(kBeforeRepair);
   }
@@ -104,19 +135,22 @@ class Reports::ObjectReport final : public Report {
   Task<bool> write_once() {
     const auto turn = co_await reports_.turns_.acquire();
     due_ = false;
-    Json patch = status_patch(Json::parse(stored_).value_or(Json()), Json::parse(wanted_).value_or(Json()));
+    Json patch = status_patch(stored(), Json::parse(wanted_).value_or(Json()));
     if (patch.is_null()) co_return true;
     reports_.events_.give_way();
-    // The uid keeps the status off a new object of the same name.
+    // A list is under way.
+    if (version_.empty()) co_return false;
+    // The version keeps the status off a new object of the same name, and off what a new leader wrote.
     const auto reply = co_await reports_.api_.call(
         {.method = "PATCH",
          .path = reports_.resource_.path(object_.ns, object_.name) + "/status",
-         .body = Json::object({{"metadata", Json::object({{"uid", object_.uid}})}, {"status", patch}}),
+         .body = Json::object({{"metadata", Json::object({{"resourceVersion", version_}})}, {"status", patch}}),
          .lane = Lane::background});
     if (reply) {
       remember(*reply);
       reports_.trouble_.recovered("writing statuses again");
-    } else if (reply.error().status != kNotFound && reply.error().status != kConflict) {
+    } else if (reply.error().status != kNotFound && reply.error().status != kConflict &&
+               reply.error().status != kNotLeading) {
       reports_.trouble_.failed(loop().now(), "cannot write a status", reply.error().message,
                                {{"kind", object_.kind}, {"object", object_.id()}});
     }
@@ -146,9 +180,26 @@ void Reports::forget_versions() {
   for (const auto& [uid, report] : by_uid_) report->forget_version();
 }
 
+std::vector<Reports::Version> Reports::active() const {
+  std::vector<Version> objects;
+  for (const auto& [uid, report] : by_uid_) {
+    if (auto object = report->version_if_active()) objects.push_back(std::move(*object));
+  }
+  return objects;
+}
+
 void Reports::observe(JsonView object) {
   if (const auto found = by_uid_.find(object["metadata"]["uid"].text()); found != by_uid_.end())
     found->second->observe(object);
+}
+
+Task<> mark_active_now(Api& api, std::vector<Reports::Version> objects) {
+  std::vector<Task<Result<>>> writers;
+  writers.reserve(kWritesAtOnce);
+  for (int i = 0; i < kWritesAtOnce; ++i) writers.push_back(mark_each(api, objects));
+  for (const auto& outcome : co_await when_all(std::move(writers))) {
+    if (!outcome) co_return log::warning("cannot refresh lastActiveTime", {{"error", outcome.error().message}});
+  }
 }
 
 }  // namespace spate

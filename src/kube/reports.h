@@ -12,6 +12,11 @@ Json status_patch(JsonView stored, JsonView wanted);
 // its latest status, and none if the server has that already.
 class Reports {
  public:
+  struct Version {
+    ObjectName name;
+    std::string version;
+  };
+
   Reports(Api& api, EventWriter& events, Resource resource);
 
   // `object` outlives the report.
@@ -19,6 +24,8 @@ class Reports {
   // Shows it an object as the server has it.
   void observe(JsonView object);
   void forget_versions();
+  // The objects that were last reported as active.
+  std::vector<Version> active() const;
 
  private:
   class ObjectReport;
@@ -30,5 +37,9 @@ class Reports {
   std::map<std::string, ObjectReport*, std::less<>> by_uid_;
   log::Trouble trouble_;
 };
+
+// spate writes `lastActiveTime` only when an object becomes active or idle, but KEDA counts its cooldown from it. So
+// before KEDA may take over, this sets it to now in ScaledObjects that nobody has changed since.
+Task<> mark_active_now(Api& api, std::vector<Reports::Version> objects);
 
 }  // namespace spate

@@ -13,16 +13,20 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
           [this](const ObjectName& name, JsonView hpa) {
             if (hpa_driver_) hpa_driver_->observe_hpa(name, hpa);
           }),
-      hpa_driver_(options.through_hpas ? std::make_unique<HpaDriver>(api, autoscalers_) : nullptr),
+      hpa_driver_(options.through_hpas ? std::make_unique<HpaDriver>(api, autoscalers_, services.get<Authority>())
+                                       : nullptr),
       store_(api, workloads_, options.namespaces.empty()),
       events_(api),
       object_reports_(api, events_, keda_resource("scaledobjects")),
-      finalizers_(api),
+      finalizers_(api, services.get<Authority>()),
       jobs_({services, sources, store_, *this, options.pace}, api, events_, finalizers_, options.namespaces),
       fleet_({services, sources, store_, *this, options.pace, options.hpa_period, !options.through_hpas}),
       objects_(api, {keda_resource("scaledobjects"), options.namespaces},
                {[this](JsonView manifest) { put(manifest); },
-                [this](const ObjectName& name, JsonView) { fleet_.remove_deleted(name.first, name.second); },
+                [this](const ObjectName& name, JsonView) {
+                  fleet_.remove_deleted(name.first, name.second);
+                  finalizers_.forget(keda_resource("scaledobjects"), name);
+                },
                 [this] { check_synced(); }, [this] { object_reports_.forget_versions(); }}) {
   finalizers_.watch(keda_resource("triggerauthentications"), options.namespaces);
   if (options.namespaces.empty()) finalizers_.watch(keda_resource("clustertriggerauthentications"), {});
@@ -61,7 +65,7 @@ void Scaling::put(JsonView manifest) {
 void Scaling::check_synced() {
   if (synced_ || !objects_.synced() || !autoscalers_.synced()) return;
   synced_ = true;
-  log::info("scaling", {{"objects", static_cast<int64_t>(fleet_.size())}});
+  log::info("loaded", {{"objects", static_cast<int64_t>(fleet_.size())}});
   fleet_.review_all();
 }
 

@@ -30,6 +30,8 @@ class Scaling final : private Platform {
   // Null with the direct driver.
   HpaDriver* hpa_driver() const { return hpa_driver_.get(); }
 
+  std::vector<Reports::Version> active_objects() const { return object_reports_.active(); }
+
  private:
   std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) override;
   std::unique_ptr<Report> open_report(const ObjectMeta& object) override;

@@ -41,6 +41,8 @@ enum class Why {
   busy,
   confirming,
   between_cycles,
+  frozen,
+  growth_cap,
 };
 
 struct Decision {

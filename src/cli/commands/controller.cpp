@@ -1,6 +1,7 @@
 #include "kube/controller.h"
 
 #include <algorithm>
+#include <random>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -10,6 +11,13 @@
 
 namespace spate {
 namespace {
+
+// A pod that comes back under its old name must not take the old process's Lease for its own.
+std::string new_identity() {
+  std::string name = environment_variable("POD_NAME");
+  if (name.empty()) name = environment_variable("HOSTNAME");
+  return fmt::format("{}_{:08x}", name.empty() ? "spate" : name, std::random_device()());
+}
 
 class ControllerCommand final : public Command {
  public:
@@ -35,6 +43,10 @@ class ControllerCommand final : public Command {
         {"--metrics-api-key", "That certificate's key", &metrics_api_.key_file},
         {"--hpa-period", "At KEDA's pace, how often the direct driver sizes a target, as the cluster's HPA would",
          &hpa_period_},
+        {"--leader-elect", "Of several replicas, one acts and the others stand by", &leader_elect_},
+        {"--lease-name", "The Lease in spate's own namespace; the brake is the ConfigMap NAME-brake", &lease_name_},
+        {"--max-added-per-minute", "A cap on the replicas and Jobs added in any minute, unless `spate brake` sets one",
+         &cap_},
     };
     std::ranges::move(runtime_.flags(), std::back_inserter(flags));
     return flags;
@@ -45,8 +57,12 @@ class ControllerCommand final : public Command {
     const auto hpa_period = parse_duration(hpa_period_);
     if (!hpa_period || *hpa_period < 1s || *hpa_period > 1h)
       return give_up({fmt::format("--hpa-period must be from 1s to 1h, with its unit, got {}", quote(hpa_period_))});
+    const auto cap = parse_cap(cap_);
+    if (!cap) return give_up({"--max-added-per-minute " + cap.error().message});
+    if (*cap && driver_ == "hpa") log::warning("--max-added-per-minute does not bound the replicas that HPAs add");
     auto cluster = find_cluster(kubeconfig_, context_);
     if (!cluster) return give_up(cluster.error());
+    const Installation self = installation(cluster->own_namespace);
     if (auto ns = environment_variable("KEDA_CLUSTER_OBJECT_NAMESPACE"); !ns.empty())
       cluster->own_namespace = std::move(ns);
     std::optional<Controller> controller;
@@ -58,18 +74,34 @@ class ControllerCommand final : public Command {
                            {"namespaces", watched.empty() ? "all" : join(watched, ",")},
                            {"driver", driver_}});
     controller.emplace(runtime.services(), std::move(*cluster), source_catalog(),
-                       ScalingOptions{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_});
+                       ControllerOptions{{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_},
+                                         self,
+                                         leader_elect_ ? new_identity() : "",
+                                         *cap});
     if (driver_ == "hpa") {
       metrics_api.emplace(controller->api(), [&controller] { return controller->hpa_driver(); });
       if (const auto serving = metrics_api->start(runtime.loop(), metrics_api_); !serving)
         return give_up({"the external metrics API: " + serving.error().message});
     }
-    runtime.run([&runtime] { runtime.loop().stop(); });
+    const auto stop = [&runtime] { runtime.loop().stop(); };
+    Running handing_over;
+    runtime.run([&] {
+      if (!handing_over.busy()) handing_over = Running(runtime.loop(), controller->hand_over(), stop);
+    });
     log::info("stopped");
     return 0;
   }
 
  private:
+  Installation installation(std::string ns) const {
+    Installation self{
+        .ns = std::move(ns), .lease = lease_name_, .namespaces = namespaces(), .pod = environment_variable("POD_NAME")};
+    if (runtime_.scheduler) self.parts.emplace_back("scheduler");
+    if (runtime_.dashboard) self.parts.emplace_back("dashboard");
+    if (driver_ == "hpa") self.parts.emplace_back("metrics-api");
+    return self;
+  }
+
   std::vector<std::string> namespaces() const {
     auto names = split(namespaces_.empty() ? environment_variable("WATCH_NAMESPACE") : join(namespaces_, ","), ',');
     std::ranges::sort(names);
@@ -83,6 +115,9 @@ class ControllerCommand final : public Command {
   std::vector<std::string> keda_namespaces_;
   std::string driver_ = "direct";
   std::string hpa_period_ = "15s";
+  bool leader_elect_ = false;
+  std::string lease_name_ = Installation().lease;
+  std::string cap_ = "none";
   MetricsApiOptions metrics_api_;
   RuntimeOptions runtime_{.listen = ":8080"};
 };

@@ -4,7 +4,14 @@
 
 namespace spate {
 
-JobFleet::JobFleet(Engine engine, JobPlatform& platform) : engine_(engine), platform_(platform) {}
+JobFleet::JobFleet(Engine engine, JobPlatform& platform)
+    : engine_(engine),
+      platform_(platform),
+      authority_changed_(engine.loop(),
+                         [this] {
+                           for (const auto& [name, scaler] : scalers_) scaler->follow_authority();
+                         }),
+      following_(engine.authority.follow([this] { authority_changed_.soon(); })) {}
 JobFleet::~JobFleet() = default;
 
 void JobFleet::apply(ScaledJob object, const Problems& problems, JsonView status) {

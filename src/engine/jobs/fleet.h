@@ -22,6 +22,8 @@ class JobFleet {
   Engine engine_;
   JobPlatform& platform_;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<JobScaler>> scalers_;
+  Alarm authority_changed_;
+  Subscription following_;
 };
 
 }  // namespace spate

@@ -64,6 +64,8 @@ class JobHost {
   // Asks afresh whether there is a Job of that name which the observer would hear of.
   virtual Task<Result<bool>> exists(std::string name) = 0;
 
+  // For a host that was opened with `kUntilTold`.
+  virtual void list_after(Duration /*delay*/) {}
   // Whether such a Job would be accepted.
   virtual Task<Result<>> rehearse(std::string /*name*/) { co_return {}; }
   // While on, `pod_refused` says why Jobs get no pod.
@@ -77,6 +79,9 @@ class JobHost {
 // Where Jobs run: a cluster, or this machine.
 class JobPlatform {
  public:
+  // The delay on a standby.
+  static constexpr Duration kUntilTold = std::chrono::years(100);
+
   virtual ~JobPlatform() = default;
 
   // Both outlive the host, and `object` follows edits. It lists what exists after `delay`.

@@ -29,14 +29,29 @@ JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob obje
                      JsonView stored)
     : engine_(engine),
       object_(std::move(object)),
+      begun_(engine.authority.acting()),
       ledger_(engine.loop(), object_),
       evaluation_(engine.loop(), [this] { evaluate(); }),
       status_(engine.loop(), object_.meta, platform.open_report(object_.meta), stored, [this] { return facts(); }),
-      host_(platform.open_host(object_, *this, stored.is_null() ? 0s : kAfterTakingOver)),
+      host_(platform.open_host(object_, *this, begun_ ? delay_before_listing(stored) : JobPlatform::kUntilTold)),
       news_(engine.loop(), *host_, status_),
       starter_(engine.loop(), *host_, ledger_, status_, [this] { evaluation_.soon(); }),
       cleaner_(engine.loop(), object_, *host_, ledger_, status_, [this] { review_soon(); }) {
   adopt(problems);
+}
+
+Duration JobScaler::delay_before_listing(JsonView stored) const {
+  const Time now = engine_.loop().now();
+  return stored.is_null() ? 0s : std::clamp(engine_.authority.stragglers_until(), now, now + kAfterTakingOver) - now;
+}
+
+void JobScaler::follow_authority() {
+  evaluation_.soon();
+  if (!engine_.authority.acting() || engine_.authority.frozen()) starter_.withdraw();
+  if (!engine_.authority.acting() || std::exchange(begun_, true)) return;
+  host_->list_after(delay_before_listing(status_.recall()));
+  if (triggers_) triggers_->wake();
+  adopt(std::exchange(problems_, {}));
 }
 
 void JobScaler::update(ScaledJob object, const Problems& problems) {
@@ -51,7 +66,7 @@ void JobScaler::update(ScaledJob object, const Problems& problems) {
 
 void JobScaler::adopt(const Problems& problems) {
   for (const auto& problem : problems.all()) {
-    if (problem.severity == Severity::warning && std::ranges::count(problems_.all(), problem) == 0)
+    if (begun_ && problem.severity == Severity::warning && std::ranges::count(problems_.all(), problem) == 0)
       status_.warn(problem);
   }
   problems_ = problems;
@@ -107,6 +122,7 @@ void JobScaler::review_soon() {
 }
 
 void JobScaler::evaluate() {
+  if (!begun_ || !engine_.authority.acting()) return;
   if (triggers_) {
     for (const auto& warning : triggers_->take_warnings()) status_.warn(warning);
   }
@@ -144,6 +160,7 @@ bool JobScaler::act(const JobDemand& demand) {
   const Time read_at = std::min(triggers_->asked_at(), now);
   if (!demand.active) starter_.withdraw();
   ledger_.forget_gone(read_at);
+  if (engine_.authority.frozen()) return false;
   const JobPlan plan = pacer_.plan(object_, demand, ledger_.lives(), read_at, now);
   evaluation_.no_later_than(plan.review_at);
   if (now < hold_until_) {
@@ -158,10 +175,18 @@ bool JobScaler::act(const JobDemand& demand) {
     evaluation_.no_later_than(next_refresh_);
   }
   evaluation_.no_later_than(cleaner_.review_refusal());
-  if (!cleaner_.refusal())
-    evaluation_.no_later_than(starter_.start(plan.create, reason_for(object_, demand, plan.running)));
+  if (!cleaner_.refusal()) start_jobs(plan.create, reason_for(object_, demand, plan.running));
   if (demand.complete) evaluation_.no_later_than(cleaner_.clean());
   return starter_.awaits_first_answer();
+}
+
+void JobScaler::start_jobs(int count, std::string reason) {
+  const Time now = engine_.loop().now();
+  GrowthCap& cap = engine_.authority.growth();
+  const auto allowed = cap.allow(this, count, now);
+  const auto before = std::ssize(ledger_.records());
+  evaluation_.no_later_than(std::min(allowed.eases_at, starter_.start(allowed.replicas, std::move(reason))));
+  cap.spend(static_cast<int>(std::ssize(ledger_.records()) - before), now);
 }
 
 Standing JobScaler::standing(const JobDemand& demand, bool about_to_create) const {

@@ -14,6 +14,7 @@ class JobScaler final : private JobObserver {
   JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob object, const Problems& problems, JsonView stored);
 
   void update(ScaledJob object, const Problems& problems);
+  void follow_authority();
   const ScaledJob& object() const { return object_; }
 
  private:
@@ -24,11 +25,13 @@ class JobScaler final : private JobObserver {
   void pod_refused(const std::string& job, Incident incident) override;
   void host_changed() override;
 
+  Duration delay_before_listing(JsonView stored) const;
   void adopt(const Problems& problems);
   void evaluate();
   std::optional<Condition> obstacle() const;
   void look_for_missing_pods();
   bool act(const JobDemand& demand);
+  void start_jobs(int count, std::string reason);
   Standing standing(const JobDemand& demand, bool about_to_create) const;
   void report(Standing standing);
   void review_soon();
@@ -37,6 +40,7 @@ class JobScaler final : private JobObserver {
   const Engine& engine_;
   ScaledJob object_;
   Problems problems_;
+  bool begun_;  // False on a standby.
   bool listed_ = false;
   Time hold_until_ = kLongAgo;  // An earlier process's last requests may still be arriving.
   Time next_refresh_ = kLongAgo;

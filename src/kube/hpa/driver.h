@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/authority.h"
 #include "engine/autoscaler.h"
 #include "kube/autoscalers.h"
 
@@ -22,7 +23,8 @@ struct MetricValue {
 // Keeps an HPA for each ScaledObject, and finds the values that those HPAs ask for.
 class HpaDriver {
  public:
-  HpaDriver(Api& api, Autoscalers& autoscalers) : api_(api), autoscalers_(autoscalers) {}
+  HpaDriver(Api& api, Autoscalers& autoscalers, const Authority& authority)
+      : api_(api), autoscalers_(autoscalers), authority_(authority) {}
 
   std::unique_ptr<Autoscaler> open(const ScaledObject& object, FeedSource feed, std::function<void()> changed);
   void observe_object(JsonView manifest);
@@ -37,6 +39,7 @@ class HpaDriver {
 
   Api& api_;
   Autoscalers& autoscalers_;
+  const Authority& authority_;
   std::map<ObjectName, StoredHpa> stored_;
   Subscribers<ObjectName> followers_;  // Of HPAs, by name.
   std::map<ObjectName, ManagedHpa*> by_object_;

@@ -69,6 +69,10 @@ std::vector<ExternalMetric> ManagedHpa::current_metrics(const Feed& feed) const 
 
 void ManagedHpa::keep(const Feed& feed) {
   if (!std::exchange(wanted_, true)) stale_ = true;
+  if (std::exchange(frozen_, driver_.authority_.frozen()) != frozen_) {
+    stale_ = true;
+    next_write_ = kLongAgo;
+  }
   // A formula's failures count from when they began, and not from when the HPA next asked.
   if (object_.modifiers) composite_.combine(object_, feed.triggers.samples());
   if (auto metrics = current_metrics(feed); metrics != metrics_) {
@@ -94,7 +98,7 @@ void ManagedHpa::reconcile() {
         quote(hpa_name(object_)));
     return;
   }
-  Json hpa = build_hpa(object_, parsed(inherited_), metrics_);
+  Json hpa = build_hpa(object_, parsed(inherited_), metrics_, frozen_);
   const size_t wish = hash_of(hpa.dump());
   const Json old = current != nullptr ? parsed(current->essence) : Json();
   // A label that the object has lost looks like one that someone else has added. So any new wish is written.

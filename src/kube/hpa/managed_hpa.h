@@ -44,6 +44,7 @@ class ManagedHpa final : public Autoscaler {
   std::vector<ExternalMetric> metrics_;
   CompositeModel composite_;
   bool wanted_ = true;
+  bool frozen_ = false;
   bool stale_ = true;
   std::string error_;
   // Hashes of what was last asked for, and of what the server made of it: a webhook may change an HPA at will.

@@ -68,12 +68,12 @@ Json resource_metric(const TriggerSpec& trigger) {
   return Json::object({{"type", "ContainerResource"}, {"containerResource", source}});
 }
 
-Json build_behavior(const Annotations& annotations, Json behavior) {
+Json build_behavior(const Annotations& annotations, Json behavior, bool frozen) {
   const auto disable = [&](std::string_view direction) {
     behavior.set(direction, Json(behavior[direction]).set("selectPolicy", "Disabled"));
   };
-  if (annotations.scale_in_paused) disable("scaleDown");
-  if (annotations.scale_out_paused) disable("scaleUp");
+  if (annotations.scale_in_paused || frozen) disable("scaleDown");
+  if (annotations.scale_out_paused || frozen) disable("scaleUp");
   return behavior;
 }
 
@@ -114,7 +114,8 @@ Json inheritance(JsonView scaled_object) {
                        {"behavior", scaled_object["spec"]["advanced"]["horizontalPodAutoscalerConfig"]["behavior"]}});
 }
 
-Json build_hpa(const ScaledObject& object, JsonView inherited, const std::vector<ExternalMetric>& metrics) {
+Json build_hpa(const ScaledObject& object, JsonView inherited, const std::vector<ExternalMetric>& metrics,
+               bool frozen) {
   Json listed;
   for (const auto& metric : metrics) listed.push(external_metric(object, metric));
   for (const auto& trigger : object.triggers) {
@@ -127,7 +128,7 @@ Json build_hpa(const ScaledObject& object, JsonView inherited, const std::vector
                     {"minReplicas", std::max(object.min_replicas, 1)},
                     {"maxReplicas", object.max_replicas},
                     {"metrics", listed},
-                    {"behavior", build_behavior(object.annotations, inherited["behavior"])}});
+                    {"behavior", build_behavior(object.annotations, inherited["behavior"], frozen)}});
   return Json::object({{"apiVersion", "autoscaling/v2"},
                        {"kind", "HorizontalPodAutoscaler"},
                        {"metadata", build_metadata(object, inherited)},

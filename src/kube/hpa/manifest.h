@@ -13,7 +13,8 @@ std::string hpa_name(const ScaledObject& object);
 // What an HPA copies from its ScaledObject's manifest, and the parsed object does not keep.
 Json inheritance(JsonView scaled_object);
 
-Json build_hpa(const ScaledObject& object, JsonView inherited, const std::vector<ExternalMetric>& metrics);
+Json build_hpa(const ScaledObject& object, JsonView inherited, const std::vector<ExternalMetric>& metrics,
+               bool frozen = false);
 
 // The parts of a stored HPA that `build_hpa` sets, or that an update must carry along.
 Json essence(JsonView hpa);

@@ -140,7 +140,7 @@ Task<Result<MetricValue>> MetricsApi::read(ObjectName object, std::string metric
   const Time asked = api_.loop().now();
   for (bool patient = true;;) {
     const HpaDriver* driver = driver_();
-    if (driver == nullptr) co_return fail(Error{"this spate is starting or standing by", kUnavailable});
+    if (driver == nullptr) co_return fail(Error{"this spate is starting", kUnavailable});
     ManagedHpa* hpa = driver->find(object);
     if (hpa == nullptr) co_return fail(Error{"there is no such object", kNotFound});
     if (auto value = hpa->value(metric, asked - (patient ? kFreshEnough : kOldestServed))) co_return std::move(*value);

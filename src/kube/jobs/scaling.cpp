@@ -36,6 +36,7 @@ class JobScaling::Host final : public JobHost {
 
   std::optional<Result<>> state() const override { return following_ ? watch_->state() : std::nullopt; }
 
+  void list_after(Duration delay) override { begin_.after(delay); }
   Task<Result<>> create(std::string name) override { return post_job(std::move(name), {}); }
   Task<Result<>> rehearse(std::string name) override { return post_job(std::move(name), {{"dryRun", "All"}}); }
 
@@ -114,7 +115,10 @@ JobScaling::JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers&
       fleet_(engine, *this),
       objects_(api, {keda_resource("scaledjobs"), namespaces_},
                {[this](JsonView manifest) { put(manifest); },
-                [this](const ObjectName& name, JsonView) { fleet_.remove(name.first, name.second); },
+                [this](const ObjectName& name, JsonView) {
+                  fleet_.remove(name.first, name.second);
+                  finalizers_.forget(keda_resource("scaledjobs"), name);
+                },
                 {},
                 [this] { reports_.forget_versions(); }}) {}
 
