@@ -9,6 +9,7 @@
 #include "spec/fields.h"
 #include "spec/scaled_job.h"
 #include "spec/scaled_object.h"
+#include "spec/schedule.h"
 
 namespace spate {
 namespace {
@@ -52,6 +53,7 @@ class Checker {
     if (const Manifest& first = *first_.at(key); &first != &manifest && !key.name.empty()) {
       problems.error("metadata.name", "is already defined at " + place_of(first), "remove or rename one of the two");
     }
+    if (is_schedule(key)) parse_schedule(manifest.json, problems);
     if (key.api_version != kKedaApiVersion) return problems;
     if (key.kind == "ScaledObject") check_scaled_object(manifest, problems);
     if (key.kind == "ScaledJob") check_scaled_job(manifest, problems);

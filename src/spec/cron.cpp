@@ -187,4 +187,32 @@ Cron::Firing Cron::next(WallTime time) const {
   return *first;
 }
 
+bool Cron::is_repeat(const Firing& firing) const {
+  const auto found = load_zone(zone_)->lookup(cctz::civil_minute() + firing.local_minute);
+  return !hours_.any && found.kind == cctz::time_zone::civil_lookup::REPEATED && firing.time == found.post;
+}
+
+std::expected<WallTime, CronError> parse_local_time(std::string_view text, const std::string& zone) {
+  std::string stamp = replace_all(std::string(trim(text)), " ", "T");
+  if (std::ranges::count(stamp, ':') == 1) stamp += ":00";
+  const auto as_utc = parse_rfc3339(stamp + "Z");
+  if (!as_utc) {
+    return refuse(quote(text) + " is not a date and time",
+                  R"(write it as in "2027-03-01 09:00" with a zone, or "2027-03-01T09:00:00+01:00")");
+  }
+  TRY_VOID(Cron::check_zone(zone));
+  const auto found = load_zone(zone)->lookup(cctz::convert(*as_utc, cctz::utc_time_zone()));
+  if (found.kind == cctz::time_zone::civil_lookup::UNIQUE) return found.pre;
+  if (found.kind == cctz::time_zone::civil_lookup::SKIPPED)
+    return refuse(fmt::format("{} is skipped when the clocks change in {}", quote(text), zone), "choose another time");
+  const std::string pattern = "%Y-%m-%dT%H:%M:%S%Ez";
+  return refuse(fmt::format("{} comes twice when the clocks change in {}", quote(text), zone),
+                fmt::format("write {} or {}", format_in_zone(found.pre, pattern, zone),
+                            format_in_zone(found.post, pattern, zone)));
+}
+
+std::string format_in_zone(WallTime time, const std::string& pattern, const std::string& zone) {
+  return cctz::format(pattern, time, load_zone(zone).value_or(cctz::utc_time_zone()));
+}
+
 }  // namespace spate

@@ -33,6 +33,9 @@ class Cron {
   // time repeats comes twice.
   Firing next(WallTime time) const;
 
+  // Whether the line names its hours, and this is the second pass of a local time that repeats.
+  bool is_repeat(const Firing& firing) const;
+
   bool operator==(const Cron&) const = default;
 
  private:
@@ -51,5 +54,11 @@ class Cron {
   Field minutes_, hours_, days_, months_, weekdays_;
   std::string zone_;
 };
+
+// The instant of a date and time of day, such as "2027-03-01 09:00", in a zone. One that a change of the clocks skips
+// or repeats is refused.
+std::expected<WallTime, CronError> parse_local_time(std::string_view text, const std::string& zone);
+// In a strftime pattern. An unknown zone is taken for UTC.
+std::string format_in_zone(WallTime time, const std::string& pattern, const std::string& zone);
 
 }  // namespace spate

@@ -46,8 +46,10 @@ std::map<std::string, Schema> manifest_schemas() {
       {"apps/v1 ReplicaSet", workload},
       {"apps/v1 StatefulSet", workload},
       {"batch/v1 Job", workload}};
-  for (const auto& kind : our_kinds()) {
-    schemas[fmt::format("{} {}", kKedaApiVersion, kind.name)] =
+  std::vector<Kind> kinds = our_kinds();
+  kinds.push_back(schedule_kind());
+  for (const auto& kind : kinds) {
+    schemas[fmt::format("{} {}", kind.api_version, kind.name)] =
         item({text("apiVersion"), text("kind"), object_metadata(), Schema(kind.spec).required(), anything("status")});
   }
   return schemas;
@@ -68,6 +70,7 @@ const Kind* our_kind(std::string_view name) {
 
 Json custom_resource_definition(const Kind& kind) {
   const std::string singular = to_lower(kind.name);
+  const std::string_view group = kind.api_version.substr(0, kind.api_version.find('/'));
   const Schema whole =
       object({}, kind.help, {text("apiVersion"), text("kind"), object("metadata", {}, {}), kind.spec, kind.status});
   const Json version = Json::object({{"name", "v1alpha1"},
@@ -83,8 +86,8 @@ Json custom_resource_definition(const Kind& kind) {
                                    {"shortNames", Json::strings(kind.short_names)}});
   return Json::object({{"apiVersion", "apiextensions.k8s.io/v1"},
                        {"kind", "CustomResourceDefinition"},
-                       {"metadata", Json::object({{"name", singular + "s.keda.sh"}})},
-                       {"spec", Json::object({{"group", "keda.sh"},
+                       {"metadata", Json::object({{"name", fmt::format("{}s.{}", singular, group)}})},
+                       {"spec", Json::object({{"group", group},
                                               {"scope", kind.namespaced ? "Namespaced" : "Cluster"},
                                               {"names", names},
                                               {"versions", Json().push(version)}})}});

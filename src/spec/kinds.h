@@ -1,5 +1,6 @@
 #pragma once
 
+#include "spec/object_meta.h"
 #include "spec/schema.h"
 
 namespace spate {
@@ -11,7 +12,8 @@ struct Column {
   bool wide_only = false;
 };
 
-// A kind of `keda.sh/v1alpha1`. Its fields are KEDA's, so that what is stored stays whole under either's CRDs.
+// A custom resource. In `keda.sh/v1alpha1` its fields are KEDA's, so that what is stored stays whole under either's
+// CRDs.
 struct Kind {
   std::string name;
   std::string help;
@@ -20,12 +22,15 @@ struct Kind {
   std::vector<Column> columns;
   Schema spec;
   Schema status;
+  std::string_view api_version = kKedaApiVersion;
 };
 
 Kind scaled_object_kind();
 Kind scaled_job_kind();
 Kind authentication_kind(bool cluster_wide);
+Kind schedule_kind();
 
+// Those shared with KEDA.
 const std::vector<Kind>& our_kinds();
 const Kind* our_kind(std::string_view name);
 Json custom_resource_definition(const Kind& kind);

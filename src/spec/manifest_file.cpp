@@ -8,6 +8,7 @@
 #include "spec/fields.h"
 #include "spec/kinds.h"
 #include "spec/legacy.h"
+#include "spec/schedule.h"
 #include "spec/typography.h"
 
 namespace spate {
@@ -35,8 +36,24 @@ bool is_keda_group(std::string_view api_version) {
   return group == "keda.sh" || group == "keda.k8s.io";
 }
 
+// Others have a kind called Schedule too, so only the group tells.
+bool is_meant_as_schedule(const ObjectKey& key) {
+  return to_lower(trim(key.api_version)).starts_with("spate.") ||
+         (equal_ignoring_case(key.kind, "Schedule") &&
+          (is_keda_group(key.api_version) || nearest(key.api_version, {std::string(kSpateApiVersion)})));
+}
+
+void check_schedule_identity(const ObjectKey& key, Problems& problems) {
+  if (key.api_version != kSpateApiVersion) {
+    problems.error("apiVersion", quote(key.api_version) + " is not a version of this kind",
+                   fmt::format("write apiVersion: {}", kSpateApiVersion));
+  }
+  if (key.kind != "Schedule") problems.error("kind", "unknown kind " + quote(key.kind), "write kind: Schedule");
+}
+
 // A manifest that was meant to be ours must not pass for someone else's.
 void check_identity(const ObjectKey& key, Problems& problems) {
+  if (our_kind(key.kind) == nullptr && is_meant_as_schedule(key)) return check_schedule_identity(key, problems);
   const bool is_our_version = key.api_version == kKedaApiVersion;
   if (is_our_version && our_kind(key.kind) != nullptr) return;
   std::vector<std::string> kinds;
@@ -100,7 +117,7 @@ Manifest make_manifest(const std::string& file, YamlNode& document) {
   Manifest manifest{.file = file};
   if (document.text_of("apiVersion") == kLegacyApiVersion) convert_legacy(document, manifest.problems);
   const ObjectKey& key = manifest.key = key_of(document);
-  const bool is_ours = key.api_version == kKedaApiVersion;
+  const bool is_ours = key.api_version == kKedaApiVersion || is_schedule(key);
   visit_fields(document, "", [&](const YamlNode& node, const std::string& field) {
     manifest.lines.emplace(field, node.line);
     check_typography(node, field, is_ours, manifest.problems);

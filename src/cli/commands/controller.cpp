@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/runtime.h"
 #include "kube/hpa/metrics_api.h"
+#include "kube/webhook/webhook.h"
 #include "sources/catalog.h"
 
 namespace spate {
@@ -41,6 +42,9 @@ class ControllerCommand final : public Command {
         {"--metrics-api-cert", "Its certificate, a PEM file that is followed; by default a self-signed one",
          &metrics_api_.certificate_file},
         {"--metrics-api-key", "That certificate's key", &metrics_api_.key_file},
+        {"--webhook-listen", "Serve the admission webhook here, over HTTPS; off unless given", &webhook_.listen},
+        {"--webhook-cert", "Its certificate, a PEM file that is followed", &webhook_.certificate_file},
+        {"--webhook-key", "That certificate's key", &webhook_.key_file},
         {"--hpa-period", "At KEDA's pace, how often the direct driver sizes a target, as the cluster's HPA would",
          &hpa_period_},
         {"--leader-elect", "Of several replicas, one acts and the others stand by", &leader_elect_},
@@ -67,6 +71,7 @@ class ControllerCommand final : public Command {
       cluster->own_namespace = std::move(ns);
     std::optional<Controller> controller;
     std::optional<MetricsApi> metrics_api;
+    std::optional<Webhook> webhook;
     const auto ready = [&] { return controller && controller->ready() && (!metrics_api || metrics_api->ready()); };
     if (const auto started = runtime.start(ready); !started) return give_up(started.error());
     const auto watched = namespaces();
@@ -82,6 +87,13 @@ class ControllerCommand final : public Command {
       metrics_api.emplace(controller->api(), [&controller] { return controller->hpa_driver(); });
       if (const auto serving = metrics_api->start(runtime.loop(), metrics_api_); !serving)
         return give_up({"the external metrics API: " + serving.error().message});
+    }
+    if (webhook_.given()) {
+      webhook_.namespaces = watched;
+      webhook_.scheduler = runtime_.scheduler;
+      webhook.emplace(controller->api(), source_catalog(), webhook_);
+      if (const auto serving = webhook->start(runtime.loop()); !serving)
+        return give_up({"the admission webhook: " + serving.error().message});
     }
     const auto stop = [&runtime] { runtime.loop().stop(); };
     Running handing_over;
@@ -99,6 +111,7 @@ class ControllerCommand final : public Command {
     if (runtime_.scheduler) self.parts.emplace_back("scheduler");
     if (runtime_.dashboard) self.parts.emplace_back("dashboard");
     if (driver_ == "hpa") self.parts.emplace_back("metrics-api");
+    if (webhook_.given()) self.parts.emplace_back("webhook");
     return self;
   }
 
@@ -119,6 +132,7 @@ class ControllerCommand final : public Command {
   std::string lease_name_ = Installation().lease;
   std::string cap_ = "none";
   MetricsApiOptions metrics_api_;
+  WebhookOptions webhook_;
   RuntimeOptions runtime_{.listen = ":8080"};
 };
 

@@ -9,11 +9,18 @@ class Crds final : public Command {
  public:
   std::string name() const override { return "crds"; }
   std::string summary() const override { return "Print the CustomResourceDefinitions, for `kubectl apply -f -`"; }
+  std::vector<Flag> flags() override { return {{"--scheduler", "With =false, leave out Schedule", &scheduler_}}; }
 
   int run() override {
-    for (const auto& kind : our_kinds()) fmt::print("---\n{}", to_yaml(custom_resource_definition(kind)));
+    for (const auto& kind : our_kinds()) print(kind);
+    if (scheduler_) print(schedule_kind());
     return 0;
   }
+
+ private:
+  static void print(const Kind& kind) { fmt::print("---\n{}", to_yaml(custom_resource_definition(kind))); }
+
+  bool scheduler_ = true;
 };
 
 }  // namespace

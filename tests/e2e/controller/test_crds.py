@@ -8,7 +8,7 @@ from support.manifests import KEDA, behavior, keda_object
 
 
 def test_all_four_kinds_have_kedas_names_and_scopes(spate):
-    crds = [crd["spec"] for crd in yaml.safe_load_all(spate.call("crds").stdout) if crd]
+    crds = [crd["spec"] for crd in yaml.safe_load_all(spate.call("crds", "--scheduler=false").stdout) if crd]
     assert {crd["names"]["kind"]: (crd["scope"], sorted(crd["names"]["shortNames"])) for crd in crds} == {
         "ScaledObject": ("Namespaced", ["so"]),
         "ScaledJob": ("Namespaced", ["sj"]),

@@ -1,0 +1,138 @@
+#include "kube/webhook/webhook.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/file_store.h"
+#include "engine/manifest_check.h"
+#include "kube/hpa/manifest.h"
+#include "net/network.h"
+#include "spec/schedule.h"
+
+namespace spate {
+namespace {
+
+constexpr std::string_view kReviewVersion = "admission.k8s.io/v1";
+// The API server takes 3 MiB, and an update carries the object twice.
+constexpr size_t kLargestReview = size_t{7} << 20;
+constexpr size_t kLongestLabel = 63;
+constexpr size_t kMostTold = 20;
+constexpr size_t kLongestTold = 1000;
+
+// The problems that `spate check` finds in the object alone. No Secret is read, so no answer can give one away.
+Problems check_alone(JsonView object, const SourceCatalog& sources) {
+  Json metadata;
+  for (const char* key : {"name", "namespace", "labels", "annotations"}) metadata.set(key, object["metadata"][key]);
+  const ManifestFile file = parse_manifests("", Json(object).set("metadata", metadata).erase("status").dump());
+  FileStore store(FileStore::Mode::offline);
+  Problems problems;
+  for (const auto& found : {file.problems, check_manifests(file.manifests, sources, store)}) {
+    for (const auto& [path, line, name, problem] : found) {
+      (problems.*(problem.severity == Severity::error ? &Problems::error : &Problems::warning))(
+          problem.field, problem.cause, problem.fix);
+    }
+  }
+  return problems;
+}
+
+// What KEDA's webhook refuses or warns of, though spate could run it.
+void check_as_keda_does(const ScaledObject& object, JsonView spec, Problems& problems) {
+  if (object.meta.name.size() > kLongestLabel) {
+    problems.error("metadata.name", "is longer than 63 characters", "shorten it");
+  } else if (hpa_name(object).size() > kLongestLabel) {
+    problems.error(object.hpa_name.empty() ? "metadata.name" : "spec.advanced.horizontalPodAutoscalerConfig.name",
+                   fmt::format("gives an HPA name of more than 63 characters, {}", quote(hpa_name(object))),
+                   "shorten it, or set a shorter spec.advanced.horizontalPodAutoscalerConfig.name");
+  }
+  if (std::ranges::all_of(object.triggers, &TriggerSpec::is_resource)) {
+    if (object.fallback) problems.error("spec.fallback", "does not apply to cpu and memory triggers", "remove it");
+    if (object.min_replicas == 0) {
+      problems.error("spec.minReplicaCount", "is 0 or unset, but cpu and memory triggers cannot wake a target",
+                     "set it to 1, or add a trigger on a queue or a schedule");
+    }
+  }
+  if (!spec["cooldownPeriod"].is_null() && object.min_replicas > 0 && !object.idle_replicas) {
+    problems.warning("spec.cooldownPeriod", "has no effect, as the target never goes below minReplicaCount",
+                     "remove it; behavior.scaleDown.stabilizationWindowSeconds delays a scale-in");
+  }
+}
+
+Json to_response(JsonView request, const std::vector<Problem>& problems) {
+  std::vector<std::string> errors;
+  std::vector<std::string> warnings;
+  for (const Problem& problem : problems) {
+    auto& told = problem.severity == Severity::error ? errors : warnings;
+    if (told.size() < kMostTold) told.push_back(printable(problem.text(), kLongestTold));
+  }
+  Json response = Json::object({{"uid", request["uid"]}, {"allowed", errors.empty()}});
+  if (errors.empty() && !warnings.empty()) response.set("warnings", Json::strings(warnings));
+  if (!errors.empty()) response.set("status", Json::object({{"code", kForbidden}, {"message", join(errors, "; ")}}));
+  return response;
+}
+
+}  // namespace
+
+Result<> Webhook::start(EventLoop& loop) {
+  if (options_.listen.empty()) return fail("it has a certificate but no address: give --webhook-listen");
+  if (options_.certificate_file.empty() || options_.key_file.empty())
+    return fail("give --webhook-cert and --webhook-key, from a CA that the webhook's caBundle holds");
+  TRY(identity_, ServerIdentity::open(loop, options_.certificate_file, options_.key_file));
+  TRY(auto listener, listen_on(loop, options_.listen));
+  server_.emplace(
+      loop, std::move(listener), [this](ServedRequest request) { return serve(std::move(request)); },
+      HttpServerOptions{.tls = [this] { return identity_->context(); }, .largest_body = kLargestReview});
+  return {};
+}
+
+Task<HttpResponse> Webhook::serve(ServedRequest request) {
+  if (request.path != "/validate" && !request.path.starts_with("/validate-keda-sh-v1alpha1-"))
+    co_return text_response(kNotFound, "not found: the webhook is at /validate\n");
+  if (request.method != "POST") co_return text_response(405, "only POST is served\n");
+  const Json body = Json::parse(request.body).value_or(Json());
+  const JsonView asked = body["request"];
+  if (body["apiVersion"].text() != kReviewVersion || !asked["uid"].is_string())
+    co_return text_response(400, fmt::format("the body is not an AdmissionReview of {}\n", kReviewVersion));
+  const Json reply = Json::object({{"apiVersion", kReviewVersion},
+                                   {"kind", "AdmissionReview"},
+                                   {"response", to_response(asked, co_await review(asked))}});
+  co_return {200, Headers{{"content-type", "application/json"}}, reply.dump()};
+}
+
+Task<std::vector<Problem>> Webhook::review(JsonView request) {
+  const JsonView object = request["object"];
+  const JsonView old = request["oldObject"];
+  const auto version = object["apiVersion"].text();
+  const auto ns = object["metadata"]["namespace"].text();
+  const bool watched = ns.empty() || options_.namespaces.empty() || std::ranges::count(options_.namespaces, ns) > 0;
+  if ((version != kKedaApiVersion && version != kSpateApiVersion) || !watched ||
+      !request["subResource"].text().empty() || !object["metadata"]["deletionTimestamp"].is_null())
+    co_return {};
+  const bool same_spec = !old.is_null() && old["spec"] == object["spec"];
+  if (same_spec && old["metadata"]["annotations"] == object["metadata"]["annotations"]) co_return {};
+  std::vector<Problem> problems = (co_await check(request)).all();
+  for (Problem& problem : problems) {
+    // An object that is already stored with a fault can still be paused.
+    if (same_spec && !problem.field.starts_with("metadata.annotations")) problem.severity = Severity::warning;
+  }
+  co_return problems;
+}
+
+Task<Problems> Webhook::check(JsonView request) {
+  const JsonView manifest = request["object"];
+  Problems problems = check_alone(manifest, sources_);
+  if (manifest["kind"].text() == "Schedule" && !options_.scheduler && request["oldObject"].is_null()) {
+    problems.error("kind", "the scheduler is disabled",
+                   "set the Helm value scheduler.enabled=true, or start spate without --scheduler=false");
+  }
+  if (manifest["kind"].text() != "ScaledObject") co_return problems;
+  Problems told_already;
+  const ScaledObject object = parse_scaled_object(manifest, told_already);
+  check_as_keda_does(object, manifest["spec"], problems);
+  const auto hpa_check = manifest["metadata"]["annotations"]["validations.keda.sh/hpa-ownership"].text();
+  neighbours_.check_owners(object, hpa_check == "false", problems);
+  // In a dry run, the target may be part of the same run.
+  if (!request["dryRun"].boolean().value_or(false)) co_await neighbours_.check_requests(object, problems);
+  co_return problems;
+}
+
+}  // namespace spate
