@@ -3,20 +3,52 @@
 #include "base/backoff.h"
 
 namespace spate {
+namespace {
 
-void Finalizers::observe(const Resource& resource, JsonView object) {
-  const JsonView metadata = object["metadata"];
-  if (metadata["deletionTimestamp"].is_null()) return;
+// Null if it does not have KEDA's.
+Json patch_without_finalizer(JsonView object) {
+  const auto finalizers = object["metadata"]["finalizers"].items();
+  if (finalizers.empty()) return {};
   Json others = Json::array();
-  for (const auto finalizer : metadata["finalizers"].items()) {
+  for (const auto finalizer : finalizers) {
     if (finalizer.text() != "finalizer.keda.sh") others.push(finalizer);
   }
-  if (others.items().size() == metadata["finalizers"].items().size()) return;
+  if (others.items().size() == finalizers.size()) return {};
+  return Json::object({{"metadata", Json::object({{"resourceVersion", version_of(object)}, {"finalizers", others}})}});
+}
+
+// After a conflict, the watch brings the newer version.
+bool needs_retry(const Result<Json>& reply) {
+  return !reply && reply.error().status != kNotFound && reply.error().status != kConflict;
+}
+
+}  // namespace
+
+Finalizers::Finalizers(Api& api, Authority& authority)
+    : api_(api),
+      authority_(authority),
+      following_(authority.follow([this] { news_.notify_all(); })),
+      working_(api.loop(), clear_the_living()) {}
+
+void Finalizers::observe(const Resource& resource, JsonView object) {
+  Json patch = patch_without_finalizer(object);
+  if (patch.is_null() && living_.empty()) return;
   const auto [ns, name] = name_of(object);
   const std::string path = resource.path(ns, name);
-  Json patch =
-      Json::object({{"metadata", Json::object({{"resourceVersion", version_of(object)}, {"finalizers", others}})}});
-  clearing_[path] = Running(api_.loop(), clear(path, std::move(patch)), [this, path] { clearing_.erase(path); });
+  living_.erase(path);
+  if (patch.is_null()) return;
+  if (object["metadata"]["deletionTimestamp"].is_null()) {
+    living_[path] = {std::hash<std::string_view>()(object["metadata"]["uid"].text()), patch.dump()};
+    if (authority_.acting()) news_.notify_all();
+  } else {
+    clearing_[path] = Running(api_.loop(), clear(path, std::move(patch)), [this, path] { clearing_.erase(path); });
+  }
+}
+
+void Finalizers::forget(const Resource& resource, const ObjectName& name) {
+  const std::string path = resource.path(name.first, name.second);
+  clearing_.erase(path);
+  living_.erase(path);
 }
 
 void Finalizers::watch(const Resource& resource, std::vector<std::string> namespaces) {
@@ -31,11 +63,33 @@ void Finalizers::watch(const Resource& resource, std::vector<std::string> namesp
 Task<> Finalizers::clear(std::string path, Json patch) {
   log::Trouble trouble;
   for (Backoff backoff(500ms, 1min);; co_await sleep_for(backoff.next())) {
-    while (!authority_.acting()) co_await authority_changed_.wait();
+    while (!authority_.acting()) co_await news_.wait();
     const auto reply = co_await api_.call({.method = "PATCH", .path = path, .body = patch});
-    // After a conflict, the watch brings the newer version.
-    if (reply || reply.error().status == kNotFound || reply.error().status == kConflict) co_return;
+    if (!needs_retry(reply)) co_return;
     trouble.failed(api_.loop().now(), "cannot clear KEDA's finalizer", reply.error().message, {{"path", path}});
+  }
+}
+
+// It goes round, so that an object which admission refuses does not hold up the rest for good.
+Task<> Finalizers::clear_the_living() {
+  log::Trouble trouble;
+  Backoff backoff(500ms, 1min);
+  for (std::string path;;) {
+    while (living_.empty() || !authority_.acting()) co_await news_.wait();
+    const auto next = living_.upper_bound(path);
+    auto due = living_.extract(next == living_.end() ? living_.begin() : next);
+    path = due.key();
+    if (cleared_once_.contains(due.mapped().uid_hash)) continue;
+    const Json patch = Json::parse(due.mapped().patch).value_or(Json());
+    const auto reply = co_await api_.call({.method = "PATCH", .path = path, .body = patch, .lane = Lane::background});
+    if (reply) {
+      cleared_once_.insert(due.mapped().uid_hash);
+      backoff.reset();
+    }
+    if (!needs_retry(reply)) continue;
+    trouble.failed(api_.loop().now(), "cannot clear KEDA's finalizer", reply.error().message, {{"path", path}});
+    living_.insert(std::move(due));
+    co_await sleep_for(backoff.next());
   }
 }
 

@@ -1,33 +1,43 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "engine/authority.h"
 #include "kube/informer.h"
 
 namespace spate {
 
-// Clears the finalizer that KEDA put on its objects once they are deleted, as nothing else would. spate adds none.
+// Clears the finalizer that KEDA put on its objects, as nothing else would. spate adds none. A deleted object loses it
+// at once, and the others one by one, so that none is stuck if it is deleted when spate too is gone.
 class Finalizers {
  public:
-  Finalizers(Api& api, Authority& authority)
-      : api_(api), authority_(authority), following_(authority.follow([this] { authority_changed_.notify_all(); })) {}
+  Finalizers(Api& api, Authority& authority);
 
   // For a kind that is watched elsewhere.
   void observe(const Resource& resource, JsonView object);
-  void forget(const Resource& resource, const ObjectName& name) {
-    clearing_.erase(resource.path(name.first, name.second));
-  }
+  void forget(const Resource& resource, const ObjectName& name);
   // For one that is not.
   void watch(const Resource& resource, std::vector<std::string> namespaces);
 
  private:
+  struct Due {
+    size_t uid_hash = 0;
+    std::string patch;  // JSON, which is far smaller as text.
+  };
+
   Task<> clear(std::string path, Json patch);
+  Task<> clear_the_living();
 
   Api& api_;
   Authority& authority_;
-  Signal authority_changed_;
+  Signal news_;
   Subscription following_;
-  std::map<std::string, Running> clearing_;
+  std::map<std::string, Running> clearing_;  // Both are by path.
+  std::map<std::string, Due> living_;
+  // Whoever puts it back, such as a GitOps tool, is not fought.
+  std::unordered_set<size_t> cleared_once_;
   std::list<Informer> informers_;
+  Running working_;
 };
 
 }  // namespace spate

@@ -56,9 +56,10 @@ void Scaling::put(JsonView manifest) {
     object_reports_.observe(manifest);
     if (hpa_driver_) hpa_driver_->observe_object(manifest);
   }
-  if (!deleted) return;
-  const auto [ns, name] = name_of(manifest);
-  fleet_.remove_deleted(ns, name);
+  if (deleted) {
+    const auto [ns, name] = name_of(manifest);
+    fleet_.remove_deleted(ns, name);
+  }
   finalizers_.observe(keda_resource("scaledobjects"), manifest);
 }
 

@@ -127,10 +127,11 @@ std::unique_ptr<JobHost> JobScaling::open_host(const ScaledJob& object, JobObser
 }
 
 void JobScaling::put(JsonView manifest) {
+  finalizers_.observe(keda_resource("scaledjobs"), manifest);
   if (!manifest["metadata"]["deletionTimestamp"].is_null()) {
     const auto [ns, name] = name_of(manifest);
     fleet_.remove(ns, name);
-    return finalizers_.observe(keda_resource("scaledjobs"), manifest);
+    return;
   }
   Problems problems;
   ScaledJob object = parse_scaled_job(manifest, problems);
