@@ -2,24 +2,17 @@
 
 import time
 
+from support.keda import KEDA_LEASE, LEASE, keda_lease
 from support.manifests import KEDA, QUICK_DOWN, behavior
 from support.wait import until
 
 HPA = "autoscaling/v2", "HorizontalPodAutoscaler"
-LEASE = "coordination.k8s.io/v1", "Lease"
-KEDA_LEASE = "operator.keda.sh"
 
 
 def hpa(name, **metadata):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"}
     spec = {"scaleTargetRef": target, "minReplicas": 1, "maxReplicas": 9}
     return {"apiVersion": HPA[0], "kind": HPA[1], "metadata": {"name": name, **metadata}, "spec": spec}
-
-
-def keda_lease(seconds):
-    now = time.strftime("%Y-%m-%dT%H:%M:%S.000000Z", time.gmtime())
-    spec = {"holderIdentity": "keda-operator-0", "leaseDurationSeconds": seconds, "renewTime": now}
-    return {"apiVersion": LEASE[0], "kind": LEASE[1], "metadata": {"name": KEDA_LEASE}, "spec": spec}
 
 
 def test_the_hpa_that_keda_left_is_removed_without_a_dip(bare_scene):

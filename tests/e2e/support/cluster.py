@@ -39,8 +39,9 @@ class Cluster(KubeApi):
             raise RuntimeError(f"kubectl {' '.join(arguments)}: {result.stderr}")
         return result.stdout
 
-    def create_namespace(self, prefix: str = "test") -> str:
-        created = self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": f"{prefix}-"}})
+    def create_namespace(self, prefix: str = "test", name: str | None = None) -> str:
+        metadata = {"name": name} if name else {"generateName": f"{prefix}-"}
+        created = self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
         return str(created["metadata"]["name"])
 
     def create_account(self, namespace: str, name: str) -> str:
@@ -56,7 +57,10 @@ class Cluster(KubeApi):
                 "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name}],
             }
         )
-        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
+        return self.token_of(namespace, name)
+
+    def token_of(self, namespace: str, account: str) -> str:
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
         return str(self.call("POST", path, {"spec": {"expirationSeconds": 7200}})["status"]["token"])
 
     def requests_by(self, namespace: str, account: str) -> list[Json]:

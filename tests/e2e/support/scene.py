@@ -20,9 +20,9 @@ class Scene:
 
     controller: Instance
 
-    def __init__(self, cluster: Cluster, redis: Redis, spate: Spate) -> None:
+    def __init__(self, cluster: Cluster, redis: Redis, spate: Spate, namespace: str | None = None) -> None:
         self.cluster, self.redis, self.spate, self.bed = cluster, redis, spate, spate.bed
-        self.namespace = cluster.create_namespace()
+        self.namespace = cluster.create_namespace(name=namespace)
         self.target = self.path("apps/v1", "Deployment")
         # An account of its own tells this spate's requests from the others' in the audit log.
         self.token = cluster.create_account(self.namespace, "spate")
@@ -43,9 +43,9 @@ class Scene:
             self.controller.wait_until_ready()
         return self.controller
 
-    def neighbour(self) -> "Scene":
+    def neighbour(self, namespace: str | None = None) -> "Scene":
         """Another namespace on the same cluster."""
-        return Scene(self.cluster, self.redis, self.spate)
+        return Scene(self.cluster, self.redis, self.spate, namespace)
 
     # Acting
 

@@ -32,19 +32,16 @@ _AUDIT_POLICY = {
 class ControlPlane(Cluster):
     """A cluster together with its processes."""
 
-    def __init__(self, bed: Bed, hpa_period: int = 15) -> None:
+    def __init__(self, bed: Bed, hpa_period: int = 15, crds: bool = True) -> None:
         Authority.create(bed.dir / "cluster-ca")
         super().__init__(str(bed.dir), free_port())
         self._bed = bed
         bed.write(self.admin_kubeconfig.name, self.kubeconfig({"token": ADMIN_TOKEN}))
-        crds = Spate(bed).call("crds")
-        if crds.returncode:
-            raise RuntimeError(f"spate crds exited with {crds.returncode}: {crds.stderr}")
         self._api_server_flags = self._configure_api_server(self._start_etcd())
         self.start_api_server()
         # CRDs come first, so that the garbage collector knows their kinds from the start.
-        self.kubectl("apply", "--server-side", "-f", "-", stdin=crds.stdout)
-        until(lambda: len({r["kind"] for r in self.get("/apis/keda.sh/v1alpha1")["resources"]}) >= 4, "KEDA's kinds")
+        if crds:
+            self._install_crds()
         self._start_controllers(hpa_period)
         search_path = {"PYTHONPATH": str(Path(node.__file__).parents[1])}
         bed.start("node", sys.executable, "-m", node.__name__, self.port, self.authority.cert, env=search_path)
@@ -54,6 +51,16 @@ class ControlPlane(Cluster):
         self.api_server.wait_until(lambda: self.get("/api/v1/namespaces/kube-system"), "namespace")
         # The controller manager gives up on an unhealthy server after 10 s.
         self.api_server.wait_until(lambda: self._exchange("GET", "/healthz", None)[0] == 200, "health")
+
+    def wait_for_crds(self) -> None:
+        until(lambda: len({r["kind"] for r in self.get("/apis/keda.sh/v1alpha1")["resources"]}) >= 4, "KEDA's kinds")
+
+    def _install_crds(self) -> None:
+        crds = Spate(self._bed).call("crds")
+        if crds.returncode:
+            raise RuntimeError(f"spate crds exited with {crds.returncode}: {crds.stderr}")
+        self.kubectl("apply", "--server-side", "-f", "-", stdin=crds.stdout)
+        self.wait_for_crds()
 
     def _start_etcd(self) -> str:
         port = free_port()

@@ -1,0 +1,119 @@
+# docs/install.md explains these values.
+
+image:
+  # There is no public image: build one with `make image`, and name the repository that you pushed it to.
+  repository: spate
+  tag: ""  # The chart's appVersion if empty.
+  digest: ""  # sha256:…, in place of the tag.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One acts and the others stand by.
+replicas: 2
+# Change it only for a second release in one namespace: tenants' commands look for this name.
+leaseName: spate
+
+# Act only in these namespaces, with Roles alone. Empty is the whole cluster.
+namespaces: []
+
+# Across the whole cluster, spate stands by while a KEDA runs in one of these namespaces,
+# or in the one that Helm finds KEDA in.
+kedaNamespaces: [keda, kube-system, openshift-keda]
+
+# Where the Secrets of ClusterTriggerAuthentications are. The release's namespace if empty.
+clusterObjectNamespace: ""
+
+# Run beside KEDA with read-only rights, and only report what spate would have done.
+shadow: false
+
+crds:
+  # auto is true across the whole cluster, and false with `namespaces` or `shadow`.
+  # CRDs that something else installed are left alone, and none is ever deleted.
+  install: auto
+
+# The optional parts. global.<part>.enabled, if set, wins.
+scheduler:
+  enabled: true
+dashboard:
+  enabled: true
+webhook:
+  enabled: false
+  port: 9443
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+metricsApi:  # The hpa driver.
+  enabled: false
+  port: 6443
+
+# For the webhook and the metrics API. By default, Helm makes a pair and keeps it across upgrades.
+certificates:
+  certManager:
+    enabled: false
+    issuerRef: {}  # A self-signed Issuer if empty.
+  secretName: ""  # A kubernetes.io/tls Secret of your own,
+  caBundle: ""  # and its authority's certificate, as PEM.
+
+pace: fast
+maxAddedPerMinute: 0  # The most replicas added a minute, over all objects. 0 is no cap.
+logLevel: info
+port: 8080  # Health and Prometheus metrics.
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}  # For example, a cloud's workload identity.
+
+rbac:
+  create: true
+  # Let the built-in roles view, edit and admin work with these objects. Not with `namespaces` or `shadow`.
+  aggregate: false
+  # With `namespaces`: add the ClusterRole that reading ClusterTriggerAuthentications needs.
+  clusterTriggerAuthentications: false
+  # More rules wherever spate acts, such as get, list and watch on a custom kind of target.
+  extraRules: []
+  # Subjects that may port-forward to spate, and so see the live state of all its objects.
+  viewers: []
+
+# For the Prometheus operator, and Grafana's dashboard sidecar.
+monitoring:
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+  grafanaDashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
+podDisruptionBudget:
+  enabled: true
+
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+# On OpenShift, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+extraArgs: []
+env: []
+volumes: []
+volumeMounts: []
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}  # If empty, replicas prefer different nodes.
+topologySpreadConstraints: []
+priorityClassName: ""
+fullnameOverride: ""
