@@ -1,17 +1,32 @@
 # Every target installs what it lacks; see docs/development.md.
 
-.PHONY: all demo test unit-test e2e-test bench docs lint format clean
+.PHONY: all install uninstall image deb demo test unit-test e2e-test release-test bench docs manifests lint format clean
 .NOTPARALLEL:
 .SILENT:
+
+PREFIX ?= /usr/local
 
 all:
 	scripts/build release spate
 	ln -sf release/spate build/spate
 
+install: all
+	scripts/stage build/spate '$(DESTDIR)$(PREFIX)'
+
+uninstall:
+	cd '$(DESTDIR)$(PREFIX)' && rm -f bin/spate bin/kubectl-spate share/bash-completion/completions/spate \
+	  share/zsh/*/_spate share/fish/vendor_completions.d/spate.fish
+
+image: all
+	scripts/image build/spate --archive build/spate-image.tar
+
+deb: all
+	scripts/deb build/spate build
+
 demo: all
 	scripts/demo
 
-test: unit-test e2e-test
+test: unit-test e2e-test release-test
 
 # ONLY is a GoogleTest filter.
 unit-test:
@@ -23,6 +38,11 @@ e2e-test:
 	$(if $(SPATE),,scripts/build debug spate)
 	scripts/e2e $(if $(ONLY),-k '$(ONLY)')
 
+# The image, the .deb and an installation from git, each with the release binary.
+release-test: all
+	scripts/install release
+	SPATE=build/spate scripts/e2e tests/e2e/release
+
 # ONLY names a benchmark in bench/, and ARGS are its options.
 bench: all
 	scripts/bench $(or $(ONLY),burst) $(ARGS)
@@ -30,6 +50,10 @@ bench: all
 docs:
 	scripts/build debug spate
 	build/debug/spate triggers --markdown >docs/triggers.md
+
+manifests:
+	scripts/build debug spate
+	scripts/manifests build/debug/spate
 
 lint:
 	scripts/lint
