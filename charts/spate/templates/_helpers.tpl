@@ -58,6 +58,12 @@ labels: {{- include "spate.labels" $ | nindent 2 }}
 {{- $names | compact | uniq | join "," -}}
 {{- end -}}
 
+{{/* Empty if not. */}}
+{{- define "spate.installsCrds" -}}
+{{- $choice := toString .Values.crds.install -}}
+{{- if or (eq $choice "true") (and (eq $choice "auto") (not .Values.namespaces) (not .Values.shadow)) }}yes{{ end -}}
+{{- end -}}
+
 {{- define "spate.tlsSecret" -}}
 {{- .Values.certificates.secretName | default (printf "%s-tls" (include "spate.name" .)) -}}
 {{- end -}}

@@ -1,10 +1,6 @@
 {{- /* They are not in crds/, which Helm neither upgrades nor lets a value switch off. */}}
 {{- $parts := include "spate.parts" . | fromYaml }}
-{{- $install := .Values.crds.install }}
-{{- if eq (toString $install) "auto" }}
-{{- $install = not (or .Values.namespaces .Values.shadow) }}
-{{- end }}
-{{- if $install }}
+{{- if include "spate.installsCrds" . }}
 {{- range $text := regexSplit "(?m)^---\n" (.Files.Get "files/crds.yaml") -1 | compact }}
 {{- $crd := fromYaml $text }}
 {{- if or $parts.scheduler (ne $crd.spec.names.kind "Schedule") }}

@@ -46,9 +46,7 @@ def settings_of(bed, image):
 class Image:
     def __init__(self, folder, bed):
         self.archive, self.root = Path(folder, "image.tar"), Path(folder, "bundle/rootfs")
-        self.settings = json.loads(run_tool(bed, "skopeo", "inspect", "--config", f"oci-archive:{self.archive}"))[
-            "config"
-        ]
+        self.settings = settings_of(bed, f"oci-archive:{self.archive}")
 
     def entering(self, root=None):
         """The words before a command that run it as the image's user, with nothing else in sight."""
