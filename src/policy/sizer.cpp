@@ -158,6 +158,8 @@ void Sizer::choose(Round& round) {
   if (round.fast() && !round.situation.rest_moves_only) {
     size(round);
   } else if (round.waking()) {
+    // KEDA's poll falls just after a look of its HPA, as the two begin together.
+    if (!round.fast()) cycle_ = std::make_unique<Cycle>(Cycle{round.situation.now + round.situation.hpa_period});
     round.jump(round.floor, Why::at_minimum, "a trigger is active, and the HPA's cycle will do the rest");
   } else if (round.situation.rest_moves_only) {
     round.settle(current, Why::between_cycles, "the HPA sets the count");

@@ -71,6 +71,14 @@ TEST(ScalingOut, KedasPaceGoesThroughTheHpasSteps) {
   }
 }
 
+TEST(ScalingOut, AtKedasPaceTheFirstStepComesAPeriodAfterWaking) {
+  EngineBench bench(0, Pace::keda);
+  bench.fill(150);
+  bench.apply(scaled_object());
+  EXPECT_EQ(bench.after(14s), 1);
+  EXPECT_EQ(bench.after(2s), 4);
+}
+
 TEST(ScalingOut, PoliciesAndWindowsAreHonoured) {
   const struct {
     const char* rules;
