@@ -1,4 +1,4 @@
-spate_folder(cli USES sources kube local)
+spate_folder(cli USES sources kube local simulate)
 spate_list_definitions(cli commands cli/command.h Commands all_commands commands)
 
 add_executable(spate main.cpp)

@@ -1,0 +1,1 @@
+spate_folder(simulate USES engine LINKS Threads::Threads)

@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "simulate/comparison.h"
+
+namespace spate::simulate {
+namespace {
+
+// Okabe and Ito's, which colour-blind readers can tell apart.
+constexpr std::string_view kColours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
+
+constexpr std::string_view kStyle = R"(
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
+body { max-width: 1080px; margin: 24px auto; padding: 0 16px }
+h1 { font-size: 22px; margin: 0 } h2 { font-size: 15px; margin: 14px 0 0 }
+p, h2 span, th { opacity: .75; font-weight: 400 }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { padding: 5px 8px; text-align: right; white-space: nowrap; border-bottom: 1px solid #8884 }
+th:first-child, td:first-child { text-align: left; white-space: normal; overflow-wrap: anywhere }
+td svg { width: 28px; height: 10px; margin-right: 8px; display: inline }
+td div { height: 5px; margin-left: auto; background: var(--colour) }
+svg { display: block; width: 100% }
+text { font-size: 12px; fill: currentColor; opacity: .75 }
+.grid { stroke: #8883 }
+path { fill: none; stroke: var(--colour); stroke-width: 1.8; stroke-linejoin: round }
+path.keda { stroke-dasharray: 5 3 } path.load { fill: #8885; stroke: #888; stroke-width: 1 }
+)";
+
+constexpr double kWidth = 1080;
+constexpr double kLeft = 56;
+constexpr double kRight = kWidth - 24;
+constexpr double kTop = 10;
+
+std::string escape(std::string text) {
+  for (const auto& [from, to] : {std::pair("&", "&amp;"), {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
+    text = replace_all(std::move(text), from, to);
+  return text;
+}
+
+// 1, 2 or 5 times a power of ten, so that about four fit under `top`.
+double round_step(double top) {
+  const double power = std::pow(10, std::floor(std::log10(top / 4)));
+  for (const double factor : {1, 2, 5}) {
+    if (factor * power * 4 >= top) return factor * power;
+  }
+  return 10 * power;
+}
+
+Duration time_step(Duration span) {
+  for (const Duration step :
+       std::initializer_list<Duration>{1s, 5s, 15s, 30s, 1min, 2min, 5min, 10min, 30min, 1h, 2h, 6h, 12h, 24h, 168h}) {
+    if (step * 13 >= span) return step;
+  }
+  return 720h;
+}
+
+std::string time_label(Duration time, Duration step) {
+  if (step >= 24h) return fmt::format("{} d", time / 24h);
+  if (step >= 1h) return fmt::format("{} h", time / 1h);
+  return step >= 1min ? fmt::format("{} min", time / 1min) : fmt::format("{} s", time / 1s);
+}
+
+struct Series {
+  std::string classes;
+  std::vector<double> values;
+};
+
+// Values over time, each holding for one step.
+class Panel {
+ public:
+  Panel(std::vector<Series> series, Duration step, double height)
+      : series_(std::move(series)), step_(step), bottom_(height - 22) {
+    for (const Series& each : series_) top_ = std::max(top_, std::ranges::max(each.values));
+    grid_step_ = round_step(top_);
+    top_ = std::ceil(top_ / grid_step_) * grid_step_;
+    span_ = step * std::ssize(series_.front().values);
+  }
+
+  std::string draw(std::string_view title, std::string_view detail) const {
+    std::string svg =
+        fmt::format(R"(<h2>{0} <span>{1}</span></h2><svg viewBox="0 0 {2} {3}" role="img" aria-label="{0}">)", title,
+                    detail, kWidth, bottom_ + 22);
+    for (int line = 0; line <= std::lround(top_ / grid_step_); ++line) {
+      svg += fmt::format(
+          R"(<line class="grid" x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
+          kLeft, kRight, y(line * grid_step_), kLeft - 6, y(line * grid_step_) + 4, format_number(line * grid_step_));
+    }
+    const Duration tick = time_step(span_);
+    for (Duration time{}; time <= span_; time += tick) {
+      svg += fmt::format(
+          R"(<line class="grid" x1="{0:.1f}" x2="{0:.1f}" y1="{1}" y2="{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
+          x(time), kTop, bottom_, bottom_ + 16, time_label(time, tick));
+    }
+    // The first variant lies on top.
+    for (auto each = series_.rbegin(); each != series_.rend(); ++each) svg += path(*each);
+    return svg + "</svg>\n";
+  }
+
+ private:
+  double x(Duration time) const { return kLeft + (kRight - kLeft) * to_seconds(time) / to_seconds(span_); }
+  double y(double value) const { return bottom_ - (bottom_ - kTop) * value / top_; }
+
+  std::string path(const Series& series) const {
+    std::string moves = fmt::format("M{} {}", kLeft, bottom_);
+    double level = 0;
+    for (int i = 0; i < std::ssize(series.values); ++i) {
+      if (std::exchange(level, series.values[i]) != level)
+        moves += fmt::format("H{:.1f}V{:.1f}", x(step_ * i), y(level));
+    }
+    return fmt::format(R"(<path class="{}" d="{}H{}{}"/>)", series.classes, moves, kRight,
+                       series.classes == "load" ? fmt::format("V{}", bottom_) : "");
+  }
+
+  std::vector<Series> series_;
+  Duration step_;
+  double bottom_;
+  double top_ = 4;
+  double grid_step_;
+  Duration span_;
+};
+
+std::string classes_of(const Experiment& experiment, size_t index) {
+  return fmt::format("line v{}{}", index, experiment.variants[index].pace == Pace::keda ? " keda" : "");
+}
+
+// Pointing at a row of the table fades the other variants' lines.
+std::string variant_styles(size_t count) {
+  std::string style;
+  for (size_t i = 0; i < count; ++i) {
+    style += fmt::format(".v{0} {{ --colour: {1} }} body:has(tr.v{0}:hover) .line:not(.v{0}) {{ opacity: .12 }}\n", i,
+                         kColours[i % std::size(kColours)]);
+  }
+  return style;
+}
+
+// The two figures that are traded against each other get a bar.
+std::string bar(const Comparison& comparison, size_t variant, std::string_view heading) {
+  if (heading != "mean wait" && heading != "replica-seconds") return "";
+  const auto figure = heading == "mean wait" ? &Figures::mean_wait : &Figures::replica_seconds;
+  double most = 1e-9;
+  for (const auto& result : comparison.results) most = std::max(most, result.figures.*figure);
+  return fmt::format(R"(<div style="width:{:.0f}px"></div>)",
+                     110 * (comparison.results[variant].figures.*figure) / most);
+}
+
+std::string table(const Experiment& experiment, const Comparison& comparison) {
+  const auto rows = tabulate(experiment, comparison);
+  std::string html = "<table><tr><th>" + join(rows.front(), "</th><th>") + "</th></tr>\n";
+  for (size_t i = 0; i + 1 < rows.size(); ++i) {
+    const auto& row = rows[i + 1];
+    html += fmt::format(R"(<tr class="v{}"><td><svg><path class="{}" d="M0 5H28"/></svg>{}</td>)", i,
+                        classes_of(experiment, i), escape(row.front()));
+    for (size_t column = 1; column < row.size(); ++column)
+      html += "<td>" + row[column] + bar(comparison, i, rows.front()[column]) + "</td>";
+    html += "</tr>\n";
+  }
+  return html + "</table>\n";
+}
+
+}  // namespace
+
+std::string to_html(const Experiment& experiment, const Comparison& comparison) {
+  using Point = Timeline::Point;
+  const Timeline& first = comparison.results.front().timeline;
+  const auto panel = [&](auto value, double height) {
+    std::vector<Series> series;
+    for (size_t i = 0; i < comparison.results.size(); ++i) {
+      series.push_back({classes_of(experiment, i)});
+      for (const Point& point : comparison.results[i].timeline.points()) series.back().values.push_back(value(point));
+    }
+    return Panel(std::move(series), first.step(), height);
+  };
+  Series load{"load"};
+  for (const Point& point : first.points()) load.values.push_back(point.arrived);
+  const std::string each_step = "in each " + describe(first.step());
+  return fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
+      "<meta name=\"viewport\" content=\"width=device-width\">\n"
+      "<title>spate simulate: {0}</title><style>{1}{2}</style>\n<h1>spate simulate: "
+      "{0}</h1>\n<p>{3}</p>\n{4}{5}{6}{7}{8}</html>\n",
+      escape(printable(experiment.load_name)), kStyle, variant_styles(experiment.variants.size()),
+      escape(join(describe_setup(experiment, comparison), " ")) +
+          (experiment.runs > 1 ? " The charts show one run." : ""),
+      table(experiment, comparison), Panel({load}, first.step(), 110).draw("Items arriving", each_step),
+      panel([](const Point& point) { return point.replicas; }, 200)
+          .draw("Replicas", "the area under a line is its cost"),
+      panel([](const Point& point) { return point.waiting; }, 170).draw("Items waiting", "the most " + each_step),
+      panel([](const Point& point) { return to_seconds(point.wait); }, 170)
+          .draw("Wait in seconds", "of the oldest item in the queue"));
+}
+
+}  // namespace spate::simulate

@@ -1,0 +1,184 @@
+#include "simulate/gauge.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace spate::simulate {
+namespace {
+
+using Counts = GaugeModel::Counts;
+
+constexpr Duration kRateWindow = 1min;
+// The engine reads a source that pushes this often.
+constexpr Duration kSafetyNet = 1min;
+
+std::optional<double> number_in(const Param& param) {
+  return std::visit(
+      []<class Slot>(Slot slot) -> std::optional<double> {
+        if constexpr (std::is_same_v<Slot, double*> || std::is_same_v<Slot, int64_t*> ||
+                      std::is_same_v<Slot, std::optional<double>*> || std::is_same_v<Slot, std::optional<int64_t>*>) {
+          return *slot;
+        } else if constexpr (std::is_same_v<Slot, bool*>) {
+          return *slot ? 1 : 0;
+        } else {
+          return std::nullopt;
+        }
+      },
+      param.slot);
+}
+
+std::optional<double> number_of(const Params& params, std::string_view name) {
+  for (const Param& param : params.declared()) {
+    if (equal_ignoring_case(param.names.front(), name)) return number_in(param);
+  }
+  return std::nullopt;
+}
+
+// `activationListLength` goes with `listLength`, and otherwise with the parameter declared before it.
+void find_thresholds(const Params& params, GaugeModel& model) {
+  constexpr std::string_view kActivation = "activation";
+  const Param* previous = nullptr;
+  for (const Param& param : params.declared()) {
+    if (const std::string& name = param.names.front(); name.starts_with(kActivation) && previous != nullptr) {
+      model.activation = number_in(param).value_or(0);
+      model.target = number_of(params, name.substr(kActivation.size()));
+      if (!model.target) model.target = number_in(*previous);
+      return;
+    }
+    previous = &param;
+  }
+}
+
+std::string setting(const TriggerSpec& trigger, std::string_view key) {
+  const auto found = trigger.metadata.find(key);
+  return found == trigger.metadata.end() ? "" : to_lower(trim(found->second));
+}
+
+void model_stream(const Params& params, GaugeModel& model) {
+  model.pushes = !params.given("consumerGroup");
+  if (model.pushes) {
+    model.target = number_of(params, "streamLength");
+  } else if (model.target > 0) {
+    model.counts = Counts::waiting;
+  } else {
+    model.counts = Counts::in_progress;
+    model.target = number_of(params, "pendingEntriesCount");
+  }
+}
+
+class Gauge final : public Source {
+ public:
+  Gauge(const GaugeModel& model, Workers& workers, const ScaledObject* plain)
+      : model_(model), workers_(workers), plain_(plain) {}
+  ~Gauge() override { workers_.on_change = {}; }
+
+  void declare(Params& /*params*/) override {}
+  Result<> start(const SourceContext& context) override {
+    loop_ = &context.services.loop();
+    if (!model_.pushes) return {};
+    workers_.on_change = [this, changed = context.changed] {
+      if (is_news(value())) changed();
+    };
+    return {};
+  }
+  Task<Result<Reading>> read() override {
+    last_read_ = value();
+    co_return simple_reading("load", last_read_, *model_.target, model_.activation);
+  }
+  std::string describe() const override { return "queue"; }
+  // Polls are left out while the queue is sure to stay empty. They resume on the same beat.
+  bool pushes() const override {
+    return model_.pushes || (last_read_ == 0 && workers_.waiting() + workers_.in_progress() == 0 &&
+                             workers_.next_arrival() > loop_->now() + kSafetyNet);
+  }
+
+ private:
+  double value() const {
+    switch (model_.counts) {
+      case Counts::waiting: return workers_.waiting();
+      case Counts::in_progress: return workers_.in_progress();
+      case Counts::rate: return workers_.arrived_within(kRateWindow) / to_seconds(kRateWindow);
+      default: return workers_.waiting() + workers_.in_progress();
+    }
+  }
+
+  bool is_news(double now) const {
+    if (now == last_read_) return false;
+    if (plain_ == nullptr) return true;
+    const int replicas = workers_.replicas();
+    const auto meaning = [&](double value) {
+      const double load = value / *model_.target;
+      const double asked = plain_->behavior.tolerates(load / std::max(replicas, 1)) ? replicas : std::ceil(load);
+      return std::pair(std::min<double>(asked, plain_->max_replicas), value > model_.activation);
+    };
+    const auto asks = meaning(now);
+    // While more is wanted, the policy also watches how fast the queue drains.
+    return asks.first > replicas || asks != meaning(last_read_);
+  }
+
+  const GaugeModel& model_;
+  Workers& workers_;
+  const ScaledObject* plain_;
+  const Loop* loop_ = nullptr;
+  double last_read_ = 0;
+};
+
+class Quiet final : public Source {
+ public:
+  void declare(Params& /*params*/) override {}
+  Result<> start(const SourceContext& /*context*/) override { return {}; }
+  Task<Result<Reading>> read() override { co_return simple_reading("quiet", 0, 1, 0); }
+  std::string describe() const override { return "nothing"; }
+  bool pushes() const override { return true; }
+};
+
+}  // namespace
+
+GaugeModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trigger) {
+  const SourceType& type = *std::ranges::find(catalog, trigger.type, &SourceType::name);
+  const auto source = type.make();
+  const TriggerInputs unknown{.environment_known = false, .authentication_known = !trigger.authentication};
+  Params params(trigger.in_formula);
+  source->declare(params);
+  params.read(trigger.metadata, unknown, "");
+  if (!params.problems().has_errors()) source->check(params);
+
+  GaugeModel model{.type = type.name,
+                   .pushes = type.keda_hears_pushes || type.name == "kubernetes-workload",
+                   .keda_hears_pushes = type.keda_hears_pushes,
+                   .interval = source->interval().value_or(type.interval)};
+  for (const Param& param : params.declared())
+    model.parameters.insert(model.parameters.end(), param.names.begin(), param.names.end());
+  find_thresholds(params, model);
+  if (type.name.starts_with("redis") && type.name.ends_with("streams")) {
+    model_stream(params, model);
+  } else if (type.name.starts_with("redis")) {
+    model.pushes = true;
+    model.counts = Counts::waiting;
+  } else if (type.name == "rabbitmq") {
+    const bool over_http = setting(trigger, "protocol") == "http" || setting(trigger, "host").starts_with("http");
+    if (!over_http || number_of(params, "excludeUnacknowledged") == 1) model.counts = Counts::waiting;
+    if (setting(trigger, "mode") == "messagerate") model.counts = Counts::rate;
+  } else if (number_of(params, "scaleOnInFlight") == 0 || setting(trigger, "queueLengthStrategy") == "visibleonly") {
+    model.counts = Counts::waiting;
+  } else if (setting(trigger, "query").contains("rate(")) {
+    model.counts = Counts::rate;
+  }
+  if (!(model.target > 0)) model.target = trigger.in_formula ? std::optional(1.0) : std::nullopt;
+  return model;
+}
+
+SourceType gauge_type(const GaugeModel& model, Workers& workers, const ScaledObject* plain) {
+  return {.name = std::string(kGaugeType),
+          .interval = model.interval,
+          .make = [&model, &workers, plain] { return std::make_unique<Gauge>(model, workers, plain); },
+          .keda_hears_pushes = model.keda_hears_pushes};
+}
+
+SourceType quiet_type() {
+  return {.name = std::string(kQuietType), .interval = kSafetyNet, .make = [] { return std::make_unique<Quiet>(); }};
+}
+
+}  // namespace spate::simulate

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "base/text.h"
+#include "simulate/cells.h"
+#include "simulate/load.h"
+#include "spec/problem.h"
+
+namespace spate::simulate {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// "Items/min" gives items, per and min.
+Words words_of(std::string_view heading) {
+  std::string text = replace_all(to_lower(heading), "/", " per ");
+  std::ranges::replace_if(text, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
+  return split(text, ' ');
+}
+
+bool has_any(const Words& words, std::string_view wanted) {
+  const Words candidates = split(wanted, ' ');
+  return std::ranges::find_first_of(words, candidates) != words.end();
+}
+
+// In seconds.
+std::optional<double> unit_in(const Words& words) {
+  if (has_any(words, "ms millis milliseconds")) return 0.001;
+  if (has_any(words, "min mins minute minutes")) return 60;
+  if (has_any(words, "h hour hours")) return 3600;
+  if (has_any(words, "day days") && !has_any(words, "time")) return 86400;
+  if (has_any(words, "s sec secs second seconds")) return 1;
+  return std::nullopt;
+}
+
+// The seconds that a column of rates counts over. Empty for plain counts.
+std::optional<double> rate_period(const Words& words) {
+  if (const auto per = std::ranges::find(words, "per"); per != words.end()) return unit_in({per, words.end()});
+  return has_any(words, "rate rps qps") ? std::optional(1.0) : std::nullopt;
+}
+
+bool names_time(const Words& words) {
+  return !rate_period(words) && (has_any(words, "time timestamp date datetime t ts at") || unit_in(words));
+}
+
+struct Columns {
+  size_t time = 0;
+  std::optional<size_t> time_of_day;  // Beside a column of dates.
+  std::optional<size_t> items;        // Without it, each row is one item.
+  size_t width = 0;
+};
+
+Result<Columns> find_columns(const Sheet& sheet, const std::string& wanted) {
+  const Row& header = sheet.header;
+  const Row& first = sheet.rows.front();
+  Columns columns{.width = std::max(header.cells.size(), first.cells.size())};
+  std::vector<size_t> used;
+  for (size_t column = 0; column < columns.width; ++column) {
+    // A column with no heading among named ones numbers the rows.
+    const bool named = header.cells.size() == columns.width && columns.width > 2;
+    if (!header.cell(column).empty() || (!named && !first.cell(column).empty())) used.push_back(column);
+  }
+  const auto words = [&](size_t column) { return words_of(header.cell(column)); };
+  const auto timed = std::ranges::find_if(used, [&](size_t column) { return names_time(words(column)); });
+  columns.time = timed == used.end() ? used.front() : *timed;
+  std::erase(used, columns.time);
+  if (words(columns.time) == Words{"date"} && words(columns.time + 1) == Words{"time"})
+    std::erase(used, columns.time_of_day.emplace(columns.time + 1));
+  if (!wanted.empty()) {
+    std::erase_if(used, [&](size_t column) { return !equal_ignoring_case(header.cell(column), wanted); });
+    if (used.empty()) {
+      return fail("{}: no column of items is headed {}; {}", std::max(header.line, 1), quote(wanted),
+                  suggest(wanted, header.cells, "the headings are " + quote(join(header.cells, ", "))));
+    }
+  }
+  if (used.size() > 1) {
+    std::erase_if(used, [&](size_t column) {
+      return !has_any(words(column), "items arrivals count messages jobs requests rate rps qps");
+    });
+    if (used.size() != 1) {
+      return fail("{}: there are {} columns, and which holds the items is unknown; head it \"items\", or use --column",
+                  header.line > 0 ? header.line : first.line, columns.width);
+    }
+  }
+  if (!used.empty()) columns.items = used.front();
+  return columns;
+}
+
+struct Entry {
+  int line;
+  Moment moment;
+  double items = 1;
+};
+
+Result<Entry> read_entry(const Row& row, const Columns& columns, char separator) {
+  if (row.cells.size() > columns.width)
+    return fail("the row has {} cells and the others {}; check for a stray separator", row.cells.size(), columns.width);
+  std::string time(row.cell(columns.time));
+  if (columns.time_of_day) time.append(" ").append(row.cell(*columns.time_of_day));
+  TRY(const Moment moment, parse_moment(time, separator));
+  if (!columns.items) return Entry{row.line, moment};
+  if (row.cell(*columns.items).empty()) return fail("the number of items is missing; write 0 for none");
+  TRY(const double items, parse_amount(row.cell(*columns.items), separator));
+  if (items < 0) return fail("the number of items is negative; give those that arrive, not a queue's change");
+  return Entry{row.line, moment, items};
+}
+
+Result<std::vector<Entry>> read_entries(const Sheet& sheet, const Columns& columns) {
+  std::vector<Entry> entries;
+  for (const Row& row : sheet.rows) {
+    const auto entry = read_entry(row, columns, sheet.separator);
+    if (!entry) return fail("{}: {}", row.line, entry.error().message);
+    if (!entries.empty() && entry->moment.kind != entries.front().moment.kind)
+      return fail("{}: the time is written in another form than on line {}", row.line, entries.front().line);
+    entries.push_back(*entry);
+  }
+  const auto value = [](const Entry& entry) { return entry.moment.value; };
+  const auto back = std::ranges::is_sorted_until(entries, {}, value);
+  const bool newest_first = entries.size() > 2 && std::ranges::is_sorted(entries, std::greater(), value);
+  if (back != entries.end() && back->moment.kind == Moment::Kind::time_of_day && !newest_first)
+    return fail("{}: the time goes back; sort the rows or, if they pass midnight, add dates", back->line);
+  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.moment.value, entry.line); });
+  return entries;
+}
+
+// Each batch lasts until the next, and the last as long as the one before it.
+void spread(std::vector<Batch>& batches) {
+  for (size_t i = 0; i + 1 < batches.size(); ++i)
+    batches[i].span = batches[i + 1].span = batches[i + 1].at - batches[i].at;
+}
+
+}  // namespace
+
+Result<Load> parse_trace(std::string_view text, const TraceOptions& options) {
+  // No trace begins decades into its own time, so such a number counts from 1970.
+  constexpr double kUnixSeconds = 1e9;
+  constexpr double kUnixMilliseconds = 1e12;
+  constexpr double kYear2100 = 4.1e9;
+  TRY(const Sheet sheet, read_sheet(text));
+  TRY(const Columns columns, find_columns(sheet, options.column));
+  TRY(const auto entries, read_entries(sheet, columns));
+
+  const Moment origin = entries.front().moment;
+  double unit = 1;
+  if (origin.kind == Moment::Kind::number)
+    unit = origin.value >= kUnixMilliseconds ? 0.001 : unit_in(words_of(sheet.header.cell(columns.time))).value_or(1);
+  const double began = origin.value * unit;
+  if (std::abs(began) > kYear2100) return fail("{}: the time is out of range", entries.front().line);
+  const bool dated = origin.kind == Moment::Kind::date || began >= kUnixSeconds;
+  Load load{.start = (dated ? WallTime() : Load::kUsualStart) + from_seconds(began)};
+  for (const Entry& entry : entries) {
+    const double seconds = (entry.moment.value - origin.value) * unit;
+    if (seconds > to_seconds(Load::kLongest))
+      return fail("{}: the time is more than a year after that on line {}", entry.line, entries.front().line);
+    const Duration at = std::chrono::round<std::chrono::microseconds>(from_seconds(seconds));
+    if (load.batches.empty() || load.batches.back().at != at) load.batches.push_back({at});
+    load.batches.back().items += entry.items;
+  }
+  if (columns.items) spread(load.batches);
+  const auto period = columns.items ? rate_period(words_of(sheet.header.cell(*columns.items))) : std::nullopt;
+  for (Batch& batch : load.batches) {
+    if (period && batch.span > 0s) batch.items *= to_seconds(batch.span) / *period;
+    if (options.at_once) batch.span = 0s;
+  }
+  if (!(load.items() <= Load::kMostItems)) {
+    return fail(
+        "{}: the trace has {:.0f} items, and the limit is {:.0f}; divide the items and the trigger's target alike",
+        sheet.rows.back().line, load.items(), Load::kMostItems);
+  }
+  return load;
+}
+
+}  // namespace spate::simulate

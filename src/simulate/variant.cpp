@@ -1,0 +1,220 @@
+#include "simulate/variant.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.h"
+#include "engine/file_store.h"
+#include "engine/manifest_check.h"
+#include "spec/kinds.h"
+#include "spec/yaml.h"
+
+namespace spate::simulate {
+namespace {
+
+using Path = std::vector<std::string>;
+
+// Other objects, such as Secrets, bear only on connecting, so they are left out.
+std::vector<FileProblem> problems_of(const Manifest& manifest, const SourceCatalog& catalog) {
+  FileStore store(FileStore::Mode::offline);
+  return check_manifests({manifest}, catalog, store);
+}
+
+Result<> refuse_errors(const std::vector<FileProblem>& problems) {
+  std::vector<std::string> errors;
+  for (const auto& found : problems) {
+    if (found.problem.severity == Severity::error) errors.push_back(found.text());
+  }
+  if (errors.empty()) return {};
+  return fail("{}", join(errors, "\n"));
+}
+
+bool can_see_queue(const TriggerSpec& trigger) { return trigger.type != "cron" && !trigger.is_resource(); }
+
+Result<size_t> choose_trigger(const std::vector<TriggerSpec>& triggers, const std::string& wanted) {
+  std::vector<std::string> names;
+  for (size_t index = 0; index < triggers.size(); ++index) {
+    const TriggerSpec& trigger = triggers[index];
+    if (!can_see_queue(trigger)) continue;
+    if (wanted.empty() || wanted == trigger.name || wanted == trigger.type || wanted == std::to_string(index))
+      return index;
+    names.push_back(trigger.name.empty() ? trigger.type : trigger.name);
+  }
+  if (!names.empty())
+    return fail("no trigger on a queue is called {}; {}", quote(wanted),
+                suggest(wanted, names, "use " + join(names, " or ")));
+  if (std::ranges::all_of(triggers, &TriggerSpec::is_resource))
+    return fail("cpu and memory are not simulated, and there is no other trigger");
+  return triggers.size();
+}
+
+// A name on its own is a field of the spec, a part of `behavior`, or a parameter of the trigger that gets the load.
+Result<Path> full_path(std::string_view typed, const Manifest& manifest, size_t trigger, const GaugeModel& gauge) {
+  const Path path = split(replace_all(replace_all(std::string(typed), "[", "."), "]", ""), '.');
+  if (path.empty() || path.size() > Json::kMaxDepth / 2) return fail("write it as in cooldownPeriod=60");
+  const Json definition = custom_resource_definition(*our_kind(manifest.key.kind));
+  const auto schema = definition["spec"]["versions"].at(0)["schema"]["openAPIV3Schema"];
+  std::map<std::string, Path> homes{{"spec", {}}};
+  for (const auto& name : gauge.parameters) homes[name] = {"spec", "triggers", std::to_string(trigger), "metadata"};
+  for (const auto& [name, field] : schema["properties"]["spec"]["properties"].members())
+    homes[std::string(name)] = {"spec"};
+  if (manifest.key.kind == "ScaledObject") {
+    homes["behavior"] = {"spec", "advanced", "horizontalPodAutoscalerConfig"};
+    homes["scaleUp"] = homes["scaleDown"] = {"spec", "advanced", "horizontalPodAutoscalerConfig", "behavior"};
+  }
+  if (const auto home = homes.extract(path.front())) {
+    home.mapped().insert(home.mapped().end(), path.begin(), path.end());
+    return home.mapped();
+  }
+  std::vector<std::string> known;
+  for (const auto& [name, home] : homes) known.push_back(name);
+  return fail("{} is no field of the spec or parameter of the trigger; {}", quote(path.front()),
+              suggest(path.front(), known, "give its whole path, as in spec.triggers[0].metadata.listLength"));
+}
+
+Result<Json> with_value(JsonView node, std::span<const std::string> path, const Json& value) {
+  if (path.empty()) return value;
+  const auto index = parse_integer(path.front());
+  if (!index) {
+    TRY(Json member, with_value(node[path.front()], path.subspan(1), value));
+    Json object(node);
+    return member.is_null() ? object.erase(path.front()) : object.set(path.front(), std::move(member));
+  }
+  auto items = node.items();
+  if (*index < 0 || *index > std::ssize(items))
+    return fail("there is no item {} in a list of {}", *index, items.size());
+  if (*index == std::ssize(items)) items.emplace_back();
+  TRY(const Json changed, with_value(items[*index], path.subspan(1), value));
+  items[*index] = changed.view();
+  Json list;
+  for (const auto item : items) list.push(item);
+  return list;
+}
+
+// A comma begins a new setting only if a name and `=` follow it.
+std::vector<std::string> split_settings(std::string_view text) {
+  std::vector<std::string> settings;
+  for (const auto& part : split(text, ',')) {
+    if (settings.empty() || part.contains('=')) {
+      settings.push_back(part);
+    } else {
+      settings.back() += ", " + part;
+    }
+  }
+  return settings;
+}
+
+Result<Json> apply_settings(const Manifest& manifest, std::string_view settings, size_t trigger,
+                            const GaugeModel& gauge) {
+  Json json = manifest.json;
+  for (const std::string& setting : split_settings(settings)) {
+    const size_t equals = setting.find('=');
+    if (equals == std::string::npos) return fail("write it as in cooldownPeriod=60");
+    const std::string_view name = trim(std::string_view(setting).substr(0, equals));
+    const std::string_view text = trim(std::string_view(setting).substr(equals + 1));
+    TRY(const Path path,
+        name == "pace" ? Path{"metadata", "annotations", "spate.sh/pace"} : full_path(name, manifest, trigger, gauge));
+    TRY(Json value, text.empty() ? Json() : parse_yaml(text));
+    const bool wants_text = std::ranges::count(path, "metadata") + std::ranges::count(path, "scalingModifiers") > 0;
+    if (wants_text && value.number().has_value() + value.boolean().has_value() > 0) value = text;
+    TRY(json, with_value(json, path, value));
+  }
+  return json;
+}
+
+// A setting that has no effect would pass for one that makes no difference, so a new unknown key is an error.
+Result<> check_edit(const Manifest& before, const Manifest& after, const SourceCatalog& catalog) {
+  const auto known = problems_of(before, catalog);
+  for (const auto& found : problems_of(after, catalog)) {
+    const Problem& problem = found.problem;
+    const bool is_new = std::ranges::find(known, problem, &FileProblem::problem) == known.end();
+    if (problem.severity == Severity::error || (is_new && problem.cause.starts_with("unknown")))
+      return fail("{}", problem.text());
+  }
+  return {};
+}
+
+// Leaves the variant's triggers as they are written, and gives the index of the one that gets the load.
+Result<size_t> read_object(const Manifest& manifest, const GaugeChoices& choices, const SourceCatalog& catalog,
+                           Variant& variant) {
+  Problems checked_already;
+  if (manifest.key.kind == "ScaledJob") {
+    variant.object = parse_scaled_job(manifest.json, checked_already);
+  } else {
+    variant.object = parse_scaled_object(manifest.json, checked_already);
+  }
+  const auto* const scaled = std::get_if<ScaledObject>(&variant.object);
+  const auto written =
+      scaled != nullptr ? scaled->triggers : parse_triggers(manifest.json["spec"]["triggers"], checked_already);
+  TRY(const size_t index, choose_trigger(written, choices.trigger));
+  variant.gauge = index < written.size() ? model_trigger(catalog, written[index]) : GaugeModel();
+  std::visit([&](auto& object) { object.triggers = written; }, variant.object);
+  return index;
+}
+
+void replace_triggers(std::vector<TriggerSpec>& triggers, size_t loaded, std::vector<std::string>& notes) {
+  for (size_t index = 0; index < triggers.size(); ++index) {
+    TriggerSpec& trigger = triggers[index];
+    if (trigger.type == "cron") continue;
+    if (index != loaded) {
+      notes.push_back(fmt::format("{} ({}) is not simulated, and reads 0", trigger_field(index), trigger.type));
+      trigger.metric_type.reset();
+    }
+    trigger.type = index == loaded ? kGaugeType : kQuietType;
+    trigger.metadata.clear();
+    trigger.authentication.reset();
+  }
+}
+
+}  // namespace
+
+Result<Manifest> choose_manifest(const std::string& path, const std::string& name, const SourceCatalog& catalog) {
+  const auto files = manifest_paths(path);
+  if (!files) return fail("{}: {}", printable(path), files.error().message);
+  std::vector<Manifest> found;
+  std::vector<std::string> names;
+  for (const auto& file : *files) {
+    ManifestFile loaded = load_manifests(file);
+    TRY_VOID(refuse_errors(loaded.problems));
+    for (Manifest& manifest : loaded.manifests) {
+      const ObjectKey& key = manifest.key;
+      if (key.kind != "ScaledObject" && key.kind != "ScaledJob") continue;
+      names.push_back(key.name);
+      if (name.empty() || name == key.name || name == key.ns + "/" + key.name) found.push_back(std::move(manifest));
+    }
+  }
+  if (names.empty()) return fail("{} holds no ScaledObject or ScaledJob", printable(path));
+  const std::string choose = "choose one of " + printable(join(names, ", ")) + " with --name [NAMESPACE/]NAME";
+  if (found.empty()) return fail("{} has no object {}; {}", printable(path), quote(name), suggest(name, names, choose));
+  if (found.size() > 1) return fail("{} holds {} objects; {}", printable(path), found.size(), choose);
+  TRY_VOID(refuse_errors(problems_of(found.front(), catalog)));
+  return std::move(found.front());
+}
+
+Result<Variant> make_variant(const Manifest& manifest, std::string_view settings, std::optional<Pace> pace,
+                             const GaugeChoices& choices, const SourceCatalog& catalog) {
+  Variant variant;
+  TRY(size_t loaded, read_object(manifest, choices, catalog, variant));
+  if (!settings.empty()) {
+    TRY(const Json json, apply_settings(manifest, settings, loaded, variant.gauge));
+    const ManifestFile edited = parse_manifests(manifest.file, json.dump());
+    TRY_VOID(refuse_errors(edited.problems));
+    TRY_VOID(check_edit(manifest, edited.manifests.at(0), catalog));
+    TRY(loaded, read_object(edited.manifests.at(0), choices, catalog, variant));
+  }
+  GaugeModel& gauge = variant.gauge;
+  if (!gauge.target) gauge.target = choices.target;
+  if (!gauge.target && !gauge.type.empty())
+    return fail("the manifest does not hold the target of its {} trigger; give the items per replica with --target",
+                gauge.type);
+  gauge.counts = choices.counts.value_or(gauge.counts);
+  // A rate also falls while nothing happens.
+  gauge.pushes = choices.pushes.value_or(gauge.pushes) && gauge.counts != GaugeModel::Counts::rate;
+  std::visit([&](auto& object) { replace_triggers(object.triggers, loaded, variant.notes); }, variant.object);
+  auto* const scaled = std::get_if<ScaledObject>(&variant.object);
+  auto& annotated = scaled != nullptr ? scaled->annotations.pace : std::get<ScaledJob>(variant.object).pace;
+  annotated = variant.pace = pace.value_or(annotated.value_or(Pace::fast));
+  return variant;
+}
+
+}  // namespace spate::simulate

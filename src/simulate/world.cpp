@@ -1,0 +1,140 @@
+#include "simulate/world.h"
+
+#include <algorithm>
+
+namespace spate::simulate {
+namespace {
+
+// As many as a cluster can hold.
+constexpr int kMostPods = 150'000;
+
+class SimulatedDeployment final : public Target {
+ public:
+  SimulatedDeployment(Workers& workers, std::function<void()> changed) : workers_(workers) {
+    workers_.on_started = [changed = std::move(changed)](Workers::PodId) { changed(); };
+  }
+
+  std::optional<Result<TargetState>> state() const override {
+    return TargetState{.replicas = workers_.replicas(), .ready = workers_.ready(), .sheds_unstarted_first = true};
+  }
+  Task<Result<bool>> scale(int replicas) override {
+    if (workers_.replicas() == kMostPods && replicas > kMostPods) co_return fail("the cluster is full");
+    while (workers_.replicas() < std::min(replicas, kMostPods)) workers_.add_pod();
+    while (workers_.replicas() > replicas) workers_.remove_pod();
+    co_return true;
+  }
+  Task<Result<int>> count_started() override { co_return workers_.ready(); }
+
+ private:
+  Workers& workers_;
+};
+
+// A Job is deleted as it ends. History bears on no decision, and would slow each one down.
+class SimulatedJobs final : public JobHost {
+ public:
+  SimulatedJobs(Loop& loop, Workers& workers, const ScaledJob& object, JobObserver& observer)
+      : loop_(loop), workers_(workers), object_(object), observer_(observer) {
+    workers_.on_started = [this](Workers::PodId id) { observer_.pod_seen(pod_of(id, true)); };
+    workers_.on_ended = [this](Workers::PodId id) {
+      observer_.pod_gone(pod_of(id, true));
+      observer_.job_gone(names_.extract(id).mapped());
+    };
+    listing_.soon();
+  }
+
+  std::optional<Result<>> state() const override { return Result<>(); }
+  Task<Result<>> create(std::string name) override {
+    if (workers_.replicas() == kMostPods) co_return fail("the cluster is full");
+    const auto id = workers_.add_pod();
+    names_[id] = name;
+    observer_.job_seen(
+        {.name = name, .uid = name, .generation = object_.generation, .owned = true, .created = loop_.wall()});
+    observer_.pod_seen(pod_of(id, false));
+    co_return {};
+  }
+  Task<Result<>> remove(JobView /*job*/, bool /*pods_first*/) override { co_return {}; }
+  Task<Result<bool>> exists(std::string /*name*/) override { co_return true; }
+
+ private:
+  JobPod pod_of(Workers::PodId id, bool started) const {
+    const std::string& name = names_.at(id);
+    JobPod pod{.name = name, .job = name, .job_uid = name, .started = started};
+    if (started) pod.conditions = object_.strategy.pending_conditions;
+    return pod;
+  }
+
+  Loop& loop_;
+  Workers& workers_;
+  const ScaledJob& object_;
+  JobObserver& observer_;
+  std::map<Workers::PodId, std::string> names_;
+  Alarm listing_{loop_, [this] { observer_.host_changed(); }};
+};
+
+Duration longest_pause(const ScaledObject& object) {
+  Duration longest = std::max(object.cooldown, object.initial_cooldown);
+  for (const auto* const rules : {&object.behavior.up_or_default(), &object.behavior.down_or_default()}) {
+    longest = std::max(longest, rules->window);
+    for (const auto& policy : rules->policies) longest = std::max(longest, policy.period);
+  }
+  return longest;
+}
+
+bool is_plain(const ScaledObject& object) {
+  return !object.modifiers && std::ranges::none_of(object.triggers, [](const TriggerSpec& trigger) {
+    return trigger.metric_type == MetricType::value;
+  });
+}
+
+WorkerModel for_kind(WorkerModel model, const Variant& variant) {
+  model.one_shot = std::holds_alternative<ScaledJob>(variant.object);
+  return model;
+}
+
+}  // namespace
+
+World::World(const Variant& variant, const SourceCatalog& real_sources, std::span<const Duration> arrivals,
+             WorkerModel model, WallTime start, Duration lead)
+    : loop_(start - lead),
+      origin_(loop_.now() + lead),
+      workers_(loop_, origin_, arrivals, for_kind(model, variant)),
+      longest_pause_(
+          model.start_time + 2min +
+          std::visit([](const auto& object) { return object.polling_interval.value_or(0s); }, variant.object)) {
+  const auto* const scaled = std::get_if<ScaledObject>(&variant.object);
+  sources_ = {gauge_type(variant.gauge, workers_, scaled != nullptr && is_plain(*scaled) ? scaled : nullptr),
+              quiet_type()};
+  std::ranges::copy_if(real_sources, std::back_inserter(sources_),
+                       [](const auto& type) { return type.name == "cron"; });
+  const Engine engine{services_, sources_, store_, *this, variant.pace};
+  if (scaled == nullptr) {
+    rest_ = std::get<ScaledJob>(variant.object).min_jobs;
+    job_fleet_.emplace(engine, static_cast<JobPlatform&>(*this)).apply(std::get<ScaledJob>(variant.object), {});
+    return;
+  }
+  rest_ = std::min(scaled->idle_replicas.value_or(scaled->min_replicas), kMostPods);
+  longest_pause_ += longest_pause(*scaled);
+  while (workers_.replicas() < rest_) workers_.add_pod(/*started_already=*/true);
+  fleet_.emplace(engine).apply(*scaled, {});
+}
+
+Duration World::settle(Duration load_ends) {
+  constexpr Duration kLongestTail = 24h;
+  run_until(load_ends);
+  const auto settled = [&] {
+    return workers_.in_progress() == 0 && ((workers_.waiting() == 0 && workers_.replicas() <= rest_) ||
+                                           loop_.now() - workers_.changed_at() > longest_pause_);
+  };
+  while (!settled() && loop_.now() < origin_ + load_ends + kLongestTail) loop_.advance(10s);
+  return loop_.now() - origin_;
+}
+
+std::unique_ptr<Target> World::open_target(const ScaledObject& /*object*/, std::function<void()> changed) {
+  return std::make_unique<SimulatedDeployment>(workers_, std::move(changed));
+}
+
+std::unique_ptr<JobHost> World::open_host(const ScaledJob& object, JobObserver& observer, Duration /*delay*/) {
+  return std::make_unique<SimulatedJobs>(loop_, workers_, object, observer);
+}
+
+}  // namespace spate::simulate

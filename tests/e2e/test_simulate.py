@@ -1,0 +1,100 @@
+"""`spate simulate`."""
+
+import json
+import re
+
+import pytest
+
+from support.manifests import as_yaml, keda_object
+
+LIST = {"type": "redis", "metadata": {"address": "127.0.0.1:1", "listName": "jobs"}}
+CRON = {
+    "type": "cron",
+    "metadata": {"timezone": "Europe/Berlin", "start": "0 9 * * *", "end": "0 10 * * *", "desiredReplicas": "7"},
+}
+POD = {"spec": {"restartPolicy": "Never", "containers": [{"name": "worker", "image": "worker"}]}}
+
+
+def scaled(name="app", triggers=(LIST,), **spec):
+    return keda_object("ScaledObject", name, {"scaleTargetRef": {"name": name}, "triggers": list(triggers)} | spec)
+
+
+@pytest.fixture
+def simulate(spate, bed):
+    def call(*flags, objects=None):
+        bed.write("app.yaml", "---\n".join(map(as_yaml, objects or [scaled()])))
+        return spate.call("simulate", "app.yaml", "--runs=1", *flags)
+
+    return call
+
+
+def figures(result):
+    assert result.returncode == 0, result.stderr
+    return {variant["label"]: variant for variant in json.loads(result.stdout)["variants"]}
+
+
+def test_settings_are_compared_beside_kedas_pace(simulate):
+    rows = figures(simulate("--set=listLength=20", "--set=maxReplicaCount=20,cooldownPeriod=30", "-o", "json"))
+    # 200 items of 2 s on 40, 10 and 20 pods that start in 5 s, and go a cooldown after the last item is taken.
+    assert [(row["peak_replicas"], row["mean_wait_s"]) for row in rows.values()][:3] == [(40, 9), (10, 24), (20, 14)]
+    assert rows["maxReplicaCount=20,cooldownPeriod=30"]["replica_s"] == pytest.approx(20 * (23 + 30), abs=10)
+    assert rows["--pace=keda"]["mean_wait_s"] > 40
+
+
+def test_a_short_cooldown_interrupts_long_items_unless_they_may_finish(simulate):
+    flags = ("--load=long", "--pace=fast", "--set=listLength=1,cooldownPeriod=30", "--duration=60", "-o", "json")
+    for grace, interrupted in (("0", 20), ("2m", 0)):
+        rows = figures(simulate(*flags, "--grace", grace))
+        assert [row["interrupted"] for row in rows.values()] == [0, interrupted]
+
+
+def test_each_job_takes_one_item(simulate):
+    trigger = LIST | {"metadata": LIST["metadata"] | {"listLength": "1"}}
+    job = keda_object("ScaledJob", "app", {"jobTargetRef": {"template": POD}, "triggers": [trigger]})
+    row = figures(simulate("--load=long", "-o", "json", objects=[job]))["as written"]
+    assert (row["pods_started"], row["mean_wait_s"], row["replica_s"], row["unfinished"]) == (20, 5, 20 * 125, 0)
+
+
+def test_cron_follows_the_dates_of_a_spreadsheets_trace(simulate, bed):
+    for hour, peak in ((8, 7), (11, 1)):
+        bed.write("load.csv", f"\ufeffOrders;\r\n\r\ntime;items\r\n2027-01-04 {hour}:10;1\r\n2027-01-04 {hour}:11;1\r\n")
+        result = simulate("--load=load.csv", "--duration=3m", "-o", "json", objects=[scaled(triggers=[CRON, LIST])])
+        assert figures(result)["as written"]["peak_replicas"] == peak
+
+
+def test_items_below_activation_are_unfinished(simulate):
+    rows = figures(simulate("--set=activationListLength=200", "-o", "json"))
+    assert [row["unfinished"] for row in rows.values()] == [0, 200, 0]
+
+
+def test_the_chart_stands_alone_and_keeps_names_as_text(simulate, bed):
+    bed.write("<b>.yaml", as_yaml(scaled(maxReplicaCount=5)))
+    result = simulate("<b>.yaml", "--pace=fast", "--chart=chart.html")
+    assert re.search(r"^<b>\.yaml +44\.0 s", result.stdout, re.MULTILINE)
+    page = (bed.dir / "chart.html").read_text()
+    assert "&lt;b&gt;.yaml" in page
+    assert not re.search("<b>|<script|src=|href=|url\\(|nan", page)
+    # One in the table, and one in each of three panels.
+    assert page.count('class="line v1"') == 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "objects", "message"),
+    [
+        (["--load=stedy"], None, 'did you mean "steady"?'),
+        (["--load=app.yaml"], None, "app.yaml:1: there is no row of values"),
+        (["--set=cooldownPerod=5"], None, 'did you mean "cooldownPeriod"?'),
+        (["--set=scaleDown.stabilisationWindowSeconds=5"], None, 'did you mean "stabilizationWindowSeconds"?'),
+        (["--set=listLength=0"], None, "--set listLength=0: spec.triggers[0].metadata.listLength: must be above 0"),
+        (["--item-time=soon"], None, "--item-time must be a time"),
+        (["--chart=missing/chart.html"], None, "cannot write missing/chart.html"),
+        ([], [scaled("one"), scaled("two")], "choose one of one, two with --name"),
+        (["--name=mailre"], [scaled("mailer")], 'did you mean "mailer"?'),
+        ([], [scaled(maxReplicaCount=0)], "spec.maxReplicaCount: must be at least 1"),
+        ([], [scaled(triggers=[{"type": "external", "metadata": {"scalerAddress": "127.0.0.1:1"}}])], "--target"),
+    ],
+)
+def test_bad_input_is_named(simulate, flags, objects, message):
+    result = simulate(*flags, objects=objects)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr
