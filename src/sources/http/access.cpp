@@ -21,7 +21,7 @@ constexpr auto kNeeds = std::to_array<Need>({{"bearer", "bearerToken"},
 
 }  // namespace
 
-void HttpAccess::declare(Params& params) {
+void HttpAccess::declare(Params& params, std::string_view oauth_places) {
   params.add(modes_, "authModes", "How to authenticate; at most one of `bearer`, `basic` and `oauth`.")
       .alias("authMode")
       .from("ma")
@@ -38,7 +38,7 @@ void HttpAccess::declare(Params& params) {
       .or_default("header");
   params.add(key_name_, "keyParamName", "For `apiKey`: its name, if not header `X-API-KEY` or query `api_key`.")
       .from("ma");
-  oauth_.declare(params);
+  oauth_.declare(params, oauth_places);
   tls_.declare(params);
   declare_timeout(params, timeout_);
 }

@@ -8,7 +8,7 @@ namespace spate {
 // What most HTTP triggers share: KEDA's `authModes` and their credentials, the TLS parameters and `timeout`.
 class HttpAccess {
  public:
-  void declare(Params& params);
+  void declare(Params& params, std::string_view oauth_places = "a");
   void check(Params& params) const;
 
   // A GET of `url` with all of the above. Credentials win over `headers`.

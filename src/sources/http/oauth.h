@@ -8,7 +8,8 @@ namespace spate {
 // A client of OAuth2's client-credentials grant.
 struct OAuthClient {
   // The parameters that a TriggerAuthentication's `oauth2` sets. A type with other names fills the fields itself.
-  void declare(Params& params);
+  // `places` is where all but the secret are read from.
+  void declare(Params& params, std::string_view places = "a");
   // Call it when OAuth is to be used.
   void check(Params& params) const;
 

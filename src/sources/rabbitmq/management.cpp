@@ -1,6 +1,6 @@
 #include "sources/rabbitmq/management.h"
 
-#include "base/json.h"
+#include "sources/http/json.h"
 
 namespace spate::rabbitmq {
 namespace {
@@ -21,13 +21,6 @@ Result<QueueStats> stats_of(JsonView queue, const ManagementQuery& query) {
   const JsonView rates = queue["message_stats"];
   return QueueStats{*messages, rates["publish_details"]["rate"].number().value_or(0),
                     rates["deliver_get_details"]["rate"].number().value_or(0)};
-}
-
-Task<Result<Json>> fetch_json(HttpRequests& requests, HttpCall call) {
-  CO_TRY(const HttpResponse reply, co_await requests.fetch(std::move(call)));
-  auto json = Json::parse(reply.body);
-  if (!json) co_return fail("the reply is not JSON; is this the management API?");
-  co_return json;
 }
 
 Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call, const ManagementQuery& query) {

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "base/text.h"
 #include "sources/http/access.h"
 #include "sources/http/params.h"
@@ -56,12 +54,8 @@ class Prometheus final : public HttpSource {
   }
 
   Result<Reading> interpret(const HttpResponse& reply) const override {
-    TRY(const std::optional<double> value, instant_query_value(reply.body));
-    const bool usable = value && std::isfinite(*value);
-    if (!usable && !ignore_null_) {
-      return fail("the query gives {}, and ignoreNullValues is false", value ? "NaN or infinity" : "no series");
-    }
-    return simple_reading("prometheus", usable ? *value : 0, threshold_, activation_);
+    TRY(const double value, instant_query_number(reply.body, ignore_null_));
+    return simple_reading("prometheus", value, threshold_, activation_);
   }
 
   std::string server_;

@@ -40,6 +40,7 @@ class RabbitMq final : public Source {
       return {};
     }
     requests_ = &context.services.get<HttpRequests>();
+    call_.tenant = context.owner.meta.ns;
     call_.request = {.url = rabbitmq::management_url(*host_, query_),
                      .route = std::make_shared<HttpRoute>(HttpRoute{.tls = tls_settings()}),
                      .timeout = timeout_};

@@ -1,5 +1,7 @@
 #include "sources/values/instant_query.h"
 
+#include <cmath>
+
 #include "base/json.h"
 #include "sources/http/status.h"
 #include "sources/values/exposition.h"
@@ -22,13 +24,21 @@ Result<std::optional<double>> instant_query_value(std::string_view body) {
   const JsonView result = reply["data"]["result"];
   if (type == "scalar") return value_of(result);
   if (type == "matrix") return fail("the query gives a range, not one value; wrap it in a function such as rate()");
+  if (type == "streams") return fail("the query gives log lines; wrap it in a function such as count_over_time()");
   if (type == "string") return fail("the query gives text, not a number");
   if (!result.is_array() && (type != "vector" || !result.is_null())) {
-    return fail("the reply is not a query result; is this the address of Prometheus's API?");
+    return fail("the reply is not a query result; is this the address of the API?");
   }
   if (result.at(0).is_null()) return std::nullopt;
   if (!result.at(1).is_null()) return fail("the query gives more than one series; wrap it in sum() or max()");
   return value_of(result.at(0)["value"]);
+}
+
+Result<double> instant_query_number(std::string_view body, bool ignore_null) {
+  TRY(const std::optional<double> value, instant_query_value(body));
+  if (value && std::isfinite(*value)) return *value;
+  if (ignore_null) return 0;
+  return fail("the query gives {}, and ignoreNullValues is false", value ? "NaN or infinity" : "no series");
 }
 
 }  // namespace spate

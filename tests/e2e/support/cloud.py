@@ -50,3 +50,23 @@ def holds_through_faults(scene: Scene, server: StandIn) -> None:
     scene.shows("Ready", "True")
     scene.reaches(([count], count), lambda: ([to for _, to in scene.scalings()[-1:]], scene.replicas()))
     assert all(to > before for before, to in scene.scalings())
+
+
+def credentials(scene: Scene, name: str, **parameters: str) -> Json:
+    """Like `Scene.authentication`, for a test that needs several."""
+    scene.secret(name, **parameters)
+    references = [{"parameter": key, "name": name, "key": key} for key in parameters]
+    scene.create(keda_object("TriggerAuthentication", name, {"secretTargetRef": references}))
+    return {"authenticationRef": {"name": name}}
+
+
+def each_gives(scene: Scene, **cases: tuple[Json, int | str]) -> None:
+    """Each trigger scales a target from 1 to the count beside it, or fails with the words beside it and holds 1."""
+    __tracebackhide__ = True
+    for name, (trigger, _) in cases.items():
+        scale(scene, trigger, name)
+    for name, (_, outcome) in cases.items():
+        if isinstance(outcome, str):
+            scene.tells(outcome, name=name)
+    counts = {name: 1 if isinstance(outcome, str) else outcome for name, (_, outcome) in cases.items()}
+    scene.settles(counts, lambda: {name: scene.replicas(name) for name in cases})

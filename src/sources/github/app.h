@@ -1,0 +1,27 @@
+#pragma once
+
+#include "sources/http/token.h"
+
+namespace spate::github {
+
+struct App {
+  int64_t id = 0;
+  int64_t installation = 0;
+  Secret key;
+};
+
+// Trades a GitHub App's key for installation tokens, and shares them. Get it with `services.get<AppTokens>()`.
+class AppTokens {
+ public:
+  explicit AppTokens(Services& services) : loop_(services.loop()), requests_(services.get<HttpRequests>()) {}
+
+  // `api` is a call to the API's root, without credentials.
+  std::shared_ptr<RequestSigner> signer(const App& app, HttpCall api);
+
+ private:
+  Loop& loop_;
+  HttpRequests& requests_;
+  SharedByKey<CachedToken> tokens_;
+};
+
+}  // namespace spate::github

@@ -1,0 +1,151 @@
+#include "sources/github/jobs.h"
+
+#include <set>
+
+#include "base/text.h"
+#include "sources/http/json.h"
+#include "sources/http/paging.h"
+
+namespace spate::github {
+namespace {
+
+constexpr int kNotFound = 404;
+// GitHub's secondary limits punish many requests at once.
+constexpr int kReposAtOnce = 4;
+// GitHub lists no more of one repository and status.
+constexpr int64_t kMostRunsListed = 1000;
+
+// Replies are large, and are kept for their ETags. Each of these leaves `items`, and of those only what is needed.
+using Condenser = Result<std::string> (*)(const HttpResponse&);
+
+Result<std::string> names_of_repos(const HttpResponse& reply) {
+  TRY(const Json repos, json_of(reply));
+  if (!repos.is_array()) return fail("the reply is not a list of repositories");
+  Json names = Json::array();
+  for (const JsonView repo : repos.items()) {
+    if (repo["archived"].boolean() != true && repo["disabled"].boolean() != true) names.push(repo["name"]);
+  }
+  return Json::object({{"items", std::move(names)}}).dump();
+}
+
+Result<std::string> ids_of_runs(const HttpResponse& reply) {
+  TRY(const Json page, json_of(reply));
+  TRY(const auto runs, pick_list(page, "workflow_runs"));
+  Json ids = Json::array();
+  for (const JsonView run : runs) ids.push(run["id"]);
+  return Json::object({{"items", std::move(ids)}, {"total", page["total_count"]}}).dump();
+}
+
+Result<std::string> labels_of_open_jobs(const HttpResponse& reply) {
+  TRY(const Json page, json_of(reply));
+  TRY(const auto jobs, pick_list(page, "jobs"));
+  Json labels = Json::array();
+  for (const JsonView job : jobs) {
+    if (job["status"].text() == "queued" || job["status"].text() == "in_progress") labels.push(job["labels"]);
+  }
+  return Json::object({{"items", std::move(labels)}}).dump();
+}
+
+class Survey {
+ public:
+  Survey(HttpRequests& requests, HttpCall api, Scope scope)
+      : requests_(requests), api_(std::move(api)), scope_(std::move(scope)) {}
+
+  Task<Result<OpenJobs>> run() {
+    repos_.insert(scope_.repos.begin(), scope_.repos.end());
+    if (repos_.empty()) CO_TRY_VOID(co_await find_repos());
+    next_repo_ = repos_.begin();
+    std::vector<Task<Result<>>> workers;
+    workers.reserve(kReposAtOnce);
+    for (int i = 0; i < kReposAtOnce; ++i) workers.push_back(work());
+    for (const auto& ended : co_await when_all(std::move(workers))) CO_TRY_VOID(ended);
+    if (missing_.empty()) co_return std::move(jobs_);
+    const auto gap = fmt::format("repository {} does not exist, or its runs cannot be seen", quote(*missing_.begin()));
+    if (missing_.size() == repos_.size()) co_return fail("{}", gap);
+    if (!scope_.repos.empty()) jobs_.gap = gap;
+    co_return std::move(jobs_);
+  }
+
+ private:
+  // Gives the items of all pages.
+  Task<Result<Json>> list(std::string path, Condenser condense, std::string_view status = {}) {
+    HttpCall first = api_;
+    first.condense = condense;
+    first.request.url.append_path(path).add_query("per_page", "100");
+    if (!status.empty()) first.request.url.add_query("status", status);
+    Json items = Json::array();
+    const PageReader gather = [&](const HttpCall& call, const HttpResponse& reply) -> NextPage {
+      TRY(const Json page, json_of(reply));
+      for (const JsonView item : page["items"].items()) items.push(item);
+      if (page["total"].integer() > kMostRunsListed) {
+        jobs_.gap = fmt::format("a repository has more than the {} runs that GitHub lists", kMostRunsListed);
+      }
+      return next_by_link_header(call, reply);
+    };
+    CO_TRY_VOID(co_await read_pages(requests_, std::move(first), gather));
+    co_return items;
+  }
+
+  Task<Result<>> find_repos() {
+    const auto path =
+        fmt::format("{}/{}/repos", scope_.is_organization ? "orgs" : "users", percent_encode(scope_.owner));
+    CO_TRY(const Json names, co_await list(path, names_of_repos));
+    for (const JsonView name : names.items()) repos_.insert(name.string());
+    if (repos_.empty()) co_return fail("the credentials see no repository of this owner; name them in repos");
+    co_return {};
+  }
+
+  Task<Result<>> work() {
+    while (next_repo_ != repos_.end()) {
+      const std::string& repo = *next_repo_++;
+      const auto counted = co_await count_in(repo);
+      if (counted) continue;
+      if (counted.error().status != kNotFound) {
+        next_repo_ = repos_.end();
+        co_return counted;
+      }
+      missing_.insert(repo);
+    }
+    co_return {};
+  }
+
+  Task<Result<>> count_in(const std::string& repo) {
+    const auto runs = fmt::format("repos/{}/{}/actions/runs", percent_encode(scope_.owner), percent_encode(repo));
+    // In this order, a run that starts meanwhile is seen twice rather than never.
+    std::set<int64_t> ids;
+    for (const std::string_view status : {"queued", "in_progress"}) {
+      CO_TRY(const Json listed, co_await list(runs, ids_of_runs, status));
+      for (const JsonView id : listed.items()) ids.insert(id.integer().value_or(0));
+    }
+    for (const int64_t id : ids) {
+      auto listed = co_await list(fmt::format("{}/{}/jobs", runs, id), labels_of_open_jobs);
+      if (!listed && listed.error().status == kNotFound) continue;  // Deleted meanwhile.
+      CO_TRY(const Json jobs, std::move(listed));
+      for (const JsonView job : jobs.items()) note_job(job);
+    }
+    co_return {};
+  }
+
+  void note_job(JsonView labels) {
+    std::vector<std::string> names;
+    for (const JsonView label : labels.items()) names.push_back(label.string());
+    ++jobs_.count_by_labels[names];
+  }
+
+  HttpRequests& requests_;
+  HttpCall api_;
+  Scope scope_;
+  std::set<std::string> repos_;
+  std::set<std::string>::const_iterator next_repo_;
+  std::set<std::string> missing_;
+  OpenJobs jobs_;
+};
+
+}  // namespace
+
+Task<Result<OpenJobs>> open_jobs(HttpRequests& requests, HttpCall api, Scope scope) {
+  Survey survey(requests, std::move(api), std::move(scope));
+  co_return co_await survey.run();
+}
+
+}  // namespace spate::github

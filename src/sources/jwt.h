@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/json.h"
+#include "base/secret.h"
+
+namespace spate {
+
+// A JWT signed with RS256. `private_key` is PEM, and `key_id` may be empty.
+Result<Secret> sign_jwt(JsonView claims, const Secret& private_key, std::string_view key_id = {});
+
+}  // namespace spate

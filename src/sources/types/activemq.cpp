@@ -1,0 +1,212 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "sources/http/json.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/http/status.h"
+#include "sources/http/transport.h"
+
+namespace spate {
+namespace {
+
+std::string replace_each(std::string text, std::initializer_list<std::pair<std::string_view, std::string_view>> pairs) {
+  for (const auto& [from, to] : pairs) text = replace_all(std::move(text), from, to);
+  return text;
+}
+
+// Jolokia escapes with `!`. KEDA leaves that to the user, so a slash may come escaped.
+std::string for_jolokia(std::string name) {
+  name = replace_each(std::move(name), {{"!/", "/"}, {"!", "!!"}, {"\"", "!\""}, {"/", "!/"}});
+  return replace_all(percent_encode(name), "%2F", "/");
+}
+
+// A parameter that fills a place in the URL.
+struct JolokiaName {
+  std::string_view parameter;
+  std::string_view help;
+  std::string_view placeholder;
+};
+
+// How one broker names its queues and its parameters.
+struct Dialect {
+  std::string_view metric_prefix;
+  std::string_view template_parameter;
+  std::string_view usual_template;
+  std::string_view endpoint_placeholder;
+  std::vector<JolokiaName> names;  // The queue's first.
+  std::string_view queue_property;
+  std::string (*in_object_name)(std::string name);
+  std::string_view target_parameter;
+  std::string_view activation_parameter;
+  std::string_view usual_activation;
+  std::string_view credential_places;
+};
+
+const Dialect& classic() {
+  static const Dialect dialect{
+      .metric_prefix = "activemq-",
+      .template_parameter = "restAPITemplate",
+      .usual_template =
+          "http://{{.ManagementEndpoint}}/api/jolokia/read/org.apache.activemq:type=Broker,"
+          "brokerName={{.BrokerName}},destinationType=Queue,destinationName={{.DestinationName}}/QueueSize",
+      .endpoint_placeholder = "{{.ManagementEndpoint}}",
+      .names = {{"destinationName", "Queue to measure.", "{{.DestinationName}}"},
+                {"brokerName", "The broker's name.", "{{.BrokerName}}"}},
+      .queue_property = "destinationName=",
+      .in_object_name =
+          [](std::string name) {
+            return replace_each(
+                std::move(name),
+                {{":", "_"}, {",", "_"}, {"'", "_"}, {"\"", "_"}, {"?", "&qe;"}, {"=", "&amp;"}, {"*", "&ast;"}});
+          },
+      .target_parameter = "targetQueueSize",
+      .activation_parameter = "activationTargetQueueSize",
+      .usual_activation = "0",
+      .credential_places = "aem"};
+  return dialect;
+}
+
+const Dialect& artemis() {
+  static const Dialect dialect{.metric_prefix = "artemis-",
+                               .template_parameter = "restApiTemplate",
+                               .usual_template =
+                                   "http://<<managementEndpoint>>/console/jolokia/read/org.apache.activemq.artemis:"
+                                   R"(broker="<<brokerName>>",component=addresses,address="<<brokerAddress>>",)"
+                                   R"(subcomponent=queues,routing-type="anycast",queue="<<queueName>>"/MessageCount)",
+                               .endpoint_placeholder = "<<managementEndpoint>>",
+                               .names = {{"queueName", "Anycast queue to measure.", "<<queueName>>"},
+                                         {"brokerAddress", "Address that the queue is bound to.", "<<brokerAddress>>"},
+                                         {"brokerName", "The broker's name.", "<<brokerName>>"}},
+                               .queue_property = "queue=",
+                               .in_object_name =
+                                   [](std::string name) {
+                                     return replace_each(std::move(name),
+                                                         {{"\\", "\\\\"}, {"\"", "\\\""}, {"*", "\\*"}, {"?", "\\?"}});
+                                   },
+                               .target_parameter = "queueLength",
+                               .activation_parameter = "activationQueueLength",
+                               .usual_activation = "10",
+                               .credential_places = "ame"};
+  return dialect;
+}
+
+// A queue's length, read through Jolokia, which is JMX over HTTP.
+class JolokiaQueue final : public HttpSource {
+ public:
+  explicit JolokiaQueue(const Dialect& dialect) : dialect_(dialect), names_(dialect.names.size()) {}
+
+  void declare(Params& params) override {
+    params.add(endpoint_, "managementEndpoint", "The web console, as `host:port` or with `https://` before it.");
+    for (size_t i = 0; i < names_.size(); ++i)
+      params.add(names_[i], dialect_.names[i].parameter, dialect_.names[i].help);
+    params.add(template_, dialect_.template_parameter, "Jolokia URL to read, in place of the above or filled from it.")
+        .or_default(std::string(dialect_.usual_template));
+    params.add(target_, dialect_.target_parameter, "Messages per replica.").above(0).or_default("10");
+    params.add(activation_, dialect_.activation_parameter, "Active above this many.")
+        .or_default(std::string(dialect_.usual_activation));
+    params.add(username_, "username", "User.").from(dialect_.credential_places);
+    params.add(password_, "password", "Password.").from(dialect_.credential_places);
+    params.add(origin_, "corsHeader", "The `Origin` header, if not `http://` and the endpoint.");
+    transport_.declare(params);
+  }
+
+  void check(Params& params) override {
+    check_needs(params, "password", "username");
+    check_headers(params, "corsHeader", {{"origin", origin_}});
+    TlsParams::check(params);
+    const bool has_template = params.given(dialect_.template_parameter);
+    if (endpoint_.contains("://"))
+      template_ = replace_all(template_, "http://" + std::string(dialect_.endpoint_placeholder), endpoint_);
+    bool filled = fill(params, "managementEndpoint", dialect_.endpoint_placeholder, endpoint_);
+    if (!template_.contains(dialect_.names.front().placeholder)) names_.front() = queue_in_template();
+    for (size_t i = 0; i < names_.size(); ++i) {
+      const JolokiaName& name = dialect_.names[i];
+      filled &= fill(params, name.parameter, name.placeholder, for_jolokia(dialect_.in_object_name(names_[i])));
+    }
+    if (filled) check_http_url(params, has_template ? dialect_.template_parameter : "managementEndpoint", template_);
+  }
+
+  std::string describe() const override {
+    return fmt::format("{} queue {}", parse_url(template_).value_or(Url()).authority(), quote(names_.front()));
+  }
+
+ private:
+  bool fill(Params& params, std::string_view parameter, std::string_view placeholder, const std::string& text) {
+    if (!template_.contains(placeholder)) return true;
+    if (text.empty()) {
+      params.error(parameter, "is required",
+                   fmt::format("set it, or write the whole URL in {}", dialect_.template_parameter));
+    }
+    template_ = replace_all(template_, placeholder, text);
+    return !text.empty();
+  }
+
+  std::string queue_in_template() const {
+    const std::string text = percent_decode(template_);
+    const size_t at = text.rfind(dialect_.queue_property);
+    if (at == std::string::npos) return "queue";
+    const std::string rest = text.substr(at + dialect_.queue_property.size());
+    return replace_all(rest.substr(0, rest.find_first_of(",/?")), "\"", "");
+  }
+
+  Result<HttpCall> prepare(const SourceContext& /*context*/) override {
+    TRY(const Url url, parse_http_url(template_));
+    Headers headers = basic_login(username_, password_);
+    headers.set("origin", origin_.empty() ? "http://" + url.authority() : origin_);
+    return transport_.call(url, std::move(headers));
+  }
+
+  // Jolokia answers 200, and tells of an error in the body.
+  Result<Reading> interpret(const HttpResponse& reply) const override {
+    constexpr int kOk = 200;
+    TRY(const Json body, json_of(reply));
+    const auto status = body["status"].integer();
+    if (!status) return fail("the reply is not Jolokia's");
+    if (body["error_type"].text().ends_with("InstanceNotFoundException")) {
+      return fail("no such queue on a broker of that name");
+    }
+    if (status != kOk) return fail("Jolokia answers {}: {}", *status, excerpt(body["error"].text()));
+    TRY(const double length, pick_number(body, "value"));
+    return simple_reading(metric_name(std::string(dialect_.metric_prefix) + names_.front()), length, target_,
+                          activation_);
+  }
+
+  const Dialect& dialect_;
+  std::string endpoint_;
+  std::vector<std::string> names_;
+  std::string template_;  // After `check`, the URL.
+  double target_ = 0;
+  double activation_ = 0;
+  std::string username_;
+  Secret password_;
+  std::string origin_;
+  HttpTransport transport_;
+};
+
+constexpr std::string_view kDifferences =
+    "\n\nUnlike KEDA: names are escaped for JMX and for the URL; a template's placeholders are filled from the other "
+    "parameters; credentials are optional.";
+
+}  // namespace
+
+namespace sources {
+
+void activemq(SourceCatalog& catalog) {
+  catalog.push_back({.name = "activemq",
+                     .summary = "Messages in a queue of ActiveMQ Classic. A queue that does not exist is a failure." +
+                                std::string(kDifferences),
+                     .interval = 1s,
+                     .tested_on = "real ActiveMQ and Jolokia, served without the web console",
+                     .make = [] { return std::make_unique<JolokiaQueue>(classic()); }});
+  catalog.push_back({.name = "artemis-queue",
+                     .summary = "Messages in a queue of ActiveMQ Artemis. As in KEDA, it is active only above 10 "
+                                "messages unless `activationQueueLength` is set." +
+                                std::string(kDifferences),
+                     .interval = 1s,
+                     .tested_on = "a stand-in for the queue's MBean, behind Jolokia itself",
+                     .make = [] { return std::make_unique<JolokiaQueue>(artemis()); }});
+}
+
+}  // namespace sources
+}  // namespace spate

@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "sources/azure/workload_identity.h"
+#include "sources/http/json.h"
+#include "sources/http/paging.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/http/transport.h"
+
+namespace spate {
+namespace {
+
+constexpr std::string_view kDevOpsResource = "499b84ac-1321-427f-aa17-267ca6975798";
+constexpr int kSignInPage = 203;
+constexpr int kNotFound = 404;
+
+bool is_devops_host(std::string_view host) {
+  return host == "dev.azure.com" || host.substr(std::min(host.find('.'), host.size())) == ".visualstudio.com";
+}
+
+// Gives the list in a reply, with only the members that are needed: a pool's history is large.
+Result<std::string> essentials(const HttpResponse& reply) {
+  if (reply.status == kSignInPage) return fail("Azure DevOps asks to sign in; the token is wrong or has expired");
+  TRY(const Json body, json_of(reply));
+  TRY(const auto items, pick_list(body, "value"));
+  Json kept = Json::array();
+  for (const JsonView item : items) {
+    Json agents = Json::array();
+    for (const JsonView agent : item["matchedAgents"].items()) agents.push(agent["name"]);
+    // .NET's way to write no time.
+    const bool started = !item["receiveTime"].is_null() && !item["receiveTime"].text().starts_with("0001-");
+    kept.push(Json::object({{"id", item["id"]},
+                            {"finished", !item["result"].is_null()},
+                            {"started", started},
+                            {"demands", item["demands"]},
+                            {"agents", std::move(agents)}}));
+  }
+  return kept.dump();
+}
+
+class AzurePipelines final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(organization_, "organizationURL", "As in `https://dev.azure.com/NAME`.").from("eam").required();
+    params.add(token_, "personalAccessToken", "Token that may read agent pools; else pod identity is used.").from("ae");
+    params.add(pool_name_, "poolName", "Agent pool to measure.");
+    params.add(pool_id_, "poolID", "The pool's id in the organization, if `poolName` is not set.").at_least(0);
+    params.add(target_, "targetPipelinesQueueLength", "Jobs per replica.").above(0).or_default("1");
+    params.add(activation_, "activationTargetPipelinesQueueLength", "Active above this many.").or_default("0");
+    params.add(count_started_, "scaleOnInFlight", "Also count the jobs that an agent has taken.").or_default("true");
+    params.add(parent_, "parent", "Count only the jobs that this agent could run. It overrides `demands`.");
+    params.add(demands_, "demands", "Count only the jobs whose demands are all among these.");
+    params.add(all_demands_, "requireAllDemands", "A job must have exactly the `demands`.").or_default("false");
+    params.add(ignore_others_, "requireAllDemandsAndIgnoreOthers", "A job must have the `demands`, and may have more.")
+        .or_default("false");
+    params.add(any_case_, "caseInsensitiveDemandsProcessing", "Compare demands in any case.").or_default("false");
+    params.add(most_jobs_, "jobsToFetch", "How many of the pool's jobs to ask for, finished ones included.")
+        .above(0)
+        .or_default("250");
+    params.add(unfinished_only_, "fetchUnfinishedJobsOnly", "Ask for all unfinished jobs instead.").or_default("false");
+    transport_.declare(params);
+  }
+
+  void check(Params& params) override {
+    check_http_url(params, "organizationURL", organization_);
+    TlsParams::check(params);
+    if (pool_name_.empty() && pool_id_ == 0) params.error("poolName", "is required without poolID", "set one of them");
+    if (params.given("jobsToFetch") && (unfinished_only_ || !parent_.empty())) {
+      params.error("jobsToFetch", "cannot be used with parent or fetchUnfinishedJobsOnly", "remove it");
+    }
+    identity_ = params.inputs().identity;
+    if (params.missing("personalAccessToken") && identity_.provider != azure::kWorkloadProvider) {
+      params.error("personalAccessToken", "is required without pod identity azure-workload",
+                   "name a variable in personalAccessTokenFromEnv, or refer to a TriggerAuthentication with either");
+    }
+  }
+
+  std::string describe() const override {
+    return fmt::format("{} pool {}", shown_url(organization_),
+                       pool_name_.empty() ? std::to_string(pool_id_) : quote(pool_name_));
+  }
+
+  Task<Result<Reading>> read() override {
+    if (pool_id_ == 0) {
+      CO_TRY(pool_id_, co_await find_pool());
+    }
+    const auto count = co_await count_jobs();
+    // The pool may have been made anew under its name.
+    if (!count && count.error().status == kNotFound && !pool_name_.empty()) pool_id_ = 0;
+    if (!count) co_return fail(count.error());
+    co_return simple_reading(fmt::format("azure-pipelines-{}", pool_id_), *count, target_, activation_);
+  }
+
+ private:
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    TRY(Url url, parse_http_url(organization_));
+    if (!pool_name_.empty()) pool_id_ = 0;
+    // Without the second header, bad credentials are answered with a sign-in page.
+    HttpCall call = transport_.call(url.append_path("_apis/distributedtask/pools"),
+                                    {{"accept", "application/json"}, {"x-tfs-fedauthredirect", "Suppress"}});
+    call.quota = "azure-devops";
+    call.condense = essentials;
+    if (token_.empty()) {
+      call.signer = context.services.get<azure::WorkloadIdentity>().signer(
+          identity_, {.scope = azure::scope_of(kDevOpsResource), .hosts = {is_devops_host}});
+    } else {
+      call.request.headers.set("authorization", basic_authorization("", token_));
+    }
+    return call;
+  }
+
+  Task<Result<int64_t>> find_pool() const {
+    HttpCall call = prepared();
+    call.request.url.add_query("poolName", pool_name_);
+    CO_TRY(const Json pools, co_await fetch_json(requests(), std::move(call)));
+    if (!pools.at(1).is_null()) co_return fail("several agent pools have this name; use poolID");
+    const auto id = pools.at(0)["id"].integer();
+    if (!id) co_return fail("there is no such agent pool, or the credentials cannot see it");
+    co_return *id;
+  }
+
+  Task<Result<double>> count_jobs() const {
+    HttpCall first = prepared();
+    Url& url = first.request.url.append_path(fmt::format("{}/jobrequests", pool_id_));
+    const bool limited = !unfinished_only_ && parent_.empty();
+    if (unfinished_only_) url.add_query("completedRequestCount", "0");
+    if (limited) url.add_query("$top", std::to_string(most_jobs_));
+    double count = 0;
+    int64_t seen = 0;
+    const PageReader add_up = [&](const HttpCall& call, const HttpResponse& reply) -> NextPage {
+      TRY(const Json page, json_of(reply));
+      const auto jobs = page.items();
+      count += static_cast<double>(std::ranges::count_if(jobs, [this](JsonView job) { return counts(job); }));
+      seen += std::ssize(jobs);
+      if (limited && seen >= most_jobs_) return std::nullopt;
+      return next_by_query(call, "continuationToken", reply.headers["x-ms-continuationtoken"]);
+    };
+    CO_TRY_VOID(co_await read_pages(requests(), std::move(first), add_up));
+    co_return count;
+  }
+
+  bool counts(JsonView job) const {
+    if (job["finished"].boolean() == true || (!count_started_ && job["started"].boolean() == true)) return false;
+    if (!parent_.empty())
+      return std::ranges::count(job["agents"].items(), parent_, [](JsonView a) { return a.text(); }) > 0;
+    if (demands_.empty()) return true;
+    const auto ours = comparable(Json::strings(demands_));
+    const auto theirs = comparable(job["demands"]);
+    if (all_demands_) return ours == theirs;
+    return ignore_others_ ? std::ranges::includes(theirs, ours) : std::ranges::includes(ours, theirs);
+  }
+
+  // Every job demands a version of the agent, which no manifest lists.
+  std::set<std::string> comparable(JsonView demands) const {
+    std::set<std::string> kept;
+    for (const JsonView demand : demands.items()) {
+      if (!demand.text().starts_with("Agent.Version"))
+        kept.insert(any_case_ ? to_lower(demand.text()) : demand.string());
+    }
+    return kept;
+  }
+
+  std::string organization_;
+  Secret token_;
+  PodIdentity identity_;
+  std::string pool_name_;
+  int64_t pool_id_ = 0;  // 0 until the name has been looked up.
+  double target_ = 0;
+  double activation_ = 0;
+  bool count_started_ = true;
+  std::string parent_;
+  std::vector<std::string> demands_;
+  bool all_demands_ = false;
+  bool ignore_others_ = false;
+  bool any_case_ = false;
+  int64_t most_jobs_ = 0;
+  bool unfinished_only_ = false;
+  HttpTransport transport_;
+};
+
+constexpr const char* kSummary =
+    R"(Unfinished jobs of an Azure Pipelines agent pool.
+
+Set `fetchUnfinishedJobsOnly` for a busy pool: without it, jobs past `jobsToFetch` are not seen, and with `parent` the pool's whole history is fetched, which can outgrow the limit of a reply. The [pod identity](cloud-identity.md) is `azure-workload`, whose token goes only to `dev.azure.com` and `NAME.visualstudio.com`.
+
+Unlike KEDA 2.20, and like 2.19: running jobs count, so that busy agents are not scaled in. For a ScaledJob with the `accurate` strategy, set `scaleOnInFlight` to `false`. Also, spaces around a demand are dropped, and the URL may end in a slash.)";
+
+}  // namespace
+
+namespace sources {
+
+void azure_pipelines(SourceCatalog& catalog) {
+  catalog.push_back({.name = "azure-pipelines",
+                     .summary = kSummary,
+                     .interval = 30s,
+                     .tested_on = "a stand-in that checks the request",
+                     .make = [] { return std::make_unique<AzurePipelines>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

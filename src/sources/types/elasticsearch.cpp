@@ -1,0 +1,239 @@
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "sources/http/json.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/http/transport.h"
+#include "sources/values/json_value.h"
+
+namespace spate {
+namespace {
+
+// What Elasticsearch and OpenSearch share, which is all but how to log in.
+class Search : public HttpSource {
+ public:
+  explicit Search(std::string_view type) : type_(type) {}
+
+  void declare(Params& params) override {
+    params.add(addresses_, "addresses", "URLs of nodes. The next is tried when one is down.").from("am");
+    params.add(indexes_, "index", "Indexes to search.").from("am").separated_by(';').required();
+    params.add(query_, "query", "Body of a search, in JSON.").from("am");
+    params.add(template_, "searchTemplateName", "Stored template to run, in place of `query`.").from("am");
+    params.add(parameters_, "parameters", "For the template, as in `a:1;b:2`.").separated_by(';');
+    params.add(location_, "valueLocation", "Where the number is, as for `metrics-api`.").from("am").required();
+    params.add(target_, "targetValue", "Value per replica.").from("am").required(!params.in_formula()).above(0);
+    params.add(activation_, "activationTargetValue", "Active above this value.").or_default("0");
+    params.add(ignore_null_, "ignoreNullValues", "Read an absent or null value as 0, rather than as a failure.")
+        .or_default("false");
+    params.add(username_, "username", "User.").from("am");
+    params.add(password_, "password", "Password.").from("aem");
+    transport_.tls.declare_unsafe_ssl(params);
+    params.add(transport_.timeout, "timeout", "Time for one search.").above(0).at_most(300).or_default("30s");
+    params.obsolete("metricName", "has no effect on the metric's name");
+  }
+
+  void check(Params& params) override {
+    for (const auto& address : addresses_) check_http_url(params, "addresses", address);
+    check_needs(params, "password", "username");
+    if (params.given("query") && params.given("searchTemplateName")) {
+      params.error("query", "cannot be used with searchTemplateName", "keep one of them");
+    } else if (params.missing("query") && params.missing("searchTemplateName")) {
+      params.error("query", "is required without searchTemplateName", "set one of them");
+    } else if (params.given("query") && !Json::parse(query_)) {
+      // The servers also take comments.
+      params.warning("query", "is not plain JSON, so the server may refuse it", "write it as in {\"size\": 0}");
+    }
+    if (std::ranges::any_of(parameters_, [](const std::string& pair) { return pair.find(':') + 1 < 2; })) {
+      params.error("parameters", "must be pairs of a name and a value", "write them as in a:1;b:2");
+    }
+    if (auto path = parse_path(location_)) {
+      path_ = std::move(*path);
+    } else if (params.given("valueLocation")) {
+      params.error("valueLocation", path.error().message, "see the forms that `spate triggers metrics-api` lists");
+    }
+  }
+
+  std::string describe() const override {
+    return fmt::format("{} index {}", addresses_.empty() ? "" : shown_url(addresses_.front()),
+                       quote(join(indexes_, ";")));
+  }
+
+  Task<Result<Reading>> read() override {
+    for (size_t left = addresses_.size();; --left) {
+      HttpCall call = prepared();
+      CO_TRY(call.request.url, url_at(addresses_[current_]));
+      const auto reply = co_await requests().fetch(std::move(call));
+      if (reply) co_return interpret(*reply);
+      constexpr int kBadGateway = 502;
+      const bool node_is_down = reply.error().status == 0 || reply.error().status >= kBadGateway;
+      if (node_is_down) current_ = (current_ + 1) % addresses_.size();
+      if (!node_is_down || left == 1) co_return fail(reply.error());
+    }
+  }
+
+ protected:
+  virtual Headers login() const { return basic_login(username_, password_); }
+
+  std::vector<std::string> addresses_;
+  HttpTransport transport_;
+
+ private:
+  Result<Url> url_at(const std::string& address) const {
+    TRY(Url url, parse_http_url(address));
+    std::vector<std::string> names(indexes_.size());
+    std::ranges::transform(indexes_, names.begin(), percent_encode);
+    return url.append_path(join(names, ",")).append_path(template_.empty() ? "_search" : "_search/template");
+  }
+
+  std::string template_body() const {
+    Json values = Json::object();
+    for (const std::string_view pair : parameters_) {
+      values.set(trim(pair.substr(0, pair.find(':'))), trim(pair.substr(pair.find(':') + 1)));
+    }
+    return Json::object({{"id", template_}, {"params", std::move(values)}}).dump();
+  }
+
+  Result<HttpCall> prepare(const SourceContext& /*context*/) override {
+    if (addresses_.empty() || indexes_.empty()) return fail("addresses and index each need an item");
+    HttpCall call = transport_.call({}, login());
+    post_json(call, {});
+    call.request.body = template_.empty() ? query_ : template_body();
+    return call;
+  }
+
+  Result<Reading> interpret(const HttpResponse& reply) const override {
+    TRY(const Json result, json_of(reply));
+    if (!result["_shards"].is_object()) return fail("the reply is not a search result");
+    const auto value = ignore_null_ && find_at(result, path_).is_null() ? 0 : number_at(result, path_);
+    if (!value) return fail("valueLocation {} {}", quote(location_), value.error().message);
+    const std::string name = fmt::format("{}-{}", type_, template_.empty() ? "query" : template_);
+    Reading reading = simple_reading(metric_name(name), *value, target_, activation_);
+    reading.partial = result["timed_out"].boolean() == true || result["_shards"]["failed"].integer() > 0;
+    if (reading.partial) reading.gap = "the search timed out or failed on some shards";
+    return reading;
+  }
+
+  std::string_view type_;
+  std::vector<std::string> indexes_;
+  std::string query_;
+  std::string template_;
+  std::vector<std::string> parameters_;
+  std::string location_;
+  Path path_;
+  double target_ = 0;
+  double activation_ = 0;
+  bool ignore_null_ = false;
+  std::string username_;
+  Secret password_;
+  size_t current_ = 0;
+};
+
+// `name:` and then, in base64, `host[:port]$deployment$kibana`.
+std::optional<std::string> address_in_cloud_id(std::string_view id) {
+  const auto parts = split(from_base64(id.substr(id.rfind(':') + 1)).value_or(""), '$');
+  if (parts.size() < 2) return std::nullopt;
+  const std::string address = fmt::format("https://{}.{}", parts[1], parts[0]);
+  return parse_url(address) ? std::optional(address) : std::nullopt;
+}
+
+class Elasticsearch final : public Search {
+ public:
+  Elasticsearch() : Search("elasticsearch") {}
+
+  void declare(Params& params) override {
+    Search::declare(params);
+    params.add(cloud_id_, "cloudID", "Deployment in Elastic Cloud, in place of `addresses`.").from("am");
+    params.add(api_key_, "apiKey", "Encoded API key, in place of a user.").from("am");
+    transport_.tls.declare_certificates(params);
+  }
+
+  void check(Params& params) override {
+    Search::check(params);
+    TlsParams::check(params);
+    check_headers(params, "apiKey", login());
+    if (params.given("apiKey") && params.given("username")) {
+      params.error("apiKey", "cannot be used with username", "keep one of them");
+    }
+    if (params.missing("cloudID") && params.missing("addresses")) {
+      params.error("addresses", "is required without cloudID", "set one of them");
+    }
+    if (!params.given("cloudID")) return;
+    if (params.given("addresses")) return params.error("cloudID", "cannot be used with addresses", "keep one of them");
+    const auto address = address_in_cloud_id(cloud_id_);
+    if (!address) return params.error("cloudID", "is not a Cloud ID", "copy it whole from the deployment's page");
+    addresses_ = {*address};
+  }
+
+ private:
+  Headers login() const override {
+    return api_key_.empty() ? Search::login() : Headers{{"authorization", "ApiKey " + api_key_.reveal()}};
+  }
+
+  std::string cloud_id_;
+  Secret api_key_;
+};
+
+class OpenSearch final : public Search {
+ public:
+  OpenSearch() : Search("opensearch") {}
+
+  void declare(Params& params) override {
+    Search::declare(params);
+    TlsParams& tls = transport_.tls;
+    params.add(by_certificate_, "enableTLS", "Log in with `clientCert`, not as a user.").from("ma").or_default("false");
+    params.add(tls.ca, "caCert", "Certificate authority to trust besides the system's, in PEM.").from("am");
+    params.add(tls.cert, "clientCert", "Client certificate, in PEM.").from("am");
+    params.add(tls.key, "clientKey", "Its private key, in PEM.").from("am");
+  }
+
+  void check(Params& params) override {
+    Search::check(params);
+    if (params.missing("addresses")) params.error("addresses", "is required", "list the URLs of some nodes");
+    if (by_certificate_) {
+      for (const auto* needed : {"clientCert", "clientKey"}) check_needs(params, "enableTLS", needed);
+      return;
+    }
+    if (params.given("clientCert") && params.missing("enableTLS")) {
+      params.warning("clientCert", "is not sent, as enableTLS is not set", "set enableTLS to true");
+    }
+    transport_.tls.cert.clear();
+    transport_.tls.key = {};
+  }
+
+ private:
+  Headers login() const override { return by_certificate_ ? Headers() : Search::login(); }
+
+  bool by_certificate_ = false;
+};
+
+std::string summary_of(std::string_view product) {
+  return fmt::format(
+      "A number in the result of an {} search.\n\n"
+      "`hits.total.value` stops at 10,000 unless the query sets `track_total_hits`. While a search times out or fails "
+      "on some shards, the target is not scaled in.\n\n"
+      "Unlike KEDA: credentials are optional; a search has a deadline; an error, such as a missing index, is a failure "
+      "even with `ignoreNullValues`.",
+      product);
+}
+
+}  // namespace
+
+namespace sources {
+
+void elasticsearch(SourceCatalog& catalog) {
+  catalog.push_back({.name = "elasticsearch",
+                     .summary = summary_of("Elasticsearch"),
+                     .interval = 15s,
+                     .tested_on = "a stand-in: OpenSearch, a fork with the same search API, and a gateway for logins",
+                     .make = [] { return std::make_unique<Elasticsearch>(); }});
+  catalog.push_back({.name = "opensearch",
+                     .summary = summary_of("OpenSearch"),
+                     .interval = 15s,
+                     .tested_on = "real OpenSearch; behind a gateway for logins",
+                     .make = [] { return std::make_unique<OpenSearch>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

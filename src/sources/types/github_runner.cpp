@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "sources/github/app.h"
+#include "sources/github/jobs.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/http/transport.h"
+#include "sources/jwt.h"
+
+namespace spate {
+namespace {
+
+class GitHubRunner final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    const auto add = [&params](auto& variable, std::string_view name, std::string_view help) -> Param& {
+      return params.add(variable, name, help).from("me");
+    };
+    add(scope_.owner, "owner", "Organization or user that owns the repositories.").required();
+    add(runner_scope_, "runnerScope", "`repo` for a user's repositories, else an organization's.")
+        .required()
+        .one_of({"org", "ent", "repo"});
+    add(scope_.repos, "repos", "Repositories to look at, if not all of the owner's.");
+    add(labels_, "labels", "The runners' labels. A job counts if all of its labels are among them.");
+    add(no_default_labels_, "noDefaultLabels", "Do not add `self-hosted`, `linux` and `x64` to `labels`.")
+        .or_default("false");
+    add(unlabeled_to_unlabeled_, "matchUnlabeledJobsWithUnlabeledRunners",
+        "A job without labels counts only if `labels` is empty.")
+        .or_default("false");
+    add(target_, "targetWorkflowQueueLength", "Jobs per replica. Active from this many.").above(0).or_default("1");
+    add(use_etags_, "enableEtags", "Send conditional requests, which GitHub does not count when nothing changed.")
+        .or_default("true");
+    add(api_, "githubApiURL", "URL of the API; for Enterprise Server, `https://HOST/api/v3`.")
+        .or_default("https://api.github.com");
+    params.add(token_, "personalAccessToken", "Token that may read Actions. An App is used in its place.").from("a");
+    add(app_.id, "applicationID", "GitHub App to log in as.").above(0);
+    add(app_.installation, "installationID", "The App's installation.").above(0);
+    params.add(app_.key, "appKey", "The App's private key, in PEM.").from("a");
+    transport_.declare(params);
+  }
+
+  void check(Params& params) override {
+    check_http_url(params, "githubApiURL", api_);
+    TlsParams::check(params);
+    check_credentials(params);
+    if (std::ranges::any_of(scope_.repos, [](const std::string& repo) { return repo.contains('/'); })) {
+      params.error("repos", "has a name with a slash", "write each name without its owner");
+    }
+  }
+
+  // Without the labels, so that the objects of one owner are read together and share their requests.
+  std::string describe() const override { return fmt::format("{} owner {}", shown_url(api_), quote(scope_.owner)); }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(github::OpenJobs jobs, co_await github::open_jobs(requests(), prepared(), scope_));
+    int64_t count = 0;
+    for (const auto& [labels, with_them] : jobs.count_by_labels) count += can_run(labels) ? with_them : 0;
+    co_return Reading{.metrics = {{metric_name("github-runner-" + scope_.owner), static_cast<double>(count),
+                                   static_cast<double>(target_)}},
+                      .active = count >= target_,
+                      .partial = !jobs.gap.empty(),
+                      .gap = jobs.gap};
+  }
+
+ private:
+  void check_credentials(Params& params) const {
+    if (params.missing("personalAccessToken") && params.missing("appKey") && params.missing("applicationID")) {
+      params.error("personalAccessToken", "is required without a GitHub App",
+                   "pass personalAccessToken or appKey from a TriggerAuthentication");
+    }
+    check_needs(params, "applicationID", "installationID");
+    check_needs(params, "installationID", "appKey");
+    check_needs(params, "appKey", "applicationID");
+    check_headers(params, "personalAccessToken", {{"authorization", token_.reveal()}});
+    if (!params.given("appKey")) return;
+    if (const auto jwt = sign_jwt(Json::object(), app_.key); !jwt) {
+      params.error("appKey", jwt.error().message, "pass the whole .pem file that GitHub made for the App");
+    }
+  }
+
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    TRY(Url url, parse_http_url(api_));
+    scope_.is_organization = runner_scope_ != "repo";
+    HttpCall call = transport_.call(
+        std::move(url), {{"accept", "application/vnd.github+json"}, {"x-github-api-version", "2022-11-28"}});
+    call.quota = "github";
+    if (app_.key.empty()) {
+      call.request.headers.set("authorization", "Bearer " + token_.reveal());
+    } else {
+      call.signer = context.services.get<github::AppTokens>().signer(app_, call);
+    }
+    call.conditional = use_etags_;
+    return call;
+  }
+
+  bool has_label(std::string_view label) const {
+    const auto is_it = [label](std::string_view own) { return equal_ignoring_case(own, label); };
+    return std::ranges::any_of(labels_, is_it) ||
+           (!no_default_labels_ && (is_it("self-hosted") || is_it("linux") || is_it("x64")));
+  }
+
+  bool can_run(const std::vector<std::string>& wanted) const {
+    if (unlabeled_to_unlabeled_ && wanted.empty()) return labels_.empty();
+    return std::ranges::all_of(wanted, [this](const std::string& label) { return has_label(label); });
+  }
+
+  github::Scope scope_;
+  std::string runner_scope_;
+  std::vector<std::string> labels_;
+  bool no_default_labels_ = false;
+  bool unlabeled_to_unlabeled_ = false;
+  int64_t target_ = 0;
+  bool use_etags_ = true;
+  std::string api_;
+  Secret token_;
+  github::App app_;
+  HttpTransport transport_;
+};
+
+constexpr const char* kSummary =
+    R"(GitHub Actions jobs, queued or running, that these runners could take.
+
+A read costs two requests for each repository and one for each open run, so name the `repos` of a large owner. Objects with the same owner and credentials share their requests. GitHub lists only a user's public repositories, and at most 1,000 runs of a repository in each status. Past that, or while one of `repos` cannot be found, the target is not scaled in.
+
+Unlike KEDA: every page of runs and jobs is read; a run that starts during a read counts once; archived repositories are skipped; `enableEtags` is on by default; finding no repository at all is a failure rather than 0; while [rate-limited](network.md#rate-limits) the trigger fails, which holds the count, rather than repeat its last value, which starts more Jobs.)";
+
+}  // namespace
+
+namespace sources {
+
+void github_runner(SourceCatalog& catalog) {
+  catalog.push_back({.name = "github-runner",
+                     .summary = kSummary,
+                     .interval = 30s,
+                     .tested_on = "a stand-in that pages, rations, answers ETags and verifies an App's signature",
+                     .make = [] { return std::make_unique<GitHubRunner>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "sources/http/access.h"
+#include "sources/http/json.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/http/transport.h"
+
+namespace spate {
+namespace {
+
+class Pulsar final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(admin_, "adminURL", "URL of the admin API, up to but without `/admin`.").from("me").required();
+    params.add(topic_, "topic", "As in `persistent://tenant/namespace/name`.").from("me").required();
+    params.add(subscription_, "subscription", "Subscription to measure.").from("me").required();
+    params.add(partitioned_, "isPartitionedTopic", "Add up the topic's partitions.").or_default("false");
+    params.add(target_, "msgBacklogThreshold", "Messages per replica.").above(0).or_default("10");
+    params.add(activation_, "activationMsgBacklogThreshold", "Active above this many.").or_default("0");
+    params.add(tls_, "tls", "`enable` with a `cert` is an old way to write `authModes: tls`.");
+    access_.declare(params, /*oauth_places=*/"am");
+    params.obsolete("msgBacklog", "has no effect; the target is msgBacklogThreshold");
+  }
+
+  void check(Params& params) override {
+    check_http_url(params, "adminURL", admin_);
+    access_.check(params);
+    has_certificate_ = access_.uses("tls") || (tls_ == "enable" && params.given("cert"));
+    if (params.given("topic") && (topic_parts().size() < 3 || topic_parts().front().ends_with(':'))) {
+      params.error("topic", "is not the whole name of a persistent topic",
+                   "write it as in persistent://public/default/jobs");
+    }
+  }
+
+  std::string describe() const override { return fmt::format("{} topic {}", shown_url(admin_), quote(topic_)); }
+  // The broker asks every partition's owner.
+  std::optional<Duration> interval() const override {
+    return partitioned_ ? std::optional<Duration>(5s) : std::nullopt;
+  }
+
+ private:
+  std::vector<std::string> topic_parts() const {
+    constexpr std::string_view kDomain = "persistent://";
+    return split(topic_.substr(topic_.starts_with(kDomain) ? kDomain.size() : 0), '/');
+  }
+
+  Headers method_header() const {
+    constexpr std::string_view kName = "x-pulsar-auth-method-name";
+    if (access_.uses("bearer")) return {{kName, "token"}};
+    if (access_.uses("basic")) return {{kName, "basic"}};
+    return has_certificate_ && !access_.uses("oauth") ? Headers{{kName, "tls"}} : Headers();
+  }
+
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    TRY(Url url, parse_http_url(admin_));
+    url.append_path("admin/v2/persistent");
+    for (const auto& part : topic_parts()) url.append_path(percent_encode(part));
+    return access_.call(context.services, url.append_path(partitioned_ ? "partitioned-stats" : "stats"),
+                        method_header());
+  }
+
+  Result<Reading> interpret(const HttpResponse& reply) const override {
+    TRY(const Json stats, json_of(reply));
+    if (!stats["subscriptions"].is_object()) return fail("the reply is not a topic's statistics");
+    const JsonView subscription = stats["subscriptions"][subscription_];
+    if (subscription.is_null()) return fail("the topic has no subscription {}", quote(subscription_));
+    TRY(const double backlog, pick_number(subscription, "msgBacklog"));
+    return simple_reading(metric_name(fmt::format("pulsar-{}-{}", topic_, subscription_)), backlog, target_,
+                          activation_);
+  }
+
+  std::string admin_;
+  std::string topic_;
+  std::string subscription_;
+  bool partitioned_ = false;
+  double target_ = 0;
+  double activation_ = 0;
+  std::string tls_;
+  bool has_certificate_ = false;
+  HttpAccess access_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void pulsar(SourceCatalog& catalog) {
+  catalog.push_back({.name = "pulsar",
+                     .summary =
+                         "The backlog of a Pulsar subscription. A partitioned topic is read every 5 s.\n\n"
+                         "A broker redirects to the one that owns the topic, and credentials do not "
+                         "[follow](network.md#redirects). With credentials and several brokers, point `adminURL` at "
+                         "Pulsar's proxy.\n\n"
+                         "Unlike KEDA: `metricType` is honoured; an OAuth token does not follow a redirect either.",
+                     .interval = 1s,
+                     .tested_on = "a stand-in that checks the request",
+                     .make = [] { return std::make_unique<Pulsar>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

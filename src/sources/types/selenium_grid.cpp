@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.h"
+#include "sources/http/graphql.h"
+#include "sources/http/params.h"
+#include "sources/http/source.h"
+#include "sources/http/transport.h"
+
+namespace spate {
+namespace {
+
+constexpr std::string_view kQuery =
+    "{ nodesInfo { nodes { status sessionCount maxSession stereotypes sessions { slot { stereotype } } } } "
+    "sessionsInfo { sessionQueueRequests } }";
+constexpr std::string_view kDownloads = "se:downloadsEnabled";
+
+// The names in a group match each other. A family's own name does not match its versions.
+constexpr auto kPlatformGroups = std::to_array<std::string_view>({
+    "||any|",
+    "|linux|bsd|solaris|",
+    "|android|dalvik|",
+    "|mac|darwin|macos|mac os x|os x|",
+    "|xp|windows xp|winnt|windows_nt|windows nt|windows server 2003|windows server 2008|windows server 2012|"
+    "windows vista|windows 7|win7|windows 8|win8|windows 8.1|win8.1|windows 10|win10|windows 11|win11|",
+    "|snow leopard|mountain lion|mavericks|yosemite|el capitan|sierra|high sierra|mojave|catalina|big sur|monterey|"
+    "ventura|sonoma|sequoia|",
+});
+
+std::string platform_group(std::string_view platform) {
+  const std::string name = to_lower(platform);
+  if (name.starts_with("macos 1") || name.starts_with("os x 1")) return std::string(kPlatformGroups.back());
+  const auto* const group =
+      std::ranges::find_if(kPlatformGroups, [&](std::string_view names) { return names.contains("|" + name + "|"); });
+  return group == kPlatformGroups.end() ? name : std::string(*group);
+}
+
+// A browser's or the Grid's own options, which play no part in matching.
+bool is_extension(std::string_view capability) {
+  return std::ranges::any_of(std::array{"goog:", "moz:", "ms:", "se:"},
+                             [capability](const char* prefix) { return capability.starts_with(prefix); });
+}
+
+// The Grid gives capabilities as JSON within a string.
+Result<Json> embedded(JsonView text) {
+  auto json = Json::parse(text.text());
+  if (!json) return fail("the reply has capabilities that are not JSON");
+  return json;
+}
+
+class SeleniumGrid final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(url_, "url", "The Grid's GraphQL endpoint, as in `http://hub:4444/graphql`.").from("am").required();
+    params.add(browser_, "browserName", "The nodes' browser, as requests name it.");
+    params.add(session_browser_, "sessionBrowserName", "Its name in a node's slots, if that differs.");
+    params.add(version_, "browserVersion", "The nodes' version. A request must name its start, or both have none.");
+    params.add(platform_, "platformName", "The nodes' platform. Empty matches only requests for `any` or none.");
+    params.add(capabilities_text_, "capabilities", "More that a request must ask for, as a JSON object.");
+    params.add(downloads_, "enableManagedDownloads", "The nodes can serve `se:downloadsEnabled`.").or_default("true");
+    params.add(sessions_per_node_, "nodeMaxSessions", "Sessions that a new node takes.").above(0).or_default("1");
+    params.add(activation_, "activationThreshold", "Active above this value.").or_default("0");
+    params.add(username_, "username", "User.").from("ae");
+    params.add(password_, "password", "Password.").from("ae");
+    params.add(scheme_, "authType", "`Basic`, or the word before `accessToken`, such as `Bearer`.").from("ae");
+    params.add(token_, "accessToken", "Token, in place of a user.").from("ae");
+    transport_.declare(params);
+  }
+
+  void check(Params& params) override {
+    check_http_url(params, "url", url_);
+    check_headers(params, "accessToken", login());
+    TlsParams::check(params);
+    capabilities_ = Json::parse(capabilities_text_.empty() ? "{}" : capabilities_text_).value_or(Json());
+    if (!capabilities_.is_object()) {
+      params.error("capabilities", "is not a JSON object", R"(write it as in {"myApp:pool": "nightly"})");
+    }
+  }
+
+  // Without the browser, so that all pools of one Grid are read together and share a request.
+  std::string describe() const override { return shown_url(url_); }
+
+ private:
+  struct Load {
+    int64_t sessions = 0;
+    int64_t free_slots = 0;
+  };
+
+  Headers login() const {
+    const bool basic = equal_ignoring_case(scheme_, "Basic");
+    if (basic || token_.empty() || (scheme_.empty() && !username_.empty())) return basic_login(username_, password_);
+    return {{"authorization", trim(scheme_ + " " + token_.reveal())}};
+  }
+
+  Result<HttpCall> prepare(const SourceContext& /*context*/) override {
+    TRY(Url url, parse_http_url(url_));
+    HttpCall call = transport_.call(std::move(url), login());
+    post_graphql(call, kQuery);
+    return call;
+  }
+
+  Result<Reading> interpret(const HttpResponse& reply) const override {
+    TRY(const Json data, graphql_data(reply));
+    TRY(const auto queue, pick_list(data["sessionsInfo"], "sessionQueueRequests"));
+    TRY(const auto nodes, pick_list(data["nodesInfo"], "nodes"));
+    int64_t waiting = 0;
+    for (const JsonView text : queue) {
+      TRY(const Json request, embedded(text));
+      waiting += matches(request, browser_) ? 1 : 0;
+    }
+    int64_t sessions = 0;
+    for (const JsonView node : nodes) {
+      TRY(const Load load, load_of(node));
+      sessions += load.sessions;
+      waiting -= std::min(waiting, load.free_slots);
+    }
+    const double new_nodes = std::ceil(static_cast<double>(waiting) / static_cast<double>(sessions_per_node_));
+    std::vector<std::string> name{"selenium-grid", browser_, version_, platform_};
+    std::erase(name, "");
+    return simple_reading(metric_name(join(name, "-")), new_nodes + static_cast<double>(sessions), 1, activation_);
+  }
+
+  Result<Load> load_of(JsonView node) const {
+    const auto count = [](JsonView number) { return std::clamp<int64_t>(number.integer().value_or(0), 0, INT32_MAX); };
+    Load load;
+    for (const JsonView session : node["sessions"].items()) {
+      TRY(const Json stereotype, embedded(session["slot"]["stereotype"]));
+      load.sessions += is_our_slot(stereotype) ? 1 : 0;
+    }
+    if (!equal_ignoring_case(node["status"].text(), "UP")) return load;
+    TRY(const Json stereotypes, embedded(node["stereotypes"]));
+    int64_t slots = 0;
+    for (const JsonView kind : stereotypes.items()) slots += is_our_slot(kind["stereotype"]) ? count(kind["slots"]) : 0;
+    const int64_t room = count(node["maxSession"]) - count(node["sessionCount"]);
+    load.free_slots = std::max<int64_t>(0, std::min(slots - load.sessions, room));
+    return load;
+  }
+
+  bool is_our_slot(JsonView stereotype) const {
+    return matches(stereotype, browser_) || (!session_browser_.empty() && matches(stereotype, session_browser_));
+  }
+
+  bool matches(JsonView theirs, std::string_view browser) const {
+    const std::string_view version = theirs["browserVersion"].text();
+    const bool can_download = downloads_ || capabilities_[kDownloads].boolean() == true;
+    return equal_ignoring_case(theirs["browserName"].text(), browser) &&
+           (version.empty() ? version_.empty() : version_.starts_with(version)) &&
+           platform_group(theirs["platformName"].text()) == platform_group(platform_) &&
+           (can_download || theirs[kDownloads].boolean() != true) &&
+           std::ranges::all_of(capabilities_.members(), [theirs](const auto& ours) {
+             return is_extension(ours.first) || theirs[ours.first] == ours.second;
+           });
+  }
+
+  std::string url_;
+  std::string browser_;
+  std::string session_browser_;
+  std::string version_;
+  std::string platform_;
+  std::string capabilities_text_;
+  Json capabilities_;
+  bool downloads_ = true;
+  int64_t sessions_per_node_ = 1;
+  double activation_ = 0;
+  std::string username_;
+  Secret password_;
+  std::string scheme_;
+  Secret token_;
+  HttpTransport transport_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void selenium_grid(SourceCatalog& catalog) {
+  catalog.push_back(
+      {.name = "selenium-grid",
+       .summary = "The nodes that a Selenium Grid needs for one kind of browser.\n\n"
+                  "Matching requests in the queue first take the free matching slots of nodes that are up. The value "
+                  "is the rest divided by `nodeMaxSessions` and rounded up, plus the matching sessions that run. The "
+                  "target is 1.\n\n"
+                  "Unlike KEDA: a node takes no more requests than it has matching slots; a GraphQL error is a failure "
+                  "rather than 0; `capabilities` that are not JSON are refused.",
+       .interval = 5s,
+       .tested_on = "a stand-in that checks the request",
+       .make = [] { return std::make_unique<SeleniumGrid>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

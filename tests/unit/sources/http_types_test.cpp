@@ -1,0 +1,302 @@
+#include "base/encoding.h"
+#include "base/text.h"
+#include "sources/catalog.h"
+#include "support/loopback.h"
+
+namespace spate {
+namespace {
+
+using testing::HasSubstr;
+
+struct Settings {
+  TextMap metadata;
+  TextMap authentication;
+};
+
+// What each type needs in order to work. `@` is the server's URL.
+Settings working(const std::string& type) {
+  static const std::map<std::string, Settings> kWorking{
+      {"activemq", {{{"managementEndpoint", "@"}, {"brokerName", "b"}, {"destinationName", "a.q"}}}},
+      {"artemis-queue",
+       {{{"managementEndpoint", "@"}, {"brokerName", "b"}, {"brokerAddress", "a"}, {"queueName", "q"}}}},
+      {"azure-pipelines", {{{"organizationURL", "@"}, {"poolID", "3"}}, {{"personalAccessToken", "t"}}}},
+      {"datadog",
+       {{{"query", "avg:a.b{*}"}, {"queryValue", "1"}}, {{"apiKey", "a"}, {"appKey", "b"}, {"datadogSite", "@"}}}},
+      {"elasticsearch",
+       {{{"addresses", "@"}, {"index", "i"}, {"query", "{}"}, {"valueLocation", "n"}, {"targetValue", "1"}}}},
+      {"github-runner",
+       {{{"githubApiURL", "@"}, {"owner", "o"}, {"runnerScope", "repo"}, {"repos", "r"}},
+        {{"personalAccessToken", "t"}}}},
+      {"graphite", {{{"serverAddress", "@"}, {"query", "a"}, {"queryTime", "-1min"}}}},
+      {"loki", {{{"serverAddress", "@"}, {"query", "a"}, {"threshold", "1"}}}},
+      {"new-relic",
+       {{{"account", "1"}, {"nrql", "a"}, {"threshold", "1"}}, {{"queryKey", "k"}, {"nerdGraphURL", "@"}}}},
+      {"pulsar", {{{"adminURL", "@"}, {"topic", "persistent://t/n/q"}, {"subscription", "s"}}}},
+      {"selenium-grid", {{{"url", "@"}, {"browserName", "chrome"}}}}};
+  return kWorking.at(type == "opensearch" ? "elasticsearch" : type);
+}
+
+class HttpTypes : public testing::Test {
+ protected:
+  // Gives the problems.
+  std::string configure(const std::string& type, Settings changes) {
+    Settings usual = working(type);
+    changes.metadata.merge(usual.metadata);
+    changes.authentication.merge(usual.authentication);
+    for (TextMap* map : {&changes.metadata, &changes.authentication}) {
+      for (auto& [name, value] : *map) value = replace_all(value, "@", server.url("").shown());
+    }
+    trigger = {.type = type, .metadata = changes.metadata};
+    Problems problems;
+    configured = configure_source(source_catalog(), trigger, 0, {.authentication = changes.authentication}, problems);
+    std::string text;
+    for (const auto& problem : problems.all()) text += problem.field + ": " + problem.cause + "\n";
+    return text;
+  }
+
+  // `name=value`, then `idle` or `partial` if so. Or the error.
+  std::string read(const std::string& type, Settings changes) {
+    if (const std::string problems = configure(type, std::move(changes)); !problems.empty()) return problems;
+    EXPECT_TRUE(configured.source->start({net.services, owner, trigger, [] {}}));
+    const auto reading = await(net.loop, configured.source->read());
+    if (!reading) return reading.error().message;
+    const Metric& metric = reading->metrics.at(0);
+    return fmt::format("{}={}{}{};", metric.name, metric.value, reading->active ? "" : " idle",
+                       reading->partial ? " partial" : "");
+  }
+
+  std::string read(const std::string& type, TextMap metadata, const std::string& reply, int status = 200) {
+    server.answer = [=](const auto&) { return HttpResponse{status, {}, reply}; };
+    return read(type, Settings{std::move(metadata)});
+  }
+
+  struct Case {
+    TextMap metadata;
+    std::string reply;
+    const char* want;
+    int status = 200;
+  };
+
+  void expect(const std::string& type, std::initializer_list<Case> cases) {
+    for (const auto& [metadata, reply, want, status] : cases) {
+      EXPECT_THAT(read(type, metadata, reply, status), HasSubstr(want)) << testing::PrintToString(metadata) << reply;
+    }
+  }
+
+  Loopback net{{.default_timeout = 60s}};
+  RecordingServer server{net};
+  TriggerOwner owner;
+  TriggerSpec trigger;
+  ConfiguredSource configured;
+};
+
+TEST_F(HttpTypes, AStrayReplyIsNeverAZero) {
+  for (const auto* type : {"activemq", "artemis-queue", "azure-pipelines", "datadog", "elasticsearch", "github-runner",
+                           "graphite", "loki", "new-relic", "opensearch", "pulsar", "selenium-grid"}) {
+    for (const auto* reply : {"", "<html>", "{}", "null", R"({"data":{}})"}) {
+      EXPECT_THAT(read(type, {}, reply), HasSubstr("the reply")) << type << " " << reply;
+    }
+    EXPECT_THAT(read(type, {}, "", 500), HasSubstr("HTTP 500")) << type;
+  }
+}
+
+TEST_F(HttpTypes, AMistakeIsNamedOffline) {
+  const struct {
+    const char* type;
+    Settings changes;
+    const char* want;
+  } rows[] = {
+      {"activemq", {{{"brokerName", ""}}}, "brokerName: is required"},
+      {"activemq", {{{"managementEndpoint", "a b:c"}}}, "managementEndpoint: must be a URL"},
+      {"artemis-queue", {{{"password", "hush"}}}, "username: is required with password"},
+      {"azure-pipelines", {{{"poolID", ""}}}, "poolName: is required"},
+      {"azure-pipelines", {{{"parent", "a"}, {"jobsToFetch", "9"}}}, "jobsToFetch: cannot"},
+      {"azure-pipelines", {{}, {{"personalAccessToken", ""}}}, "personalAccessToken: is required"},
+      {"datadog", {{{"query", "avg:a"}}}, "query: has no scope"},
+      {"datadog", {{}, {{"appKey", ""}}}, "appKey: is required"},
+      {"datadog", {{}, {{"datadogSite", "a.test/hush"}}}, "datadogSite: must be fit"},
+      {"datadog", {{{"useClusterAgentProxy", "true"}}}, "datadogMetricsService: is required"},
+      {"elasticsearch", {{{"searchTemplateName", "a"}}}, "query: cannot be used with"},
+      {"elasticsearch", {{{"parameters", "a:1;hush"}}}, "parameters: must be pairs"},
+      {"elasticsearch", {{{"addresses", ""}, {"cloudID", "a:hush"}}}, "is not a Cloud ID"},
+      {"opensearch", {{{"enableTLS", "true"}}}, "clientKey: is required"},
+      {"github-runner", {{{"repos", "o/r"}}}, "repos: has a name with a slash"},
+      {"github-runner", {{{"applicationID", "1"}}}, "installationID: is required"},
+      {"github-runner", {{{"applicationID", "1"}, {"installationID", "1"}}, {{"appKey", "hush"}}}, "PEM"},
+      {"graphite", {{{"authMode", "basic"}}}, "username: is required"},
+      {"loki", {{{"tenantName", "a\nb"}}}, "tenantName"},
+      {"new-relic", {{{"region", "Mars"}}}, "region: must be one of"},
+      {"new-relic", {{{"nerdGraphURL", "http://a.test"}}}, "is not read from here"},
+      {"pulsar", {{{"topic", "jobs"}}}, "topic: is not the whole name"},
+      {"pulsar", {{{"topic", "non-persistent://t/n/q"}}}, "topic: is not the whole name"},
+      {"selenium-grid", {{{"capabilities", "a=b"}}}, "capabilities: is not a JSON object"},
+  };
+  for (const auto& [type, changes, want] : rows) {
+    EXPECT_EQ(configure(type, {}), "");
+    EXPECT_THAT(configure(type, changes), testing::AllOf(HasSubstr(want), testing::Not(HasSubstr("hush"))));
+  }
+}
+
+TEST_F(HttpTypes, AddressesAreWorkedOut) {
+  configure("elasticsearch", {{{"addresses", ""}, {"cloudID", "shop:" + to_base64("cloud.test:9243$search$kibana")}}});
+  EXPECT_THAT(configured.source->describe(), HasSubstr("https://search.cloud.test:9243 "));
+  configure("datadog", {{}, {{"datadogSite", "site.test"}}});
+  EXPECT_THAT(configured.source->describe(), HasSubstr("https://api.site.test "));
+  for (const auto& [given, prefix] : {std::pair("@/", ""),
+                                      {"@/loki", ""},
+                                      {"@/loki/api/v1/", ""},
+                                      {"@/lo", "/lo"},
+                                      {"@/a/loki/api/v1/query", "/a"}}) {
+    read("loki", {{"serverAddress", given}}, "");
+    EXPECT_EQ(server.requests.back().path, std::string(prefix) + "/loki/api/v1/query");
+  }
+}
+
+TEST_F(HttpTypes, Jolokia) {
+  const std::string ten = R"({"status":200,"value":10})";
+  expect("activemq", {{{}, ten, "activemq-a-q=10;"}, {{}, R"({"status":403,"error":"Origin"})", "403: Origin"}});
+  EXPECT_EQ(server.requests.back().headers["origin"], server.url("").shown());
+  expect("artemis-queue", {{{}, ten, "artemis-q=10 idle;"},
+                           {{{"restApiTemplate", R"(@/read/a:address="x",queue="y"/Count)"}}, ten, "artemis-y="}});
+}
+
+TEST_F(HttpTypes, AzurePipelines) {
+  const std::string jobs = R"({"value":[
+      {"demands":["Agent.Version -gtVersion 2"],"matchedAgents":[{"name":"template"}]},
+      {"demands":["maven"],"receiveTime":"2026-01-01T00:00:00Z"},
+      {"demands":["maven","docker"],"receiveTime":"0001-01-01T00:00:00"},
+      {"demands":["MAVEN","docker","gpu"]},
+      {"result":"failed","matchedAgents":[{"name":"template"}]}]})";
+  expect("azure-pipelines",
+         {{{}, jobs, "azure-pipelines-3=4;"},
+          {{{"scaleOnInFlight", "false"}}, jobs, "=3;"},
+          {{{"parent", "template"}, {"demands", "maven"}}, jobs, "=1;"},
+          {{{"demands", "maven, docker"}}, jobs, "=3;"},
+          {{{"demands", "docker,maven"}, {"requireAllDemands", "true"}}, jobs, "=1;"},
+          {{{"demands", "maven"}, {"requireAllDemandsAndIgnoreOthers", "true"}}, jobs, "=2;"},
+          {{{"demands", "maven,docker,gpu"}, {"caseInsensitiveDemandsProcessing", "true"}}, jobs, "=4;"},
+          {{{"poolName", "a"}}, R"({"value":[{"id":1},{"id":2}]})", "several agent pools"},
+          {{{"fetchUnfinishedJobsOnly", "true"}}, R"({"value":[]})", "=0 idle;"}});
+  EXPECT_EQ(server.requests.back().query, "completedRequestCount=0");
+}
+
+TEST_F(HttpTypes, Datadog) {
+  const std::string one = R"({"status":"ok","series":[{"pointlist":[[1,4],[2,6],[3,null]]}]})";
+  const std::string two = R"({"status":"ok","series":[{"pointlist":[[1,4]]},{"pointlist":[[1,7]]}]})";
+  const TextMap filled{{"metricUnavailableValue", "9"}};
+  expect("datadog", {{{}, one, "datadog-avg-a-b=6;"},
+                     {{{"lastAvailablePointOffset", "1"}}, one, "=4;"},
+                     {{{"lastAvailablePointOffset", "2"}}, one, "no data"},
+                     {{{"activationQueryValue", "6"}}, one, "=6 idle;"},
+                     {{}, two, "set queryAggregator"},
+                     {{{"queryAggregator", "max"}}, two, "=7;"},
+                     {{{"queryAggregator", "average"}}, two, "=5.5;"},
+                     {filled, R"({"status":"ok","series":[]})", "=9;"},
+                     {filled, "", "=9;", 422},
+                     {{}, "", "HTTP 422", 422},
+                     {filled, "", "HTTP 403", 403},
+                     {filled, R"({"status":"error","error":"bad rule"})", "the query failed: bad rule"}});
+}
+
+TEST_F(HttpTypes, Queries) {
+  const auto rows = [](std::string_view text) {
+    return fmt::format("{}{}{}", R"({"data":{"actor":{"account":{"nrql":{"results":[)", text, "]}}}}}");
+  };
+  expect("new-relic", {{{}, rows(R"({"facet":"a","count":3},{"count":2})"), "new-relic=3;"},
+                       {{}, rows(R"({"beginTimeSeconds":1,"percentile.duration":{"95":2.5}})"), "=2.5;"},
+                       {{}, rows(R"({"min":1,"max":2})"), "several numbers"},
+                       {{}, rows(""), "=0 idle;"},
+                       {{{"noDataError", "true"}}, rows(R"({"average":null})"), "no number"}});
+  expect("loki", {{{}, R"({"data":{"resultType":"vector","result":[{"value":[1,"2"]}]}})", "loki=2;"},
+                  {{}, R"({"data":{"resultType":"vector","result":[]}})", "=0 idle;"},
+                  {{}, R"({"data":{"resultType":"streams","result":[]}})", "log lines"}});
+  expect("graphite", {{{}, R"([{"datapoints":[[5,1],[2,2],[null,3]]}])", "graphite=2;"}});
+  expect("pulsar", {{{}, R"({"subscriptions":{"s":{"msgBacklog":4}}})", "pulsar-persistent---t-n-q-s=4;"},
+                    {{}, R"({"subscriptions":{"s":{}}})", "is not in the reply"}});
+  expect("opensearch", {{{}, R"({"_shards":{"failed":0},"n":"2.5"})", "opensearch-query=2.5;"},
+                        {{}, R"({"_shards":{"failed":1},"n":2})", "=2 partial;"},
+                        {{}, R"({"_shards":{},"timed_out":true,"n":0})", "=0 idle partial;"},
+                        {{{"query", ""}, {"searchTemplateName", "a.b"}, {"parameters", "at: 12:30"}},
+                         R"({"_shards":{},"n":1})",
+                         "opensearch-a-b=1;"}});
+  EXPECT_EQ(server.requests.back().body, R"({"id":"a.b","params":{"at":"12:30"}})");
+}
+
+TEST_F(HttpTypes, GitHub) {
+  int runs = 1;
+  server.answer = [&](const ServedRequest& request) {
+    if (request.path == "/users/o/repos") return text_response(200, R"([{"name":"r"},{"name":"old","archived":true}])");
+    if (request.path == "/repos/o/r/actions/runs") {
+      return text_response(200, fmt::format(R"({{"total_count":{},"workflow_runs":[{{"id":1}},{{"id":2}}]}})", runs));
+    }
+    if (request.path != "/repos/o/r/actions/runs/1/jobs") return HttpResponse{request.path.contains("old") ? 500 : 404};
+    return text_response(200, R"({"jobs":[{"status":"queued","labels":[]},{"status":"queued","labels":["Linux"]},
+        {"status":"in_progress","labels":["gpu"]},{"status":"waiting","labels":[]}]})");
+  };
+  const std::pair<TextMap, const char*> rows[] = {
+      {{}, "github-runner-o=2;"},
+      {{{"repos", ""}}, "=2;"},
+      {{{"repos", "r,gone"}}, "=2 partial;"},
+      {{{"labels", "gpu"}}, "=3;"},
+      {{{"labels", "gpu"}, {"noDefaultLabels", "true"}}, "=2;"},
+      {{{"labels", "arm"}, {"matchUnlabeledJobsWithUnlabeledRunners", "true"}}, "=1;"},
+      {{{"targetWorkflowQueueLength", "2"}}, "=2;"},
+      {{{"targetWorkflowQueueLength", "3"}}, "=2 idle;"},
+  };
+  for (const auto& [metadata, want] : rows) EXPECT_THAT(read("github-runner", Settings{metadata}), HasSubstr(want));
+  runs = 1001;
+  EXPECT_THAT(read("github-runner", Settings()), HasSubstr("=2 partial;"));
+}
+
+std::string grid(const std::vector<std::string>& queue, Json nodes = Json::array()) {
+  const Json data = Json::object({{"sessionsInfo", Json::object({{"sessionQueueRequests", Json::strings(queue)}})},
+                                  {"nodesInfo", Json::object({{"nodes", std::move(nodes)}})}});
+  return Json::object({{"data", data}}).dump();
+}
+
+TEST_F(HttpTypes, SeleniumGrid) {
+  const std::string chrome = R"({"browserName":"chrome"})";
+  const auto with = [](std::string_view more) { return grid({fmt::format(R"({{"browserName":"Chrome",{}}})", more)}); };
+  // It has two slots for Chrome, and one of them is taken.
+  const auto node = [&](const char* status, int most) {
+    const Json session = Json::object({{"slot", Json::object({{"stereotype", chrome}})}});
+    return Json::array({Json::object({{"status", status},
+                                      {"sessionCount", 1},
+                                      {"maxSession", most},
+                                      {"stereotypes", R"([{"slots":2,"stereotype":)" + chrome + "}]"},
+                                      {"sessions", Json::array({session})}})});
+  };
+  const std::vector<std::string> five(5, chrome);
+  expect("selenium-grid",
+         {{{}, grid(five), "selenium-grid-chrome=5;"},
+          {{{"nodeMaxSessions", "2"}}, grid(five), "=3;"},
+          {{}, grid(five, node("UP", 9)), "=5;"},
+          {{}, grid(five, node("UP", 1)), "=6;"},
+          {{}, grid(five, node("DRAINING", 9)), "=6;"},
+          {{{"browserName", "other"}, {"sessionBrowserName", "chrome"}}, grid(five, node("UP", 9)), "=1;"},
+          {{{"browserVersion", "131.0"}}, with(R"("browserVersion":"131")"), "selenium-grid-chrome-131-0=1;"},
+          {{{"browserVersion", "131.0"}}, grid(five), "=0"},
+          {{}, with(R"("browserVersion":"131")"), "=0"},
+          {{}, with(R"("platformName":"ANY")"), "=1"},
+          {{}, with(R"("platformName":"linux")"), "=0"},
+          {{{"platformName", "win10"}}, with(R"("platformName":"Windows 11")"), "=1"},
+          {{{"platformName", "windows"}}, with(R"("platformName":"Windows 11")"), "=0"},
+          {{{"capabilities", R"({"a:b":1,"goog:c":2})"}}, with(R"("a:b":1)"), "=1"},
+          {{{"capabilities", R"({"a:b":1})"}}, grid(five), "=0"},
+          {{}, with(R"("se:downloadsEnabled":true)"), "=1"},
+          {{{"enableManagedDownloads", "false"}}, with(R"("se:downloadsEnabled":true)"), "=0"}});
+}
+
+TEST_F(HttpTypes, PulsarTakesItsOAuthClientFromMetadataToo) {
+  server.answer = [](const auto&) {
+    return text_response(200, R"({"access_token":"t0ken","subscriptions":{"s":{"msgBacklog":4}}})");
+  };
+  const TextMap client{
+      {"authModes", "oauth"}, {"oauthTokenURI", "@/token"}, {"clientID", "me"}, {"EndpointParams", "a=b"}};
+  EXPECT_THAT(read("pulsar", Settings{client, {{"clientSecret", "hush"}}}), HasSubstr("=4;"));
+  EXPECT_EQ(server.requests.at(0).body, "grant_type=client_credentials&a=b");
+  EXPECT_EQ(server.requests.at(1).headers["authorization"], "Bearer t0ken");
+}
+
+}  // namespace
+}  // namespace spate
