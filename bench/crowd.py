@@ -1,9 +1,12 @@
 """A fleet of ordinary ScaledObjects: default settings, a Redis list each, half with one replica and half at zero."""
 
+import contextlib
 import threading
 import time
+from collections.abc import Iterable, Iterator
 
-from support.kube_api import collection
+from stage import create_idle_deployment
+from support.kube_api import Json, collection
 from support.manifests import KEDA, keda_object, workload
 from support.scene import Scene
 from support.wait import until
@@ -23,14 +26,28 @@ def populate(scene: Scene, count: int) -> float:
     for namespace in namespaces:
         wait_for_pods(scene, namespace, list(homes.values()).count(namespace) // 2)
 
-    waiting = set(homes)
-    threading.Thread(target=strike_off_ready, args=[scene, waiting], daemon=True).start()
     began = time.monotonic()
-    for name, namespace in homes.items():
-        spec = {"scaleTargetRef": {"name": name}, "triggers": [scene.list_trigger(name)]}
-        cluster.create(keda_object("ScaledObject", name, spec), namespace)
-    until(lambda: not waiting, "Ready condition on every object", within=PATIENCE)
+    with all_become_ready(scene, homes):
+        for name, namespace in homes.items():
+            spec = {"scaleTargetRef": {"name": name}, "triggers": [scene.list_trigger(name)]}
+            cluster.create(keda_object("ScaledObject", name, spec), namespace)
     return time.monotonic() - began
+
+
+def populate_idle(scene: Scene, triggers: dict[str, Json]) -> None:
+    """For each name, a Deployment that makes no pods and its ScaledObject, in the scene's own namespace."""
+    with all_become_ready(scene, triggers):
+        for name, trigger in triggers.items():
+            create_idle_deployment(scene, name)
+            scene.scaled_object(trigger, name=name)
+
+
+@contextlib.contextmanager
+def all_become_ready(scene: Scene, names: Iterable[str]) -> Iterator[None]:
+    waiting = set(names)
+    threading.Thread(target=strike_off_ready, args=[scene, waiting], daemon=True).start()
+    yield
+    until(lambda: not waiting, "Ready condition on every object", within=PATIENCE)
 
 
 def wait_for_pods(scene: Scene, namespace: str, count: int) -> None:

@@ -4,10 +4,9 @@ Watches and leases are left out of the requests.
 """
 
 import json
-import os
 import time
-from pathlib import Path
 
+from cost import cpu_seconds, rss_mib
 from crowd import populate
 from stage import new_parser, positive, stage
 from support.scene import Scene
@@ -38,22 +37,12 @@ def at_rest(scene: Scene, seconds: int) -> dict[str, float]:
     per_minute = 60 / seconds
     return {
         "rss_mib": rss_mib(pid),
-        "cpu_s_per_min": round(cpu * per_minute, 2),
+        "cpu_s_per_min": round(cpu * per_minute, 3),
         "api_requests_per_min": round(len(verbs) * per_minute),
         "api_writes_per_min": round(sum(verb not in ("get", "list") for verb in verbs) * per_minute),
         "redis_commands_per_min": round(commands * per_minute),
         "redis_connections": redis.statistic("connected_clients") - 1,
     }
-
-
-def rss_mib(pid: int) -> float:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return round(pages * os.sysconf("SC_PAGESIZE") / 2**20, 1)
-
-
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 if __name__ == "__main__":
