@@ -1,5 +1,6 @@
 #include "cli/runtime.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +13,8 @@
 
 namespace spate {
 namespace {
+
+constexpr Duration kBetweenTrims = 20s;
 
 // In the order of log::Level.
 std::vector<std::string> level_names() { return {"debug", "info", "warning", "error"}; }
@@ -70,6 +73,12 @@ Result<> Runtime::start(std::function<bool()> ready) {
 
 void Runtime::run(const std::function<void()>& on_stop_signal) {
   for (const int number : {SIGTERM, SIGINT}) loop_.on_signal(number, on_stop_signal);
+  // The allocator keeps what a busy spell has freed, unless it is asked.
+  Alarm trimming(loop_, [&trimming] {
+    malloc_trim(0);
+    trimming.after(kBetweenTrims);
+  });
+  trimming.after(kBetweenTrims);
   loop_.run();
 }
 

@@ -47,6 +47,7 @@ void Scaler::update(ScaledObject object, const Problems& problems) {
   if (object == object_ && problems.all() == problems_.all()) return;
   const bool retargeted = object.target != object_.target;
   if (object.modifiers != object_.modifiers) sizer_.triggers_changed();
+  carry_over(triggers_, object_.triggers, object.triggers);
   object_ = std::move(object);
   if (retargeted) {
     request_ = {};
@@ -78,7 +79,7 @@ void Scaler::adopt(const Problems& problems) {
 void Scaler::run_triggers() {
   if (problems_.has_errors() || object_.annotations.paused) return triggers_.reset();
   TriggerOwner owner{object_.meta, object_.target, {}, object_.env_container, object_.polling_interval};
-  if (triggers_ && triggers_->runs(owner, object_.triggers, pace())) return;
+  if (triggers_ && triggers_->runs(owner, pace())) return;
   triggers_ =
       std::make_unique<TriggerSet>(engine_, std::move(owner), object_.triggers, pace(), [this] { evaluation_.soon(); });
   sizer_.triggers_changed();
@@ -262,7 +263,7 @@ void Scaler::record_write(const Decision& decision, int from) {
   after_conflict_.reset();
   sizer_.scaled(object_, decision, engine_.loop().now());
   contention_.wrote(decision.replicas);
-  status_.log(log::Level::info, "scaled",
+  status_.log(log::Level::info, target_->pretends() ? "would scale" : "scaled",
               Json::object({{"from", from}, {"to", decision.replicas}, {"reason", decision.reason}}));
   const bool woke = decision.active && from < decision.stepped_from;
   const char* reason = woke                        ? "KEDAScaleTargetActivated"
@@ -309,7 +310,7 @@ Task<> Scaler::retire() {
   retired_ = true;
   triggers_.reset();
   while (request_.busy()) co_await sleep_for(kBetweenWrites);
-  if (!object_.restore_original_count || !facts_.original_replicas || !rival_.empty()) co_return;
+  if (!object_.restore_original_count || target_->pretends() || !facts_.original_replicas || !rival_.empty()) co_return;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     while (engine_.authority.frozen()) co_await sleep_for(kLongestOutageRetry);
     // An HPA would pull the count back within its bounds.

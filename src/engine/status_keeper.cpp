@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/services.h"
 #include "base/text.h"
 
 namespace spate {
@@ -63,6 +64,11 @@ Condition find_condition(JsonView status, const std::string& type) {
   return {type, "Unknown"};
 }
 
+SharedCondition::SharedCondition(const Condition& condition) {
+  static SharedByKey<Condition> all;
+  shared_ = all.get(join({condition.type, condition.status, condition.reason, condition.message}, "\n"), condition);
+}
+
 bool StatusKeeper::Damper::admits(Time now, Duration first_delay, Time& review_at) {
   offered_at_ = std::min(offered_at_, now);
   const Time due = offered_at_ + (offered_at_ - admitted_at_ < kFlappingWithin ? kMustLast : first_delay);
@@ -88,7 +94,7 @@ void StatusKeeper::start_from(JsonView stored) {
   paused_ = find_condition(stored, "Paused");
   gaps_ = find_condition(stored, "MetricsMissing").message;
   last_active_ = parse_rfc3339(stored["lastActiveTime"].text());
-  warnings_are_news_ = ready_.reason.empty();
+  warnings_are_news_ = ready_->reason.empty();
 }
 
 Json StatusKeeper::recall() {
@@ -108,7 +114,10 @@ Time StatusKeeper::update(const Standing& standing) {
   if (standing.active) update_active(*standing.active, review_at);
   if (standing.fallback) update_switch(fallback_, *standing.fallback, "FallbackActivated", "FallbackDeactivated");
   update_switch(paused_, standing.paused, "Paused", "Unpaused");
-  if (std::exchange(hpa_, standing.hpa) != hpa_) dirty_ = true;
+  if (hpa_ != standing.hpa) {
+    hpa_ = standing.hpa;
+    dirty_ = true;
+  }
   if (standing.gaps) update_gaps(*standing.gaps, review_at);
   // Which trigger is active is a detail: it rides along with another change, unless it lasts.
   if (standing.activity.empty() || standing.activity == activity_) {
@@ -128,13 +137,13 @@ void StatusKeeper::update_ready(const Condition& ready, Time& review_at) {
     recovery_.withdraw();
     trouble_.failed(now, "not ready", ready.message, {{"kind", meta_.kind}, {"object", meta_.id()}});
   }
-  const bool was_failing = !is_true(ready_) && !ready_.reason.empty();
+  const bool was_failing = !is_true(ready_) && !ready_->reason.empty();
   if (ready == ready_) return new_cause_.withdraw();
   if (was_failing && !(is_true(ready) ? recovery_ : new_cause_).admits(now, 0s, review_at)) return;
   if (is_true(ready)) {
     trouble_.recovered("ready again", {{"kind", meta_.kind}, {"object", meta_.id()}});
     if (!is_true(ready_)) event({Event::Type::normal, ready.reason, ready.message});
-  } else if (ready.message != ready_.message) {
+  } else if (ready.message != ready_->message) {
     event({Event::Type::warning, ready.reason.ends_with("TriggerError") ? "KEDAScalerFailed" : ready.reason,
            ready.message});
   }
@@ -156,7 +165,8 @@ void StatusKeeper::update_active(const Condition& active, Time& review_at) {
   dirty_ = true;
 }
 
-void StatusKeeper::update_switch(Condition& shown, const Condition& wanted, std::string_view on, std::string_view off) {
+void StatusKeeper::update_switch(SharedCondition& shown, const Condition& wanted, std::string_view on,
+                                 std::string_view off) {
   if (wanted == shown) return;
   if (is_true(wanted) != is_true(shown)) {
     event({Event::Type::normal, meta_.kind + std::string(is_true(wanted) ? on : off), wanted.message});

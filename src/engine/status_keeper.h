@@ -31,6 +31,19 @@ Condition active_condition(bool active, bool cooling_down);
 // The fields of a status that describe its triggers.
 Json describe_triggers(const std::vector<TriggerSpec>& triggers);
 
+// Most objects show the same few conditions, so equal ones are kept once.
+class SharedCondition {
+ public:
+  SharedCondition(const Condition& condition = {});
+
+  operator const Condition&() const { return *shared_; }
+  const Condition* operator->() const { return shared_.get(); }
+  bool operator==(const Condition& other) const { return *shared_ == other; }
+
+ private:
+  std::shared_ptr<const Condition> shared_;
+};
+
 // Tells of one object, in its status, its events and the log. Only transitions are told, and what flaps is damped.
 class StatusKeeper {
  public:
@@ -67,7 +80,7 @@ class StatusKeeper {
   void start_from(JsonView stored);
   void update_ready(const Condition& ready, Time& review_at);
   void update_active(const Condition& active, Time& review_at);
-  void update_switch(Condition& shown, const Condition& wanted, std::string_view on, std::string_view off);
+  void update_switch(SharedCondition& shown, const Condition& wanted, std::string_view on, std::string_view off);
   void update_gaps(const std::string& gaps, Time& review_at);
   void write();
 
@@ -76,11 +89,11 @@ class StatusKeeper {
   std::unique_ptr<Report> report_;
   std::function<Json()> facts_;
 
-  Condition ready_;
-  Condition active_;
-  Condition fallback_;
-  Condition paused_;
-  std::optional<Condition> hpa_;
+  SharedCondition ready_;
+  SharedCondition active_;
+  SharedCondition fallback_;
+  SharedCondition paused_;
+  std::optional<SharedCondition> hpa_;
   std::vector<std::pair<std::string, bool>> activity_;
   std::string gaps_;
   std::optional<WallTime> last_active_;

@@ -35,6 +35,9 @@ class Target {
   // The object is sound and is about to decide, so whatever scaled the target for it before can go.
   virtual void take_over() {}
 
+  // It only notes what it is asked to do.
+  virtual bool pretends() const { return false; }
+
   // The lowest count at which a scale-in can leave all the busy replicas running.
   virtual int fewest_sparing(const BusyReplicas& /*replicas*/) const { return 0; }
   // Called just before a scale-in to `count`, to have it remove idle replicas. `replicas` outlives the task.

@@ -55,7 +55,8 @@ TriggerRunner::TriggerRunner(const Engine& engine, const TriggerOwner& owner, co
               [this] {
                 if (engine_.authority.acting()) start_reading();
               }),
-      resolver_(engine.loop(), [this] { resolving_ = Running(engine_.loop(), resolve()); }) {
+      resolver_(engine.loop(),
+                [this] { resolving_ = Running(engine_.loop(), resolve(), [this] { resolving_ = {}; }); }) {
   resolver_.soon();
 }
 

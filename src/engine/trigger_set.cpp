@@ -7,17 +7,22 @@
 
 namespace spate {
 
-TriggerSet::TriggerSet(const Engine& engine, TriggerOwner owner, std::vector<TriggerSpec> specs, Pace pace,
+TriggerSet::TriggerSet(const Engine& engine, TriggerOwner owner, std::span<const TriggerSpec> specs, Pace pace,
                        const std::function<void()>& changed)
-    : owner_(std::move(owner)), specs_(std::move(specs)), pace_(pace), samples_(specs_.size()) {
+    : owner_(std::move(owner)), specs_(specs), pace_(pace), samples_(specs_.size()) {
   runners_.reserve(specs_.size());
   for (size_t i = 0; i < specs_.size(); ++i) {
     runners_.push_back(std::make_unique<TriggerRunner>(engine, owner_, specs_[i], i, pace, samples_[i], changed));
   }
 }
 
-bool TriggerSet::runs(const TriggerOwner& owner, const std::vector<TriggerSpec>& specs, Pace pace) const {
-  return owner == owner_ && specs == specs_ && pace == pace_;
+void carry_over(std::unique_ptr<TriggerSet>& running, std::vector<TriggerSpec>& specs,
+                std::vector<TriggerSpec>& edited) {
+  if (edited == specs) {
+    edited.swap(specs);
+  } else {
+    running.reset();
+  }
 }
 
 void TriggerSet::set_running(bool running) {

@@ -9,10 +9,11 @@ namespace spate {
 // The running triggers of one object. They stop when it is destroyed.
 class TriggerSet {
  public:
-  TriggerSet(const Engine& engine, TriggerOwner owner, std::vector<TriggerSpec> specs, Pace pace,
+  // The specs stay where they are for as long as this lives.
+  TriggerSet(const Engine& engine, TriggerOwner owner, std::span<const TriggerSpec> specs, Pace pace,
              const std::function<void()>& changed);
 
-  bool runs(const TriggerOwner& owner, const std::vector<TriggerSpec>& specs, Pace pace) const;
+  bool runs(const TriggerOwner& owner, Pace pace) const { return owner == owner_ && pace == pace_; }
 
   std::span<const Sample> samples() const { return samples_; }
   void set_running(bool running);
@@ -39,10 +40,14 @@ class TriggerSet {
 
  private:
   TriggerOwner owner_;
-  std::vector<TriggerSpec> specs_;
+  std::span<const TriggerSpec> specs_;
   Pace pace_;
   std::vector<Sample> samples_;
   std::vector<std::unique_ptr<TriggerRunner>> runners_;
 };
+
+// Before `edited` is moved over `specs`: ends the running triggers, or else lets it keep the specs that they use.
+void carry_over(std::unique_ptr<TriggerSet>& running, std::vector<TriggerSpec>& specs,
+                std::vector<TriggerSpec>& edited);
 
 }  // namespace spate

@@ -19,22 +19,28 @@ Controller::Controller(Services& services, ClusterConfig cluster, const SourceCa
       authority_(services.get<Authority>()),
       api_(services, std::move(cluster)),
       review_(services.loop(), [this] { review(); }),
-      brake_(api_, authority_, options_.self, options_.added_per_minute, [this] { review_.soon(); }),
+
       chores_(services.loop()) {
   services.provide(api_);
   services.provide<ServiceEndpoints>(endpoints_);
   services.provide(workloads_);
   services.provide<Pods>(pods_);
-  if (options_.scaling.namespaces.empty())
+  const bool shadow = options_.scaling.shadow;
+  if (options_.scaling.namespaces.empty() && !shadow)
     keda_.emplace(api_, options_.scaling.keda_namespaces, [this] { review_.soon(); });
-  if (options_.identity.empty()) {
-    chores_.spawn(announce(api_, options_.self));
-  } else {
-    election_.emplace(api_, options_.self, options_.identity, [this] { review_.soon(); });
+  if (!options_.identity.empty()) election_.emplace(api_, options_.self, options_.identity, [this] { review_.soon(); });
+  if (!shadow) {
+    brake_.emplace(api_, authority_, options_.self, options_.added_per_minute, [this] { review_.soon(); });
+    if (!election_) chores_.spawn(announce(api_, options_.self));
   }
-  api_.guard_writes([this] { return authority_.acting() && (!election_ || election_->may_write()); });
+  api_.guard_writes([this] { return may_write(); });
+  review_.soon();
   authority_.stand_by("starting");
   scaling_ = std::make_unique<Scaling>(services_, api_, sources_, options_.scaling);
+}
+
+bool Controller::may_write() const {
+  return authority_.acting() && !options_.scaling.shadow && (!election_ || election_->may_write());
 }
 
 void Controller::review() {
@@ -61,7 +67,7 @@ std::string Controller::why_stand_by() {
   standing_by_for_keda_ = lease.has_value();
   keda_was_running_ |= standing_by_for_keda_;
   if (lease) return "KEDA holds its lease " + *lease;
-  if (!election_ || election_->leads()) return brake_.known() ? "" : "starting";
+  if (!election_ || election_->leads()) return knows_brake() ? "" : "starting";
   const std::string holder = election_->holder();
   if (holder.empty() || holder == options_.identity) return "no replica leads yet";
   std::string reason = printable(holder) + " leads";
@@ -84,7 +90,7 @@ void Controller::step_down() {
 Task<> Controller::hand_over() {
   Loop& loop = api_.loop();
   leaving_ = true;
-  const bool was_acting = authority_.acting() && (!election_ || election_->may_write());
+  const bool was_acting = may_write();
   authority_.stand_by("stopping");
   const bool quiet = co_await api_.writes_end(loop.now() + kLongestDrain);
   if (election_) co_await election_->resign(quiet);

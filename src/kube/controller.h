@@ -21,7 +21,7 @@ class Controller {
  public:
   Controller(Services& services, ClusterConfig cluster, const SourceCatalog& sources, ControllerOptions options);
 
-  bool ready() const { return standing_by_for_keda_ || (scaling_->ready() && brake_.known()); }
+  bool ready() const { return standing_by_for_keda_ || (scaling_->ready() && knows_brake()); }
   Api& api() { return api_; }
   // It is made anew whenever this process stops acting, so do not keep it.
   Scaling& scaling() { return *scaling_; }
@@ -32,6 +32,8 @@ class Controller {
   Task<> hand_over();
 
  private:
+  bool knows_brake() const { return !brake_ || brake_->known(); }
+  bool may_write() const;
   void review();
   std::string why_stand_by();
   void step_down();
@@ -49,7 +51,7 @@ class Controller {
   bool keda_was_running_ = false;  // Since this process last acted.
   bool leaving_ = false;
   int term_ = 0;
-  Brake brake_;
+  std::optional<Brake> brake_;        // A shadow has none.
   std::optional<KedaPresence> keda_;  // Not watched when namespaces were given: they are spate's in any case.
   std::optional<Election> election_;
   std::unique_ptr<Scaling> scaling_;

@@ -24,14 +24,15 @@ bool needs_retry(const Result<Json>& reply) {
 
 }  // namespace
 
-Finalizers::Finalizers(Api& api, Authority& authority)
+Finalizers::Finalizers(Api& api, Authority& authority, bool leave_alone)
     : api_(api),
       authority_(authority),
+      leave_alone_(leave_alone),
       following_(authority.follow([this] { news_.notify_all(); })),
       working_(api.loop(), clear_the_living()) {}
 
 void Finalizers::observe(const Resource& resource, JsonView object) {
-  Json patch = patch_without_finalizer(object);
+  Json patch = leave_alone_ ? Json() : patch_without_finalizer(object);
   if (patch.is_null() && living_.empty()) return;
   const auto [ns, name] = name_of(object);
   const std::string path = resource.path(ns, name);

@@ -11,7 +11,7 @@ namespace spate {
 // at once, and the others one by one, so that none is stuck if it is deleted when spate too is gone.
 class Finalizers {
  public:
-  Finalizers(Api& api, Authority& authority);
+  Finalizers(Api& api, Authority& authority, bool leave_alone);
 
   // For a kind that is watched elsewhere.
   void observe(const Resource& resource, JsonView object);
@@ -30,6 +30,7 @@ class Finalizers {
 
   Api& api_;
   Authority& authority_;
+  bool leave_alone_;
   Signal news_;
   Subscription following_;
   std::map<std::string, Running> clearing_;  // Both are by path.

@@ -2,6 +2,7 @@
 
 #include "base/backoff.h"
 #include "base/concurrency.h"
+#include "base/text.h"
 #include "engine/status_keeper.h"
 
 namespace spate {
@@ -65,7 +66,9 @@ class Reports::ObjectReport final : public Report {
 
   void status(Json status) override {
     wanted_ = status.dump();
-    wanted_.shrink_to_fit();
+    std::vector<std::string> fields;
+    for (const auto& [key, value] : status.members()) fields.emplace_back(key);
+    own_fields_ = reports_.field_lists_.get(join(fields, ","), fields);
     if (repairing_) writer_ = {};
     start_writing(kGathering);
   }
@@ -95,7 +98,7 @@ class Reports::ObjectReport final : public Report {
   }
 
   void observe(JsonView object) {
-    if (remember(object) && !wanted_.empty()) start_writing(kBeforeRepair);
+    if (remember(object) && own_fields_) start_writing(kBeforeRepair);
   }
 
   void forget_version() { version_.clear(); }
@@ -109,9 +112,23 @@ class Reports::ObjectReport final : public Report {
     version_ = version_of(object);
     std::string text = object["status"].dump();
     if (text == stored_) return false;
+    if (own_fields_ && wanted_.empty()) wanted_ = own_part(stored()).dump();
     stored_ = std::move(text);
     stored_.shrink_to_fit();
     return true;
+  }
+
+  Json own_part(JsonView status) const {
+    Json part = Json::object();
+    for (const auto& field : *own_fields_) part.set(field, status[field]);
+    return part;
+  }
+
+  // Null once the server has all that is wanted, which need then not be kept twice.
+  Json next_patch() {
+    Json patch = status_patch(stored(), Json::parse(wanted_).value_or(Json()));
+    if (patch.is_null()) std::string().swap(wanted_);
+    return patch;
   }
 
   void start_writing(Duration delay) {
@@ -135,7 +152,7 @@ class Reports::ObjectReport final : public Report {
   Task<bool> write_once() {
     const auto turn = co_await reports_.turns_.acquire();
     due_ = false;
-    Json patch = status_patch(stored(), Json::parse(wanted_).value_or(Json()));
+    const Json patch = next_patch();
     if (patch.is_null()) co_return true;
     reports_.events_.give_way();
     // A list is under way.
@@ -148,6 +165,7 @@ class Reports::ObjectReport final : public Report {
          .lane = Lane::background});
     if (reply) {
       remember(*reply);
+      next_patch();
       reports_.trouble_.recovered("writing statuses again");
     } else if (reply.error().status != kNotFound && reply.error().status != kConflict &&
                reply.error().status != kNotLeading) {
@@ -159,7 +177,8 @@ class Reports::ObjectReport final : public Report {
 
   Reports& reports_;
   const ObjectMeta& object_;
-  std::string wanted_;  // Both are JSON, which is far smaller as text.
+  std::shared_ptr<const std::vector<std::string>> own_fields_;  // Null until there has been a status.
+  std::string wanted_;  // Both are JSON, which is far smaller as text. This is empty while the other has it all.
   std::string stored_;
   std::string version_;
   bool due_ = false;

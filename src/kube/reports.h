@@ -35,6 +35,7 @@ class Reports {
   Resource resource_;
   Semaphore turns_;
   std::map<std::string, ObjectReport*, std::less<>> by_uid_;
+  SharedByKey<std::vector<std::string>> field_lists_;
   log::Trouble trouble_;
 };
 

@@ -1,12 +1,15 @@
 #include "kube/scaling.h"
 
+#include "engine/shadow/stand_ins.h"
 #include "kube/hpa/driver.h"
 #include "kube/scale_target.h"
 
 namespace spate {
 
 Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, const ScalingOptions& options)
-    : api_(api),
+    : services_(services),
+      api_(api),
+      shadow_(options.shadow),
       workloads_(services.get<Workloads>()),
       autoscalers_(
           api, options.namespaces, [this] { check_synced(); },
@@ -18,8 +21,9 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
       store_(api, workloads_, options.namespaces.empty()),
       events_(api),
       object_reports_(api, events_, keda_resource("scaledobjects")),
-      finalizers_(api, services.get<Authority>()),
-      jobs_({services, sources, store_, *this, options.pace}, api, events_, finalizers_, options.namespaces),
+      finalizers_(api, services.get<Authority>(), options.shadow),
+      jobs_({services, sources, store_, *this, options.pace}, api, events_, finalizers_, options.namespaces,
+            options.shadow),
       fleet_({services, sources, store_, *this, options.pace, options.hpa_period, !options.through_hpas}),
       objects_(api, {keda_resource("scaledobjects"), options.namespaces},
                {[this](JsonView manifest) { put(manifest); },
@@ -35,10 +39,14 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
 Scaling::~Scaling() = default;
 
 std::unique_ptr<Target> Scaling::open_target(const ScaledObject& object, std::function<void()> changed) {
-  return std::make_unique<ScaleTarget>(api_, workloads_, autoscalers_, object, synced_, std::move(changed));
+  auto real = std::make_unique<ScaleTarget>(api_, workloads_, autoscalers_, object, synced_, std::move(changed));
+  if (shadow_) return shadow_target(services_, object.meta, std::move(real));
+  return real;
 }
 
-std::unique_ptr<Report> Scaling::open_report(const ObjectMeta& object) { return object_reports_.open(object); }
+std::unique_ptr<Report> Scaling::open_report(const ObjectMeta& object) {
+  return shadow_ ? nullptr : object_reports_.open(object);
+}
 
 std::unique_ptr<Autoscaler> Scaling::open_autoscaler(const ScaledObject& object, const FeedSource& feed,
                                                      const std::function<void()>& changed) {

@@ -15,6 +15,7 @@ struct ScalingOptions {
   Duration hpa_period = kHpaPeriod;
   bool through_hpas = false;                 // The hpa driver.
   std::vector<std::string> keda_namespaces;  // Where KEDA's lease counts. Empty for anywhere.
+  bool shadow = false;                       // Only tell what would be done.
 };
 
 class HpaDriver;
@@ -41,7 +42,9 @@ class Scaling final : private Platform {
   void put(JsonView manifest);
   void check_synced();
 
+  Services& services_;
   Api& api_;
+  bool shadow_;
   bool synced_ = false;
   Workloads& workloads_;
   Autoscalers autoscalers_;

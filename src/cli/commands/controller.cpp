@@ -1,13 +1,17 @@
 #include "kube/controller.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <random>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/runtime.h"
+#include "engine/shadow/lead.h"
 #include "kube/hpa/metrics_api.h"
 #include "kube/webhook/webhook.h"
+#include "local/writer.h"
 #include "sources/catalog.h"
 
 namespace spate {
@@ -47,6 +51,8 @@ class ControllerCommand final : public Command {
         {"--webhook-key", "That certificate's key", &webhook_.key_file},
         {"--hpa-period", "At KEDA's pace, how often the direct driver sizes a target, as the cluster's HPA would",
          &hpa_period_},
+        {"--shadow", "Run beside KEDA, write nothing, and log what spate would have done and how much sooner",
+         &shadow_},
         {"--leader-elect", "Of several replicas, one acts and the others stand by", &leader_elect_},
         {"--lease-name", "The Lease in spate's own namespace; the brake is the ConfigMap NAME-brake", &lease_name_},
         {"--max-added-per-minute", "A cap on the replicas and Jobs added in any minute, unless `spate brake` sets one",
@@ -57,7 +63,14 @@ class ControllerCommand final : public Command {
   }
 
   int run() override {
-    Runtime runtime(runtime_);
+    Writer log_writer(STDERR_FILENO);
+    RuntimeOptions options = runtime_;
+    options.log_sink = [&log_writer](std::string_view line) { log_writer.write(line); };
+    Runtime runtime(std::move(options));
+    if (shadow_ && (leader_elect_ || driver_ == "hpa" || webhook_.given()))
+      return give_up({"--shadow writes nothing, so leave out --leader-elect, --driver=hpa and --webhook-listen"});
+    // KEDA has no Schedules to compare with.
+    if (shadow_) runtime_.scheduler = false;
     const auto hpa_period = parse_duration(hpa_period_);
     if (!hpa_period || *hpa_period < 1s || *hpa_period > 1h)
       return give_up({fmt::format("--hpa-period must be from 1s to 1h, with its unit, got {}", quote(hpa_period_))});
@@ -78,11 +91,12 @@ class ControllerCommand final : public Command {
     log::info("starting", {{"server", cluster->server.shown()},
                            {"namespaces", watched.empty() ? "all" : join(watched, ",")},
                            {"driver", driver_}});
-    controller.emplace(runtime.services(), std::move(*cluster), source_catalog(),
-                       ControllerOptions{{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_},
-                                         self,
-                                         leader_elect_ ? new_identity() : "",
-                                         *cap});
+    controller.emplace(
+        runtime.services(), std::move(*cluster), source_catalog(),
+        ControllerOptions{{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_, shadow_},
+                          self,
+                          leader_elect_ ? new_identity() : "",
+                          *cap});
     if (driver_ == "hpa") {
       metrics_api.emplace(controller->api(), [&controller] { return controller->hpa_driver(); });
       if (const auto serving = metrics_api->start(runtime.loop(), metrics_api_); !serving)
@@ -100,6 +114,7 @@ class ControllerCommand final : public Command {
     runtime.run([&] {
       if (!handing_over.busy()) handing_over = Running(runtime.loop(), controller->hand_over(), stop);
     });
+    if (const auto* leads = runtime.services().find<Leads>()) leads->log_summaries();
     log::info("stopped");
     return 0;
   }
@@ -128,6 +143,7 @@ class ControllerCommand final : public Command {
   std::vector<std::string> keda_namespaces_;
   std::string driver_ = "direct";
   std::string hpa_period_ = "15s";
+  bool shadow_ = false;
   bool leader_elect_ = false;
   std::string lease_name_ = Installation().lease;
   std::string cap_ = "none";

@@ -64,6 +64,8 @@ class JobHost {
   // Asks afresh whether there is a Job of that name which the observer would hear of.
   virtual Task<Result<bool>> exists(std::string name) = 0;
 
+  // It only notes what it is asked to do.
+  virtual bool pretends() const { return false; }
   // For a host that was opened with `kUntilTold`.
   virtual void list_after(Duration /*delay*/) {}
   // Whether such a Job would be accepted.

@@ -56,6 +56,7 @@ void JobScaler::follow_authority() {
 
 void JobScaler::update(ScaledJob object, const Problems& problems) {
   if (object == object_ && problems.all() == problems_.all()) return;
+  carry_over(triggers_, object_.triggers, object.triggers);
   object_ = std::move(object);
   ledger_.edited();
   starter_.edited();
@@ -77,7 +78,7 @@ void JobScaler::adopt(const Problems& problems) {
                      .pod_template = object_.job_spec["template"],
                      .env_container = object_.env_container,
                      .polling_interval = object_.polling_interval};
-  if (triggers_ && triggers_->runs(owner, object_.triggers, pace)) return;
+  if (triggers_ && triggers_->runs(owner, pace)) return;
   triggers_ =
       std::make_unique<TriggerSet>(engine_, std::move(owner), object_.triggers, pace, [this] { evaluation_.soon(); });
 }

@@ -76,7 +76,8 @@ Task<> JobStarter::send() {
   if (--senders_ > 0) co_return;
   changed_();
   if (const int count = std::exchange(untold_, 0); count > 0) {
-    status_.log(log::Level::info, "created Jobs", Json::object({{"count", count}, {"reason", reason_}}));
+    status_.log(log::Level::info, host_.pretends() ? "would create Jobs" : "created Jobs",
+                Json::object({{"count", count}, {"reason", reason_}}));
     unposted_ += count;
     event_alarm_.no_later_than(std::max(next_event_, loop_.now()));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/shadow/stand_ins.h"
 #include "kube/jobs/manifests.h"
 #include "kube/jobs/watch.h"
 
@@ -104,8 +105,10 @@ class JobScaling::Host final : public JobHost {
 };
 
 JobScaling::JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers& finalizers,
-                       std::vector<std::string> namespaces)
-    : api_(api),
+                       std::vector<std::string> namespaces, bool shadow)
+    : services_(engine.services),
+      api_(api),
+      shadow_(shadow),
       events_(events),
       finalizers_(finalizers),
       namespaces_(std::move(namespaces)),
@@ -123,7 +126,9 @@ JobScaling::JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers&
                 [this] { reports_.forget_versions(); }}) {}
 
 std::unique_ptr<JobHost> JobScaling::open_host(const ScaledJob& object, JobObserver& observer, Duration delay) {
-  return std::make_unique<Host>(*this, object, observer, delay);
+  const auto open_real = [&](JobObserver& hearer) { return std::make_unique<Host>(*this, object, hearer, delay); };
+  if (shadow_) return shadow_host(services_, object.meta, observer, open_real);
+  return open_real(observer);
 }
 
 void JobScaling::put(JsonView manifest) {

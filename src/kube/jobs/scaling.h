@@ -12,16 +12,21 @@ class RefusalWatch;
 // Runs the cluster's ScaledJobs. Nothing else waits for it, so their CRD may be missing.
 class JobScaling final : private JobPlatform {
  public:
-  JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers& finalizers, std::vector<std::string> namespaces);
+  JobScaling(Engine engine, Api& api, EventWriter& events, Finalizers& finalizers, std::vector<std::string> namespaces,
+             bool shadow);
 
  private:
   class Host;
 
   std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer, Duration delay) override;
-  std::unique_ptr<Report> open_report(const ObjectMeta& object) override { return reports_.open(object); }
+  std::unique_ptr<Report> open_report(const ObjectMeta& object) override {
+    return shadow_ ? nullptr : reports_.open(object);
+  }
   void put(JsonView manifest);
 
+  Services& services_;
   Api& api_;
+  bool shadow_;
   EventWriter& events_;
   Finalizers& finalizers_;
   std::vector<std::string> namespaces_;

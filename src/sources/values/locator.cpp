@@ -8,6 +8,23 @@
 #include "spec/yaml.h"
 
 namespace spate {
+namespace {
+
+// Triggers that share a request read its reply one after the other, so the last document is kept if it is small.
+std::shared_ptr<const Result<Json>> parse_shared(std::string_view body, bool yaml) {
+  constexpr size_t kLargestKept = size_t{128} << 10;
+  static struct {
+    std::string body;
+    bool yaml = false;
+    std::shared_ptr<const Result<Json>> document;
+  } last;
+  if (last.document && last.yaml == yaml && last.body == body) return last.document;
+  auto document = std::make_shared<const Result<Json>>(yaml ? parse_yaml(body) : Json::parse(body));
+  if (body.size() <= kLargestKept) last = {std::string(body), yaml, document};
+  return document;
+}
+
+}  // namespace
 
 Result<ValueLocator> ValueLocator::parse(std::string format, std::string location) {
   ValueLocator locator;
@@ -39,7 +56,8 @@ Result<double> ValueLocator::look_up(std::string_view body) const {
     if (values->empty()) return fail("matches no sample in the reply");
     return values->front();
   }
-  const auto document = format_ == "yaml" ? parse_yaml(body) : Json::parse(body);
+  const auto parsed = parse_shared(body, format_ == "yaml");
+  const Result<Json>& document = *parsed;
   if (!document) return fail("cannot be read from the reply: {}", document.error().message);
   return number_at(*document, path_);
 }
