@@ -299,9 +299,18 @@ void Sizer::take_back(Round& round, int recommended) {
 
 // If the readings are too old to scale in on, holds the count and asks for new ones.
 bool Sizer::readings_confirm(Round& round) {
+  const Time now = round.situation.now;
   round.doubting = true;
-  if (!doubting_since_) doubting_since_ = round.situation.now;
-  if (round.demand.read_at >= *doubting_since_ - kFreshEnough) return true;
+  // A write that failed or was held back must not go out later on the same readings.
+  const bool lapsed = confirmed_at_ < now - kFreshEnough && !round.situation.started;
+  if (!doubting_since_ || lapsed) {
+    doubting_since_ = now;
+    confirmed_at_ = kNever;
+  }
+  if (round.demand.read_at >= *doubting_since_ - kFreshEnough) {
+    confirmed_at_ = std::min(confirmed_at_, now);
+    return true;
+  }
   round.decision.needs_readings_since = *doubting_since_ - kFreshEnough;
   round.jump(round.situation.replicas, Why::confirming, "reading again before scaling in");
   return false;

@@ -70,7 +70,8 @@ class Sizer {
   bool active_ = false;
 
   std::optional<Time> doubting_since_;  // When a scale-in that waits for fresh readings came up.
-  std::optional<int> added_above_;      // The count before replicas that were added here and are not yet ready.
+  Time confirmed_at_ = kNever;
+  std::optional<int> added_above_;  // The count before replicas that were added here and are not yet ready.
   int left_at_ = 0;
   std::unique_ptr<Cycle> cycle_;  // At KEDA's pace only.
 };

@@ -242,6 +242,18 @@ TEST(LostReply, StillCountsAgainstThePolicy) {
   EXPECT_EQ(bench.after(59s), 3);
 }
 
+TEST(FailedWrite, IsNotRepeatedOnAnOldReading) {
+  EngineBench bench(4);
+  settle(bench, with_behavior("{scaleDown: {stabilizationWindowSeconds: 0}}"));
+  bench.writes_fail = true;
+  bench.fill(5);
+  // The push for this is lost.
+  bench.queues["q"].length = 20;
+  bench.after(5s);
+  bench.writes_fail = false;
+  EXPECT_EQ(bench.after(5s), 4);
+}
+
 TEST(Fallback, CountsAtKedasCadenceAndFollowsItsBehavior) {
   for (const auto& [behavior, count] : {std::pair("static", 7),
                                         {"currentReplicas", 4},

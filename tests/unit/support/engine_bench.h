@@ -65,6 +65,7 @@ class EngineBench final : private Platform {
   int replicas;
   std::optional<int> started;  // If set, the other replicas are pending.
   bool loses_replies = false;
+  bool writes_fail = false;
   std::function<void(int from, int to)> on_write;
   std::vector<int> writes;
   Json status;
@@ -103,6 +104,7 @@ class EngineBench final : private Platform {
       return TargetState{bench_.replicas, running(), true, "deployments", "gitops"};
     }
     Task<Result<bool>> scale(int count) override {
+      if (bench_.writes_fail) co_return fail("connection refused");
       if (bench_.on_write) bench_.on_write(bench_.replicas, count);
       bench_.writes.push_back(bench_.replicas = count);
       if (bench_.loses_replies) co_return fail("timed out");
