@@ -47,6 +47,9 @@ Result<Url> convert(const urls::url_view_base& parsed) {
           .path = std::string(parsed.encoded_path()),
           .query = std::string(parsed.encoded_query())};
   if (!is_host(url.address.host)) return fail("must be a URL with a scheme and a host, as in https://host:port");
+  // Boost takes whatever follows the port's digits for the path.
+  if (!url.path.empty() && !url.path.starts_with('/'))
+    return fail("must be a URL with a number for its port, and any % @ or / in a password percent-encoded");
   if (parsed.port().empty()) {
     url.address.port = usual_port(url.scheme);
   } else if (url.address.port == 0) {

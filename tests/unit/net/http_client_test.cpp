@@ -112,6 +112,12 @@ TEST(HttpClient, ALateReplyIsNotTakenForTheNextOne) {
   EXPECT_EQ(server.connections, 2);
 }
 
+TEST(Url, APortIsANumberAndNothingMore) {
+  for (const char* text : {"amqp://user::password", "http://host:80x", "http://host:port/a", "http://[::1]x"})
+    EXPECT_FALSE(parse_url(text)) << text;
+  EXPECT_EQ(parse_url("http://host:81?a").value().target(), "/?a");
+}
+
 TEST(HttpClient, AHeaderCannotSmuggleAnother) {
   Loopback net;
   const ScriptedServer server(net, {kFine});
