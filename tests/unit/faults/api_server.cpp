@@ -1,0 +1,159 @@
+#include "faults/api_server.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/api.h"
+#include "spec/label_selector.h"
+
+namespace spate::faults {
+namespace {
+
+// RFC 7386.
+Json merged(JsonView target, JsonView patch) {
+  if (!patch.is_object()) return patch;
+  Json result = target.is_object() ? Json(target) : Json::object();
+  for (const auto& [key, value] : patch.members()) {
+    if (value.is_null()) {
+      result.erase(key);
+    } else {
+      result.set(key, merged(target[key], value));
+    }
+  }
+  return result;
+}
+
+bool field_matches(JsonView object, const std::string& term) {
+  const auto sides = split(replace_all(term, "!=", "="), '=');
+  for (const auto& step : split(sides.at(0), '.')) object = object[step];
+  return (object.text() == sides.at(1)) != term.contains("!=");
+}
+
+bool preconditions_hold(JsonView wanted, JsonView metadata) {
+  return std::ranges::all_of(std::array{"resourceVersion", "uid"},
+                             [&](const char* key) { return wanted[key].is_null() || wanted[key] == metadata[key]; });
+}
+
+}  // namespace
+
+HttpResponse refusal(int status, std::string_view message) {
+  return {.status = status, .body = Json::object({{"kind", "Status"}, {"message", message}, {"code", status}}).dump()};
+}
+
+Call::Call(const HttpRequest& request, int from, Time when)
+    : sender(from), sent(when), method(request.method), body(Json::parse(request.body).value_or(Json())) {
+  auto parts = split(request.url.path, '/');
+  size_t first = parts.at(0) == "api" ? 2 : 3;
+  if (parts.size() > first + 2 && parts[first] == "namespaces") first += 2;
+  parts.resize(first + 3);
+  plural = parts[first];
+  name = parts[first + 1];
+  subresource = parts[first + 2];
+  for (const auto& pair : split(request.url.query, '&')) {
+    const size_t equals = pair.find('=');
+    query[pair.substr(0, equals)] = equals == std::string::npos ? "" : percent_decode(pair.substr(equals + 1));
+  }
+}
+
+bool Call::selects(JsonView object) const {
+  if (const auto fields = query.find("fieldSelector"); fields != query.end()) {
+    if (!std::ranges::all_of(split(fields->second, ','), [&](const auto& term) { return field_matches(object, term); }))
+      return false;
+  }
+  const auto selector = query.find("labelSelector");
+  if (selector == query.end()) return true;
+  TextMap labels;
+  for (const auto& [key, value] : object["metadata"]["labels"].members()) labels.emplace(key, value.text());
+  return LabelSelector::parse(selector->second).value().matches(labels);
+}
+
+HttpResponse ApiServer::answer(const Call& call) {
+  if (call.method == "GET" && call.name.empty()) return list(call);
+  if (call.method == "POST") {
+    const std::string name = call.body["metadata"]["name"].string();
+    if (!find(call.plural, name).is_null()) return refusal(kConflict, name + " already exists");
+    if (call.query.contains("dryRun")) return {.body = call.body.dump()};
+    create(call.plural, call.body, &call);
+    return show(call, name);
+  }
+  const Json stored = find(call.plural, call.name);
+  if (stored.is_null()) return refusal(kNotFound, call.name + " not found");
+  return call.method == "GET" ? show(call, call.name) : write(call, stored);
+}
+
+HttpResponse ApiServer::list(const Call& call) {
+  Json items = Json::array();
+  for (const auto& [name, object] : collection(call.plural).objects) {
+    if (call.selects(*object)) items.push(*object);
+  }
+  const Json metadata = Json::object({{"resourceVersion", std::to_string(version_)}});
+  return {.body = Json::object({{"metadata", metadata}, {"items", items}}).dump()};
+}
+
+HttpResponse ApiServer::write(const Call& call, const Json& stored) {
+  if (!preconditions_hold(call.body[call.method == "DELETE" ? "preconditions" : "metadata"], stored["metadata"]))
+    return refusal(kConflict, "the object has been modified");
+  if (call.method == "DELETE") {
+    remove(call.plural, call.name, &call);
+    return {.body = stored.dump()};
+  }
+  if (call.method == "PUT") {
+    store(call.plural, Json(call.body).set("metadata", merged(stored["metadata"], call.body["metadata"])), false,
+          &call);
+  } else if (call.subresource.empty()) {
+    patch(call.plural, call.name, call.body, &call);
+  } else {
+    const char* part = call.subresource == "scale" ? "spec" : "status";
+    patch(call.plural, call.name, Json::object({{part, call.body[part]}}), &call);
+  }
+  return show(call, call.name);
+}
+
+HttpResponse ApiServer::show(const Call& call, const std::string& name) {
+  const JsonView object = find(call.plural, name);
+  if (call.subresource != "scale") return {.body = object.dump()};
+  const auto count = [&](const char* part) { return Json::object({{"replicas", object[part]["replicas"]}}); };
+  return {.body = Json::object({{"metadata", object["metadata"]}, {"spec", count("spec")}, {"status", count("status")}})
+                      .dump()};
+}
+
+JsonView ApiServer::find(const std::string& plural, const std::string& name) {
+  const auto& objects = collection(plural).objects;
+  const auto found = objects.find(name);
+  return found == objects.end() ? JsonView() : found->second->view();
+}
+
+void ApiServer::create(const std::string& plural, Json object, const Call* call) {
+  Json metadata = object["metadata"];
+  metadata.set("namespace", kNamespace).set("uid", fmt::format("uid-{}", version_)).set("generation", 1);
+  metadata.set("creationTimestamp", format_rfc3339(loop_.wall()));
+  object.set("metadata", std::move(metadata));
+  store(plural, std::move(object), false, call);
+}
+
+void ApiServer::patch(const std::string& plural, const std::string& name, JsonView patch, const Call* call) {
+  const JsonView stored = find(plural, name);
+  Json object = merged(stored, patch);
+  if (stored.is_null() || object == stored) return;
+  if (object["spec"] != stored["spec"])
+    object.set("metadata", Json(object["metadata"]).set("generation", *stored["metadata"]["generation"].integer() + 1));
+  store(plural, std::move(object), false, call);
+}
+
+void ApiServer::remove(const std::string& plural, const std::string& name, const Call* call) {
+  if (const JsonView stored = find(plural, name); !stored.is_null()) store(plural, stored, true, call);
+}
+
+void ApiServer::store(const std::string& plural, Json object, bool deleted, const Call* call) {
+  const std::string name = object["metadata"]["name"].string();
+  object.set("metadata", Json(object["metadata"]).set("resourceVersion", std::to_string(++version_)));
+  Collection& all = collection(plural);
+  const auto after = std::make_shared<const Json>(std::move(object));
+  const Change change{version_, std::exchange(all.objects[name], after), after, deleted};
+  if (deleted) all.objects.erase(name);
+  all.history.push_back(change);
+  all.changed.notify_all();
+  observer_(plural, change, call);
+}
+
+}  // namespace spate::faults
