@@ -1,6 +1,6 @@
 # Every target installs what it lacks; see docs/development.md.
 
-.PHONY: all install uninstall image deb demo test unit-test e2e-test release-test bench docs manifests lint format clean
+.PHONY: all install uninstall image deb demo test unit-test e2e-test fuzz-test fuzz faults release-test bench docs manifests lint format clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -26,7 +26,7 @@ deb: all
 demo: all
 	scripts/demo
 
-test: unit-test e2e-test release-test
+test: unit-test fuzz-test e2e-test release-test
 
 # ONLY is a GoogleTest filter.
 unit-test:
@@ -42,6 +42,20 @@ e2e-test:
 release-test: all
 	scripts/install release
 	SPATE=build/spate scripts/e2e tests/e2e/release
+
+fuzz-test:
+	scripts/build debug fuzz
+	scripts/fuzz
+
+# ONLY names the targets, and each gets TIME seconds.
+fuzz:
+	scripts/build debug fuzz
+	scripts/fuzz $(or $(TIME),60) $(ONLY)
+
+# SEEDS is a range, or one seed to replay.
+faults:
+	scripts/build debug unit_tests
+	SEEDS=$(or $(SEEDS),1-500) build/debug/unit_tests --gtest_brief=1 --gtest_filter='Faults.NoWrite*'
 
 # ONLY names a benchmark in bench/, and ARGS are its options.
 bench: all

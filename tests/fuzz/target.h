@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace spate::fuzz {
+
+// Gives a parser any bytes at all. Beyond what the sanitizers catch, it checks what must hold of any result.
+struct Target {
+  std::string_view name;
+  void (*run)(std::string_view input);
+  std::vector<std::string> seeds;
+};
+
+// What users write, and what servers send.
+std::vector<Target> text_targets();
+std::vector<Target> reply_targets();
+
+// Ends the run as a crash does, so that libFuzzer saves the input.
+void require(bool holds, std::string_view rule);
+
+// For a parser with two inputs: the first line, and the rest.
+inline std::pair<std::string, std::string> first_line_and_rest(std::string_view input) {
+  const size_t end = std::min(input.find('\n'), input.size());
+  return {std::string(input.substr(0, end)), std::string(input.substr(std::min(end + 1, input.size())))};
+}
+
+}  // namespace spate::fuzz
