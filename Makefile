@@ -63,7 +63,7 @@ bench: all
 
 docs:
 	scripts/build debug spate
-	build/debug/spate triggers --markdown >docs/triggers.md
+	build/debug/spate triggers --write-pages docs
 
 manifests:
 	scripts/build debug spate

@@ -3,20 +3,23 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/trigger_names.h"
 
 namespace spate {
 namespace {
 
 using Row = std::vector<std::string>;
 
-constexpr std::string_view kIntroduction = R"(# Triggers
+constexpr std::string_view kMadeBy = "<!-- Made by `make docs` from the declarations in src/sources/types/. -->";
 
-<!-- Made by `make docs` from the declarations in src/sources/types/. -->
+constexpr std::string_view kIntroduction =
+    R"(These are all of KEDA's trigger types, and spate's own. `spate triggers` lists those that are supported, and `spate triggers TYPE` prints one.
 
-`spate triggers` lists these types, and `spate triggers TYPE` prints one.
+A type that is not supported is refused by name. In its place, [metrics-api](#metrics-api) reads a number from any HTTP reply, and [external](#external) asks a gRPC scaler.
+
+"Tested on" is what the end-to-end tests read: the real server, an emulator made by others, or a stand-in made for the tests, which can only be as right as the service's documentation.
 
 A parameter takes the first value that is not blank from the places under "Read from": `metadata` is the trigger's own key, `env` the variable that `<name>FromEnv` names, and `auth` a parameter of its [TriggerAuthentication](authentication.md). A duration is milliseconds or a form such as `1m30s`, a list is `a,b`, and pairs are `a=1,b=2`. The interval is the time between polls when the manifest sets no `pollingInterval`.
-
 )";
 
 std::string code(const std::string& text) { return "`" + text + "`"; }
@@ -122,6 +125,45 @@ std::string markdown_section(const SourceCatalog& catalog, const SourceType& typ
   return others.empty() ? text : text + "\n- " + join(others, "\n- ") + "\n";
 }
 
+// Whichever `tested_on` names first. What follows is about lesser parts, such as a login.
+std::string_view kind_of_test(const SourceType& type) {
+  constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
+      {"real ", "real server"}, {"emulator", "emulator"}, {"mock", "emulator"}, {"stand-in", "stand-in"}};
+  const auto place = [&](const auto& kind) { return type.tested_on.find(kind.first); };
+  const auto first = std::ranges::min(kKinds, {}, place);
+  return place(first) == std::string::npos ? "not stated" : first.second;
+}
+
+std::string markdown_index(const SourceCatalog& catalog) {
+  std::string text = fmt::format("# Triggers\n\n{}\n\n{}", kMadeBy, kIntroduction);
+  const auto names = all_trigger_names(catalog);
+  for (const auto& family : trigger_families()) {
+    text += fmt::format("\n## {}\n\n| Type | Interval | Tested on | Details |\n|---|---|---|---|\n", family.title);
+    for (const auto& name : names) {
+      if (&family_of(name) != &family) continue;
+      const auto type = std::ranges::find(catalog, name, &SourceType::name);
+      text += markdown_row(type == catalog.end() ? Row{name, "", "not supported", ""}
+                                                 : Row{link_to(*type), describe(type->interval),
+                                                       std::string(kind_of_test(*type)), type->tested_on});
+    }
+  }
+  return text;
+}
+
+// Links are written as for one page in docs/. This points those to a type at its family's page.
+std::string link_across_pages(const SourceCatalog& catalog, std::string text) {
+  for (const auto& type : catalog) {
+    text = replace_all(std::move(text), fmt::format("](#{})", type.name),
+                       fmt::format("](triggers/{}.md#{})", family_of(type.name).page, type.name));
+  }
+  return text;
+}
+
+std::string from_subfolder(std::string text) {
+  text = replace_all(replace_all(std::move(text), "](", "](../"), "](../triggers/", "](");
+  return replace_all(std::move(text), "](../https:", "](https:");
+}
+
 std::string without_markup(std::string text) {
   std::erase(text, '`');
   return text;
@@ -155,12 +197,22 @@ std::string describe_type(const SourceType& type) {
 }
 
 std::string markdown_reference(const SourceCatalog& catalog) {
-  std::string text = std::string(kIntroduction) + "| Type | Interval | Tested on |\n|---|---|---|\n";
-  for (const auto& type : catalog) {
-    text += markdown_row({link_to(type), describe(type.interval), type.tested_on});
-  }
+  std::string text = markdown_index(catalog);
   for (const auto& type : catalog) text += markdown_section(catalog, type);
   return text;
+}
+
+TextMap markdown_pages(const SourceCatalog& catalog) {
+  TextMap pages{{"triggers.md", link_across_pages(catalog, markdown_index(catalog))}};
+  for (const auto& family : trigger_families()) {
+    std::string text;
+    for (const auto& type : catalog) text += &family_of(type.name) == &family ? markdown_section(catalog, type) : "";
+    if (text.empty()) continue;
+    text = fmt::format("# Triggers: {}\n\n{}\n\n[Triggers](triggers.md) lists all types, and explains the tables.\n{}",
+                       family.title, kMadeBy, text);
+    pages[fmt::format("triggers/{}.md", family.page)] = from_subfolder(link_across_pages(catalog, std::move(text)));
+  }
+  return pages;
 }
 
 }  // namespace spate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "engine/trigger_names.h"
 
 namespace spate {
 
@@ -20,11 +20,8 @@ ConfiguredSource configure_source(const SourceCatalog& catalog, const TriggerSpe
                                   const TriggerInputs& inputs, Problems& problems) {
   const auto type = std::ranges::find(catalog, trigger.type, &SourceType::name);
   if (type == catalog.end()) {
-    std::vector<std::string> names;
-    for (const auto& known : catalog) names.push_back(known.name);
-    problems.error(trigger_field(index) + ".type", fmt::format("trigger type {} is not supported", quote(trigger.type)),
-                   suggest(trigger.type, names,
-                           "use a type that `spate triggers` lists; metrics-api and external can front any service"));
+    const Problem missing = missing_type(catalog, trigger.type);
+    problems.error(trigger_field(index) + ".type", missing.cause, missing.fix);
     return {};
   }
   auto source = type->make();

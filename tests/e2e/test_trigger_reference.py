@@ -1,11 +1,46 @@
-"""`spate triggers`, and the page that it generates."""
+"""`spate triggers`, and the pages that it generates."""
 
+import re
+
+from support.manifests import as_yaml, keda_object
 from support.spate import ROOT
 
+DOCS = ROOT / "docs"
 
-def test_the_page_is_up_to_date(spate):
-    page = (ROOT / "docs/triggers.md").read_text()
-    assert spate.call("triggers", "--markdown").stdout == page, "run `make docs`"
+
+def pages_in(folder):
+    paths = [folder / "triggers.md", *folder.glob("triggers/*")]
+    return {path.relative_to(folder): path.read_text() for path in paths}
+
+
+def test_the_pages_are_up_to_date(spate, bed):
+    assert spate.call("triggers", "--write-pages", bed.dir / "docs").returncode == 0
+    assert pages_in(bed.dir / "docs") == pages_in(DOCS), "run `make docs`"
+
+
+def test_every_link_in_the_pages_leads_to_a_heading():
+    for path, text in pages_in(DOCS).items():
+        for file, anchor in re.findall(r"\]\(([\w./-]+\.md)#?([\w-]*)\)", text):
+            headings = re.findall(r"(?m)^#+ (.*)", (DOCS / path.parent / file).read_text())
+            assert anchor in ["", *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings)], path
+
+
+def test_the_index_says_of_each_type_how_it_was_tested(spate):
+    index = spate.call("triggers", "--markdown").stdout
+    rows = dict(re.findall(r"(?m)^\| \[?([a-z-]+)\S* \| (?:\d+ \w+)? \| ([^|]+) \|", index))
+    assert set(rows.values()) == {"real server", "emulator", "stand-in", "not supported"}
+    known = {"redis": "real server", "azure-queue": "emulator", "elasticsearch": "stand-in", "solr": "not supported"}
+    assert known.items() <= rows.items()
+
+
+def test_a_type_of_kedas_that_is_not_supported_is_refused_by_name(spate, bed):
+    spec = {"scaleTargetRef": {"name": "app"}, "triggers": [{"type": "mssql", "metadata": {}}]}
+    checked = spate.call("check", bed.write("app.yaml", as_yaml(keda_object("ScaledObject", "app", spec))))
+    for result in [checked, spate.call("triggers", "mssql")]:
+        said = result.stdout + result.stderr
+        assert result.returncode == 1
+        assert all(words in said for words in ['"mssql" is not supported', "metrics-api", "external"])
+        assert "did you mean" not in said
 
 
 def test_each_listed_type_is_described_and_has_a_section(spate):

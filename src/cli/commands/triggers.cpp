@@ -1,12 +1,29 @@
-#include <algorithm>
+#include <sys/stat.h>
 
-#include "base/text.h"
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
 #include "cli/command.h"
 #include "cli/trigger_reference.h"
+#include "engine/trigger_names.h"
 #include "sources/catalog.h"
 
 namespace spate {
 namespace {
+
+int write_pages(const TextMap& pages, const std::string& folder) {
+  constexpr mode_t kOpenToAll = 0777;
+  // If either cannot be made, writing tells why.
+  for (const auto& path : {folder, folder + "/triggers"}) mkdir(path.c_str(), kOpenToAll);
+  for (const auto& [name, text] : pages) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (std::ofstream file(path); file << text << std::flush) continue;
+    fmt::print(stderr, "cannot write {}: {}\n", path, std::strerror(errno));
+    return 1;
+  }
+  return 0;
+}
 
 class Triggers final : public Command {
  public:
@@ -14,11 +31,15 @@ class Triggers final : public Command {
   std::string summary() const override { return "List the trigger types, or the parameters of one"; }
   std::vector<Flag> flags() override {
     return {{.name = "TYPE", .help = "The type to describe", .value = &type_},
-            {.name = "--markdown", .help = "Print the reference of all types", .value = &markdown_}};
+            {.name = "--markdown", .help = "Print the reference of all types", .value = &markdown_},
+            {.name = "--write-pages",
+             .help = "Write the reference into this folder, as an index and a page for each family",
+             .value = &folder_}};
   }
 
   int run() override {
     const SourceCatalog& catalog = source_catalog();
+    if (!folder_.empty()) return write_pages(markdown_pages(catalog), folder_);
     if (type_.empty() || markdown_) {
       fmt::print("{}", markdown_ ? markdown_reference(catalog) : describe_types(catalog));
       return 0;
@@ -27,16 +48,14 @@ class Triggers final : public Command {
       fmt::print("{}", describe_type(*type));
       return 0;
     }
-    std::vector<std::string> names;
-    for (const auto& known : catalog) names.push_back(known.name);
-    fmt::print(stderr, "there is no trigger type {}; {}\n", quote(type_),
-               suggest(type_, names, "the types are " + join(names, ", ")));
+    fmt::print(stderr, "{}\n", missing_type(catalog, type_).text());
     return 1;
   }
 
  private:
   std::string type_;
   bool markdown_ = false;
+  std::string folder_;
 };
 
 }  // namespace

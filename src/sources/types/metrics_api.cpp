@@ -162,7 +162,7 @@ namespace sources {
 
 void metrics_api(SourceCatalog& catalog) {
   catalog.push_back(
-      {.name = "metrics-api", .summary = kSummary, .interval = 1s, .tested_on = "an HTTP server", .make = [] {
+      {.name = "metrics-api", .summary = kSummary, .interval = 1s, .tested_on = "a real HTTP server", .make = [] {
          return std::make_unique<MetricsApi>();
        }});
 }

@@ -7,6 +7,7 @@
 #include "sources/http/status.h"
 #include "sources/http/throttling.h"
 #include "support/loopback.h"
+#include "support/random_text.h"
 
 namespace spate {
 namespace {
@@ -148,6 +149,22 @@ TEST_F(HttpRequestsTest, PagesAreFollowedWithinTheOriginAndTheLimit) {
   links["/c"] = "<" + other.url().shown() + ">; rel=next";
   EXPECT_THAT(read(9).error().message, HasSubstr("credentials do not follow"));
   EXPECT_TRUE(other.requests.empty());
+}
+
+TEST(Paging, NoLinkHeaderLeadsOutOfTheOrigin) {
+  const HttpCall call{{.url = *parse_url("https://me:hush@api.test/list")}};
+  const std::vector<std::string> pieces{
+      "<", ">",    ">; rel=next", ", <", "//", "https:", "http:", "api.test", "other.test",
+      "@", ":444", "/",           "..",  "?",  "\\",     "\"",    "%2f"};
+  RandomText random(1);
+  int followed = 0;
+  for (int i = 0; i < 2000; ++i) {
+    const auto next = next_by_link_header(call, {200, {{"link", "<" + random.from(pieces, 8) + ">; rel=next"}}});
+    if (!next || !*next) continue;
+    ++followed;
+    EXPECT_TRUE(same_origin((*next)->request.url, call.request.url));
+  }
+  EXPECT_GT(followed, 100);
 }
 
 TEST(Paging, ATokenReplacesTheLast) {
