@@ -65,7 +65,7 @@ Condition find_condition(JsonView status, const std::string& type) {
 }
 
 SharedCondition::SharedCondition(const Condition& condition) {
-  static SharedByKey<Condition> all;
+  thread_local SharedByKey<Condition> all;  // Simulations run engines side by side.
   shared_ = all.get(join({condition.type, condition.status, condition.reason, condition.message}, "\n"), condition);
 }
 
