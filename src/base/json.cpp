@@ -5,9 +5,40 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "base/text.h"
+
 namespace spate {
 
 namespace json = boost::json;
+
+namespace {
+
+// Boost writes 14.5 as 1.45E1, which is valid but hard to read.
+std::string with_plain_numbers(std::string text) {
+  if (!text.contains('E')) return text;
+  std::string plain;
+  size_t copied = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      in_string = !in_string;
+    } else if (text[at] == 'E' && !in_string) {
+      const size_t begin = text.find_last_not_of("-.0123456789", at - 1) + 1;
+      const size_t end = std::min(text.find_first_not_of("-0123456789", at + 1), text.size());
+      const auto number = parse_number(std::string_view(text).substr(begin, end - begin));
+      if (!number) continue;
+      const std::string shortest = fmt::format("{}", *number);
+      plain.append(text, copied, begin - copied).append(shortest);
+      if (shortest.find_first_of(".e") == std::string::npos) plain += ".0";
+      copied = end;
+    }
+  }
+  return copied == 0 ? text : plain.append(text, copied);
+}
+
+}  // namespace
 
 JsonView JsonView::operator[](std::string_view key) const {
   JsonView member;
@@ -63,7 +94,7 @@ std::vector<std::pair<std::string_view, JsonView>> JsonView::members() const {
   return result;
 }
 
-std::string JsonView::dump() const { return is_null() ? "null" : json::serialize(*value_); }
+std::string JsonView::dump() const { return is_null() ? "null" : with_plain_numbers(json::serialize(*value_)); }
 
 bool JsonView::operator==(const JsonView& other) const {
   if (is_null() || other.is_null()) return is_null() == other.is_null();

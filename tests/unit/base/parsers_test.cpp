@@ -12,6 +12,11 @@
 namespace spate {
 namespace {
 
+TEST(Json, WritesNumbersAsPeopleDo) {
+  EXPECT_EQ(Json::array({14.5, -0.025, 7.0, 7, 1e300, "\"1E2"}).dump(), R"([14.5,-0.025,7.0,7,1e+300,"\"1E2"])");
+  EXPECT_EQ(Json(0.5).dump(), "0.5");
+}
+
 TEST(Parsers, Quantities) {
   for (const auto& [text, want] :
        {std::pair("250m", 0.25), {"1.5", 1.5}, {"10Mi", 10485760}, {"1e3", 1000}, {"+2k", 2000}}) {
