@@ -21,6 +21,12 @@ bool looks_like_value(std::string_view cell) {
   return digits > 0 && digits >= letters && (is_digit(cell.front()) || std::string_view("+-.").contains(cell.front()));
 }
 
+// A spreadsheet's own errors, such as #N/A and #DIV/0!, begin alike.
+bool is_comment(std::string_view line) {
+  const auto first = line.substr(0, line.find_first_of(" ,;\t"));
+  return first.starts_with('#') && first != "#N/A" && !first.ends_with('!') && !first.ends_with('?');
+}
+
 struct Line {
   int number;
   std::string_view text;
@@ -36,7 +42,7 @@ Result<std::vector<Line>> split_lines(std::string_view text) {
     if (line.size() > kLongestLine) return fail("{}: the line is longer than {} bytes", number, kLongestLine);
     if (lines.size() == kMostRows)
       return fail("{}: the limit is {} rows; count the items for each second", number, kMostRows);
-    if (!trim(line).empty() && !trim(line).starts_with('#')) lines.push_back({number, line});
+    if (!trim(line).empty() && !is_comment(trim(line))) lines.push_back({number, line});
   }
   return lines;
 }

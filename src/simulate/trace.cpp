@@ -124,6 +124,14 @@ Result<std::vector<Entry>> read_entries(const Sheet& sheet, const Columns& colum
   return entries;
 }
 
+// A spreadsheet keeps a date as the days since 1900, and saves that number if the cell has lost its format.
+bool are_serial_dates(const std::vector<Entry>& entries) {
+  constexpr double kYear2010 = 40179;
+  constexpr double kYear2050 = 54789;
+  const Moment& first = entries.front().moment;
+  return first.kind == Moment::Kind::number && first.value >= kYear2010 && entries.back().moment.value <= kYear2050;
+}
+
 // Each batch lasts until the next, and the last as long as the one before it.
 void spread(std::vector<Batch>& batches) {
   for (size_t i = 0; i + 1 < batches.size(); ++i)
@@ -142,9 +150,14 @@ Result<Load> parse_trace(std::string_view text, const TraceOptions& options) {
   TRY(const auto entries, read_entries(sheet, columns));
 
   const Moment origin = entries.front().moment;
+  const auto named_unit = unit_in(words_of(sheet.header.cell(columns.time)));
+  if (!named_unit && are_serial_dates(entries)) {
+    return fail(
+        "{}: the time may be a spreadsheet's date; format the column as dates, or head it \"seconds\" or \"days\"",
+        entries.front().line);
+  }
   double unit = 1;
-  if (origin.kind == Moment::Kind::number)
-    unit = origin.value >= kUnixMilliseconds ? 0.001 : unit_in(words_of(sheet.header.cell(columns.time))).value_or(1);
+  if (origin.kind == Moment::Kind::number) unit = origin.value >= kUnixMilliseconds ? 0.001 : named_unit.value_or(1);
   const double began = origin.value * unit;
   if (std::abs(began) > kYear2100) return fail("{}: the time is out of range", entries.front().line);
   const bool dated = origin.kind == Moment::Kind::date || began >= kUnixSeconds;

@@ -57,7 +57,9 @@ def test_each_job_takes_one_item(simulate):
 
 def test_cron_follows_the_dates_of_a_spreadsheets_trace(simulate, bed):
     for hour, peak in ((8, 7), (11, 1)):
-        bed.write("load.csv", f"\ufeffOrders;\r\n\r\ntime;items\r\n2027-01-04 {hour}:10;1\r\n2027-01-04 {hour}:11;1\r\n")
+        bed.write(
+            "load.csv", f"\ufeffOrders;\r\n\r\ntime;items\r\n2027-01-04 {hour}:10;1\r\n2027-01-04 {hour}:11;1\r\n"
+        )
         result = simulate("--load=load.csv", "--duration=3m", "-o", "json", objects=[scaled(triggers=[CRON, LIST])])
         assert figures(result)["as written"]["peak_replicas"] == peak
 

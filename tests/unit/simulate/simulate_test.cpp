@@ -49,6 +49,8 @@ TEST(Trace, NamesTheLineAndTheCause) {
       {"O,5\n60,5\n", "1: \"O\" is not a time"},
       {"0,5\nsoon,5\n9,5", "2: \"soon\" is not a time"},
       {"0,5\n60,\n", "2: the number of items is missing"},
+      {"t,n\n0,5\n#DIV/0!,5\n", "3: \"#DIV/0!\" is not a time"},
+      {"46391.375,5\n46391.5,5\n", "1: the time may be a spreadsheet's date"},
       {"0,-5\n", "1: the number of items is negative"},
       {"time,items\n0,5\n60,1,200\n", "3: the row has 3 cells"},
       {"0;5\n60;1.200\n", "2: \"1.200\" may be thousands or decimals"},
