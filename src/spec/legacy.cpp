@@ -183,8 +183,7 @@ void split_kafka_mode(TextMap& parameters) {
 }  // namespace
 
 void convert_legacy(YamlNode& manifest, Problems& problems) {
-  problems.warning("apiVersion", "this is the form of KEDA 1.x, which spate converts in files but a cluster refuses",
-                   Conversion().convert(manifest));
+  problems.warning("apiVersion", std::string(kLegacyCause), Conversion().convert(manifest));
 }
 
 void convert_legacy_parameters(JsonView authentication, const TriggerSpec& trigger, TextMap& parameters) {

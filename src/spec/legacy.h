@@ -8,6 +8,9 @@
 namespace spate {
 
 inline constexpr std::string_view kLegacyApiVersion = "keda.k8s.io/v1alpha1";
+// Of the warning that lists the changes.
+inline constexpr std::string_view kLegacyCause =
+    "this is the form of KEDA 1.x, which spate converts in files but a cluster refuses";
 
 // Rewrites a manifest in today's form, with a warning that lists the changes. Each value keeps its line.
 void convert_legacy(YamlNode& manifest, Problems& problems);

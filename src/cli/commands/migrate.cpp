@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "engine/file_store.h"
+#include "engine/manifest_check.h"
+#include "sources/catalog.h"
+#include "spec/migration.h"
+#include "spec/yaml_node.h"
+
+namespace spate {
+namespace {
+
+class Migrate final : public Command {
+ public:
+  std::string name() const override { return "migrate"; }
+  std::string summary() const override {
+    return "Print today's form of KEDA 1.x objects, and of HPAs on cpu and memory";
+  }
+  std::vector<Flag> flags() override {
+    return {{.name = "FILE", .help = "Files, folders, or - for standard input", .value = &paths_, .required = true}};
+  }
+
+  int run() override {
+    for (const auto& path : paths_) add_path(path);
+    if (!all_.unreadable && all_.converted + all_.unchanged == 0) refuse(paths_.front(), "holds no manifest");
+    // Half of the output must not reach a `kubectl apply --prune`.
+    if (!all_.unreadable) {
+      fmt::print("{}", all_.text);
+      check_output();
+    }
+    int errors = 0;
+    for (const FileProblem& note : all_.notes) {
+      errors += note.problem.severity == Severity::error ? 1 : 0;
+      fmt::print(stderr, "{}\n", replace_all(note.text(), ": warning: ", ": note: "));
+    }
+    if (!all_.unreadable)
+      fmt::print(stderr, "{} converted, {} unchanged, {} to mend\n", all_.converted, all_.unchanged, errors);
+    return errors == 0 ? 0 : 1;
+  }
+
+ private:
+  void refuse(const std::string& file, std::string cause) {
+    all_.notes.push_back({.file = file, .problem = {.cause = std::move(cause)}});
+    all_.unreadable = true;
+  }
+
+  void add_path(const std::string& path) {
+    const auto files = manifest_paths(path);
+    if (!files) return refuse(path, files.error().message);
+    for (const auto& file : *files) {
+      const auto text = read_file(file == "-" ? "/dev/stdin" : file, YamlLimits::kBytes);
+      if (!text) return refuse(file, "cannot be read: " + text.error().message);
+      Migrated one = migrate(file == "-" ? "<stdin>" : file, *text);
+      all_.text += one.text;
+      all_.converted += one.converted;
+      all_.unchanged += one.unchanged;
+      all_.unreadable = all_.unreadable || one.unreadable;
+      std::ranges::move(one.notes, std::back_inserter(all_.notes));
+    }
+  }
+
+  void check_output() {
+    const ManifestFile output = parse_manifests("<output>", all_.text);
+    FileStore store(FileStore::Mode::offline);
+    store.replace(output.manifests);
+    for (const auto& problems : {output.problems, check_manifests(output.manifests, source_catalog(), store)}) {
+      std::ranges::copy_if(problems, std::back_inserter(all_.notes),
+                           [](const FileProblem& found) { return found.problem.severity == Severity::error; });
+    }
+  }
+
+  std::vector<std::string> paths_;
+  Migrated all_;
+};
+
+}  // namespace
+
+namespace commands {
+void migrate(Commands& all) { all.push_back(std::make_unique<Migrate>()); }
+}  // namespace commands
+
+}  // namespace spate
