@@ -7,7 +7,6 @@ kind: Deployment
 metadata:
   name: worker
 spec:
-  replicas: 0
   selector:
     matchLabels: {app: worker}
   template:

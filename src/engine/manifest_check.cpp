@@ -5,6 +5,7 @@
 #include "base/concurrency.h"
 #include "base/text.h"
 #include "engine/inputs.h"
+#include "engine/traps.h"
 #include "spec/authentication.h"
 #include "spec/fields.h"
 #include "spec/scaled_job.h"
@@ -39,7 +40,7 @@ bool is_own_hpa(const Manifest& hpa, const ScaledObject& object) {
 class Checker {
  public:
   Checker(const std::vector<Manifest>& manifests, const SourceCatalog& catalog, ObjectStore& store)
-      : catalog_(catalog), store_(store) {
+      : catalog_(catalog), store_(store), neighbours_(manifests) {
     for (const auto& manifest : manifests) {
       first_.emplace(manifest.key, &manifest);
       if (manifest.key.kind == "HorizontalPodAutoscaler") hpas_.emplace(target_of_hpa(manifest), &manifest);
@@ -53,6 +54,8 @@ class Checker {
     if (const Manifest& first = *first_.at(key); &first != &manifest && !key.name.empty()) {
       problems.error("metadata.name", "is already defined at " + place_of(first), "remove or rename one of the two");
     }
+    // Where the files are all there is, they are neither applied nor synced.
+    if (!store_.complete()) neighbours_.check_bystander(manifest, problems);
     if (is_schedule(key)) parse_schedule(manifest.json, problems);
     if (key.api_version != kKedaApiVersion) return problems;
     if (key.kind == "ScaledObject") check_scaled_object(manifest, problems);
@@ -64,8 +67,7 @@ class Checker {
  private:
   void check_scaled_object(const Manifest& manifest, Problems& problems) {
     const ScaledObject object = parse_scaled_object(manifest.json, problems);
-    check_triggers({.meta = object.meta, .target = object.target, .env_container = object.env_container},
-                   object.triggers, problems);
+    check_triggers(use_of(object, manifest.json), problems);
     if (object.target.name.empty()) return;
     // An object is the same at every version of its API.
     const ObjectKey target{"", object.target.kind, object.target.ns, object.target.name};
@@ -88,14 +90,13 @@ class Checker {
     const ScaledJob object = parse_scaled_job(manifest.json, problems);
     const Fields pod(object.job_spec["template"]["spec"], "spec.jobTargetRef.template.spec", problems);
     pod.choice("restartPolicy", {"OnFailure", "Never"});
-    // All as written, the skipped ones too, so that each problem names the right place.
-    Problems told_already;
-    check_triggers(
-        {.meta = object.meta, .pod_template = object.job_spec["template"], .env_container = object.env_container},
-        parse_triggers(manifest.json["spec"]["triggers"], told_already), problems);
+    check_triggers(use_of(object, manifest.json), problems);
   }
 
-  void check_triggers(const TriggerOwner& owner, const std::vector<TriggerSpec>& triggers, Problems& problems) {
+  void check_triggers(const TriggerUse& use, Problems& problems) {
+    const TriggerOwner& owner = use.owner;
+    const auto& triggers = use.triggers;
+    neighbours_.check_triggers(use, problems);
     for (size_t index = 0; index < triggers.size(); ++index) {
       if (owner.meta.kind == "ScaledJob" && triggers[index].is_resource()) continue;
       Dependencies dependencies;
@@ -109,12 +110,14 @@ class Checker {
       }
       // The parameters in the manifest itself can still be checked.
       const TriggerInputs unknown{.environment_known = false, .authentication_known = !triggers[index].authentication};
-      configure_source(catalog_, triggers[index], index, inputs->value_or(unknown), problems);
+      const auto configured = configure_source(catalog_, triggers[index], index, inputs->value_or(unknown), problems);
+      if (configured.source) warn_of_trigger_traps(use, index, configured, problems);
     }
   }
 
   const SourceCatalog& catalog_;
   ObjectStore& store_;
+  NeighbourTraps neighbours_;
   VirtualLoop loop_;
   std::map<ObjectKey, const Manifest*> first_;
   std::map<ObjectKey, const Manifest*> scalers_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "engine/traps.h"
 
 namespace spate::simulate {
 namespace {
@@ -57,7 +58,6 @@ std::string setting(const TriggerSpec& trigger, std::string_view key) {
 }
 
 void model_stream(const Params& params, GaugeModel& model) {
-  model.pushes = !params.given("consumerGroup");
   if (model.pushes) {
     model.target = number_of(params, "streamLength");
   } else if (model.target > 0) {
@@ -146,7 +146,7 @@ GaugeModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trigge
   if (!params.problems().has_errors()) source->check(params);
 
   GaugeModel model{.type = type.name,
-                   .pushes = type.keda_hears_pushes || type.name == "kubernetes-workload",
+                   .pushes = usually_pushes(trigger),
                    .keda_hears_pushes = type.keda_hears_pushes,
                    .interval = source->interval().value_or(type.interval)};
   for (const Param& param : params.declared())
@@ -155,7 +155,6 @@ GaugeModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trigge
   if (type.name.starts_with("redis") && type.name.ends_with("streams")) {
     model_stream(params, model);
   } else if (type.name.starts_with("redis")) {
-    model.pushes = true;
     model.counts = Counts::waiting;
   } else if (type.name == "rabbitmq") {
     const bool over_http = setting(trigger, "protocol") == "http" || setting(trigger, "host").starts_with("http");

@@ -105,7 +105,8 @@ void Params::read_one(const Param& param, const TextMap& metadata) {
   const std::string& name = param.names.front();
   Found& found = found_[name];
   const std::string_view text = look_up(param, metadata, found);
-  if (text.empty()) {
+  // A refused parameter may be given through a variable that is unknown offline.
+  if (text.empty() && (!param.is_refused || found.key.empty())) {
     // A default that does not parse is a broken declaration.
     if (!param.default_text.empty()) assign(param, param.default_text).value();
     if (found.origin == Origin::absent) report_missing(param, found);
@@ -175,6 +176,8 @@ void Params::warn_of_unknown_keys(const TextMap& metadata) {
     const std::string field = fmt::format("{}.metadata.{}", field_, key);
     if (const auto misplaced = elsewhere.find(key); misplaced != elsewhere.end()) {
       problems_.warning(field, "is not read from here", ways_to_give(*misplaced->second));
+    } else if (key == "metricType" || key == "useCachedMetrics") {
+      problems_.warning(field, "is not read from here", "move it up beside `type`");
     } else {
       problems_.warning(field, "unknown parameter, which has no effect", suggest(key, known, "remove it"));
     }

@@ -173,7 +173,9 @@ def test_a_scaled_jobs_triggers_read_its_template(check):
 def test_the_old_form_passes_with_a_warning_and_keeps_its_lines(check):
     old = MAILER.replace("keda.sh", "keda.k8s.io").replace("name: worker", "deploymentName: worker")
     old = old.replace("127.0.0.1:6379", "REDIS")
-    result = check(old, workload("worker", 0, env=[{"name": "REDIS", "value": "127.0.0.1:6379"}]))
+    worker = workload("worker", 0, env=[{"name": "REDIS", "value": "127.0.0.1:6379"}])
+    del worker["spec"]["replicas"]
+    result = check(old, worker)
     assert (result.returncode, places(result)) == (0, [["app.yaml:1", "warning"]])
     assert "rename address to addressFromEnv" in result.stdout
     assert ["app.yaml:12", "error"] in places(check(old, workload("worker", 0)))

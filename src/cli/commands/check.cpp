@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/command.h"
+#include "base/text.h"
+#include "cli/connect.h"
 #include "engine/file_store.h"
 #include "engine/manifest_check.h"
 #include "sources/catalog.h"
@@ -13,15 +14,69 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+// "file:line: object: field: type: jobs is 31 at a target of 5, active"
+std::string describe(const TriggerResult& result) {
+  std::vector<std::string> values;
+  for (const Metric& metric : result.reading.metrics) {
+    values.push_back(fmt::format("{} is {} at a target of {}", printable(metric.name), format_number(metric.value),
+                                 format_number(metric.target)));
+  }
+  const FileProblem& place = result.place;
+  return fmt::format("{}:{}: read: {}: {}: {}; {}", printable(place.file, 4096), place.line, place.object,
+                     place.problem.field, join(values, ", "), result.reading.active ? "active" : "not active");
+}
+
+Json place_to_json(const FileProblem& place) {
+  return Json::object({{"file", printable(place.file, 4096)},
+                       {"line", place.line},
+                       {"object", place.object},
+                       {"field", printable(place.problem.field)}});
+}
+
+Json to_json(const FileProblem& found) {
+  const Problem& problem = found.problem;
+  return place_to_json(found)
+      .set("severity", problem.severity == Severity::error ? "error" : "warning")
+      .set("cause", problem.cause)
+      .set("fix", trim(problem.fix));
+}
+
+Json to_json(const TriggerResult& result) {
+  Json metrics = Json::array();
+  for (const Metric& metric : result.reading.metrics)
+    metrics.push(Json::object({{"name", printable(metric.name)}, {"value", metric.value}, {"target", metric.target}}));
+  return place_to_json(result.place)
+      .set("type", result.place.problem.cause)
+      .set("active", result.reading.active)
+      .set("metrics", std::move(metrics));
+}
+
 class Check final : public Command {
  public:
   std::string name() const override { return "check"; }
-  std::string summary() const override { return "Check manifests offline, and list every problem with its fix"; }
+  std::string summary() const override { return "Check manifests, and list every problem with its fix"; }
   std::vector<Flag> flags() override {
-    return {{.name = "FILE", .help = "Files, folders, or - for standard input", .value = &paths_, .required = true}};
+    std::vector<Flag> flags{
+        {.name = "FILE", .help = "Files, folders, or - for standard input", .value = &paths_, .required = true},
+        {"-o,--output", "What to print", &output_, {"text", "json"}},
+        {"--strict", "Fail on warnings too", &strict_},
+        {"--connect", "Also read each trigger once, from this machine. Only for files that you trust", &connect_},
+        {"--timeout", "With --connect, the seconds that a trigger may take", &timeout_},
+        {"--cluster", "With --connect, take what the files lack from the cluster, Secrets included",
+         &connecting_.use_cluster}};
+    std::ranges::move(connecting_.cluster.flags(), std::back_inserter(flags));
+    std::ranges::copy_if(connecting_.runtime.flags(), std::back_inserter(flags),
+                         [](const Flag& flag) { return flag.name == "--ca-dir" || flag.name.starts_with("--allow-"); });
+    return flags;
   }
 
   int run() override {
+    connecting_.use_cluster |= !connecting_.cluster.kubeconfig.empty() || !connecting_.cluster.context.empty();
+    if (timeout_ < 1 || (connecting_.use_cluster && !connect_)) {
+      fmt::print(stderr, "spate: {}\n",
+                 timeout_ < 1 ? "--timeout must be at least 1" : "a cluster is used only with --connect");
+      return 2;
+    }
     for (const auto& path : paths_) load(path);
     FileStore store(FileStore::Mode::offline);
     store.replace(manifests_);
@@ -30,6 +85,10 @@ class Check final : public Command {
     if (manifests_.empty() && problems_.empty()) {
       problems_.push_back({.file = paths_.front() == "-" ? "<stdin>" : paths_.front(),
                            .problem = {.cause = "holds no manifest", .fix = "check the path, or what wrote it"}});
+    }
+    if (const auto connected = connect_ ? connect() : Result<>(); !connected) {
+      fmt::print(stderr, "spate: {}\n", connected.error().message);
+      return 1;
     }
     return report();
   }
@@ -46,20 +105,57 @@ class Check final : public Command {
     }
   }
 
+  Result<> connect() {
+    connecting_.timeout = std::chrono::seconds(timeout_);
+    TRY(Connected connected, read_triggers(manifests_, problems_, connecting_));
+    readings_ = std::move(connected.readings);
+    // What the server says of its partitions replaces what the files say.
+    for (FileProblem& found : connected.problems) {
+      std::erase_if(problems_, [&](const FileProblem& known) {
+        return std::tie(known.file, known.line, known.problem.field) ==
+                   std::tie(found.file, found.line, found.problem.field) &&
+               known.problem.cause.contains("partition");
+      });
+      problems_.push_back(std::move(found));
+    }
+    return {};
+  }
+
   int report() {
-    std::multimap<std::pair<size_t, int>, std::string> in_order;
+    std::multimap<std::pair<size_t, int>, const FileProblem*> in_order;
     size_t errors = 0;
     for (const auto& problem : problems_) {
       const auto file = file_order_.find(problem.file);
-      in_order.emplace(std::pair(file == file_order_.end() ? 0 : file->second, problem.line), problem.text());
+      in_order.emplace(std::pair(file == file_order_.end() ? 0 : file->second, problem.line), &problem);
       errors += problem.problem.severity == Severity::error ? 1 : 0;
     }
-    for (const auto& [place, text] : in_order) fmt::print("{}\n", text);
-    fmt::print("{} in {}: {}, {}\n", counted(manifests_.size(), "object"), counted(file_order_.size(), "file"),
-               counted(errors, "error"), counted(problems_.size() - errors, "warning"));
-    return errors == 0 ? 0 : 1;
+    if (output_ == "json") {
+      Json problems = Json::array();
+      Json readings = Json::array();
+      for (const auto& [place, problem] : in_order) problems.push(to_json(*problem));
+      for (const auto& reading : readings_) readings.push(to_json(reading));
+      fmt::print("{}\n", Json::object({{"objects", std::ssize(manifests_)},
+                                       {"files", std::ssize(file_order_)},
+                                       {"errors", static_cast<int64_t>(errors)},
+                                       {"warnings", static_cast<int64_t>(problems_.size() - errors)},
+                                       {"problems", std::move(problems)},
+                                       {"readings", std::move(readings)}})
+                             .dump());
+    } else {
+      for (const auto& reading : readings_) fmt::print("{}\n", describe(reading));
+      for (const auto& [place, problem] : in_order) fmt::print("{}\n", problem->text());
+      fmt::print("{} in {}: {}, {}\n", counted(manifests_.size(), "object"), counted(file_order_.size(), "file"),
+                 counted(errors, "error"), counted(problems_.size() - errors, "warning"));
+    }
+    return (strict_ ? problems_.size() : errors) == 0 ? 0 : 1;
   }
 
+  std::string output_ = "text";
+  bool strict_ = false;
+  bool connect_ = false;
+  int timeout_ = 10;
+  ConnectOptions connecting_;
+  std::vector<TriggerResult> readings_;
   std::vector<std::string> paths_;
   std::map<std::string, size_t> file_order_;
   std::vector<Manifest> manifests_;

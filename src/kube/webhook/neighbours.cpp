@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/traps.h"
 #include "kube/hpa/manifest.h"
 
 namespace spate {
@@ -17,31 +18,6 @@ std::string target_of(const ScaledObject& object) {
   const ObjectKey& target = object.target;
   return fmt::format("{}{}/{}", target.api_version.substr(0, target.api_version.find('/') + 1), to_lower(target.kind),
                      target.name);
-}
-
-bool sets(JsonView resources, const std::string& resource) {
-  return !resources["requests"][resource].is_null() || !resources["limits"][resource].is_null();
-}
-
-bool gives_default(JsonView ranges, const std::string& resource) {
-  return std::ranges::any_of(ranges["items"].items(), [&](JsonView range) {
-    return std::ranges::any_of(range["spec"]["limits"].items(), [&](JsonView limit) {
-      return limit["type"].text() == "Container" &&
-             (!limit["default"][resource].is_null() || !limit["defaultRequest"][resource].is_null());
-    });
-  });
-}
-
-// The name of a container that the trigger measures, and that asks for none of its resource.
-std::optional<std::string> container_lacking(JsonView pod, const TriggerSpec& trigger) {
-  const auto named = trigger.metadata.find("containerName");
-  const std::string_view only = named == trigger.metadata.end() ? "" : trim(named->second);
-  if (only.empty() && sets(pod["resources"], trigger.type)) return std::nullopt;
-  for (const auto container : pod["containers"].items()) {
-    if ((only.empty() || only == container["name"].text()) && !sets(container["resources"], trigger.type))
-      return container["name"].string();
-  }
-  return std::nullopt;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "engine/trigger_facts.h"
 #include "sources/catalog.h"
 #include "sources/kafka/group_reader.h"
 #include "sources/kafka/login.h"
@@ -42,6 +43,7 @@ class Kafka final : public Source {
 
   Result<> start(const SourceContext& context) override {
     TRY_VOID(kafka::load_library());
+    facts_ = facts_for(context);
     loop_ = &context.services.loop();
     reader_.emplace(*loop_, context.services.get<kafka::Clusters>().get(login_.settings(context.services)), query_);
     stuck_period_ = std::min(context.owner.polling_interval.value_or(kLongestStuckPeriod), kLongestStuckPeriod);
@@ -50,6 +52,7 @@ class Kafka final : public Source {
 
   Task<Result<Reading>> read() override {
     CO_TRY(const auto positions, co_await reader_->read());
+    if (facts_ != nullptr) facts_->partitions = std::ssize(positions);
     std::set<kafka::Partition> excluded;
     if (exclude_stuck_) excluded = stuck_.observe(positions, loop_->now(), stuck_period_);
     const auto lag = kafka::total_lag(rules_, positions, excluded);
@@ -111,6 +114,7 @@ class Kafka final : public Source {
   bool exclude_stuck_ = false;
 
   Loop* loop_ = nullptr;
+  TriggerFacts* facts_ = nullptr;
   std::optional<kafka::GroupReader> reader_;
   kafka::StuckPartitions stuck_;
   Duration stuck_period_{};

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "engine/trigger_facts.h"
 #include "sources/http/access.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
@@ -44,6 +45,7 @@ class Prometheus final : public HttpSource {
 
   // With no `time`, the server's own clock counts, and equal queries can share a request.
   Result<HttpCall> prepare(const SourceContext& context) override {
+    facts_ = facts_for(context);
     TRY(Url url, parse_http_url(server_));
     url.append_path("api/v1/query").add_query("query", query_);
     if (!namespace_.empty()) url.add_query("namespace", namespace_);
@@ -54,6 +56,7 @@ class Prometheus final : public HttpSource {
   }
 
   Result<Reading> interpret(const HttpResponse& reply) const override {
+    if (facts_ != nullptr) facts_->no_data = !instant_query_number(reply.body, false);
     TRY(const double value, instant_query_number(reply.body, ignore_null_));
     return simple_reading("prometheus", value, threshold_, activation_);
   }
@@ -63,6 +66,7 @@ class Prometheus final : public HttpSource {
   double threshold_ = 0;
   double activation_ = 0;
   bool ignore_null_ = true;
+  TriggerFacts* facts_ = nullptr;
   std::string namespace_;
   TextMap query_parameters_;
   TextMap custom_headers_;
