@@ -12,12 +12,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wno-missing-f
                     -ffunction-sections -fdata-sections -fstack-protector-strong)
 add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro,-z,now)
 
-find_program(CCACHE ccache)
-if(CCACHE)
-  # Relative paths let checkouts share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
-endif()
-
+include(cmake/precompiled.cmake)
 include(cmake/folders.cmake)
 find_package(Boost 1.81 REQUIRED)
 find_package(fmt REQUIRED)
@@ -32,6 +27,7 @@ if(SPATE_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit_tests ${tests})
+  spate_compile_with(unit_tests precompiled_tests)
   target_include_directories(unit_tests PRIVATE tests/unit)
   get_property(folders GLOBAL PROPERTY SPATE_FOLDERS)
   target_link_libraries(unit_tests PRIVATE ${folders} GTest::gmock_main)

@@ -8,13 +8,15 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # Newer than the compiler, because it skips system headers, which makes it about three times as fast.
-TIDY = "clang-tidy-22"
+TIDY, TIDYS_COMPILER = "clang-tidy-22", "clang++-22"
+PRECOMPILING = threading.Lock()
 PASSED = Path(os.environ["SPATE_CACHE"]) / "tidy"
 
 
@@ -27,15 +29,12 @@ class Unit:
 
 
 def parsing_flags(words: list[str], source: str) -> tuple[str, ...]:
-    """Drops outputs and the precompiled header, which may not be built; its text is still included."""
+    """Drops the outputs."""
     flags: list[str] = []
     remaining = iter(words)
     for word in remaining:
         if word in ("-o", "-MF", "-MT"):
             next(remaining)
-        elif word == "-include-pch":  # Spelled -Xclang -include-pch -Xclang FILE.
-            del flags[-1]
-            next(remaining), next(remaining)
         elif word not in ("-c", "-MD", source):
             flags.append(word)
     return tuple(flags)
@@ -80,11 +79,22 @@ def cache_key(unit: Unit) -> str:
     return digest("\0".join([tidy_version(), *unit.flags, *map(file_digest, files)]).encode())
 
 
+@functools.cache
+def precompiled(name: str) -> Path:
+    """The build's own would not do, as it is another version's."""
+    unit, output = compiled_units()[ROOT / "src/base/text.cpp"], ROOT / f"build/debug/{name}.tidy.pch"
+    header = ["-fpch-instantiate-templates", "-x", "c++-header", str(ROOT / f"cmake/{name}.h")]
+    subprocess.run([TIDYS_COMPILER, *unit.flags, *header, "-o", str(output)], cwd=unit.folder, check=True)
+    return output
+
+
 def check(unit: Unit) -> bool:
     stamp = PASSED / cache_key(unit) if inputs(unit) else None
     if stamp and stamp.exists():
         return True
-    command = [TIDY, "--quiet", str(unit.source), "--", *unit.flags]
+    with PRECOMPILING:
+        header = precompiled("precompiled_tests" if unit.source.is_relative_to(ROOT / "tests") else "precompiled")
+    command = [TIDY, "--quiet", str(unit.source), "--", *unit.flags, "-include-pch", str(header)]
     result = subprocess.run(command, cwd=unit.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode:
         print(f"{result.stdout}clang-tidy: {unit.source.relative_to(ROOT)} failed", flush=True)

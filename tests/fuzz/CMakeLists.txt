@@ -16,6 +16,7 @@ set_source_files_properties(${parsers} PROPERTIES COMPILE_OPTIONS
 
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzz ${targets} ${parsers})
+spate_compile_with(fuzz precompiled)
 target_include_directories(fuzz PRIVATE .. ../unit)
 target_link_libraries(fuzz PRIVATE ${folders})
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
