@@ -7,7 +7,10 @@
 #include <csignal>
 
 #include "base/log.h"
-#include "net/http_server.h"
+#include "live/api.h"
+#include "live/listener.h"
+#include "live/local_runs.h"
+#include "live/metrics.h"
 #include "net/network.h"
 #include "sources/identity_hosts.h"
 
@@ -19,7 +22,8 @@ constexpr Duration kBetweenTrims = 20s;
 // In the order of log::Level.
 std::vector<std::string> level_names() { return {"debug", "info", "warning", "error"}; }
 
-Task<HttpResponse> answer_probe(ServedRequest request, std::function<bool()> ready) {
+Task<HttpResponse> answer_open_port(Services& services, ServedRequest request, std::function<bool()> ready) {
+  if (request.path == "/metrics") co_return serve_metrics(services, request);
   if (request.path == "/healthz") co_return text_response(200, "ok\n");
   if (request.path == "/readyz") co_return ready() ? text_response(200, "ok\n") : text_response(503, "starting\n");
   co_return text_response(404, "not found\n");
@@ -29,7 +33,12 @@ Task<HttpResponse> answer_probe(ServedRequest request, std::function<bool()> rea
 
 std::vector<Flag> RuntimeOptions::flags() {
   return {
-      {"--listen", "Serve /healthz and /readyz here, as host:port or :port", &listen},
+      {"--listen", "Serve /healthz, /readyz and /metrics here, as host:port or :port", &listen},
+      {"--live-listen",
+       fmt::format(
+           "Serve live state at this loopback address, or `off`. By default {}, or a free port if that is taken",
+           kUsualLiveAddress),
+       &live_listen},
       {"--pace", "What unset timings mean: as fast as is safe, or KEDA's and the HPA's", &pace, {"fast", "keda"}},
       {"--log-level", "The least that is logged", &log_level, level_names()},
       {"--log-format", "auto is text on a terminal and JSON otherwise", &log_format, {"auto", "text", "json"}},
@@ -44,6 +53,9 @@ std::vector<Flag> RuntimeOptions::flags() {
 struct Runtime::Parts {
   std::optional<Network> network;
   std::optional<HttpServer> server;
+  std::optional<LiveApi> live_api;
+  std::optional<HttpServer> live_server;
+  LocalRunNote note;
 };
 
 Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)), parts_(std::make_unique<Parts>()) {
@@ -65,10 +77,26 @@ Result<> Runtime::start(std::function<bool()> ready) {
   for (const auto& host : options_.identity_hosts) TRY_VOID(services_.get<IdentityHosts>().allow(host));
   if (options_.listen.empty()) return {};
   TRY(auto listener, listen_on(loop_, options_.listen));
-  parts_->server.emplace(loop_, std::move(listener), [ready = std::move(ready)](ServedRequest request) {
-    return answer_probe(std::move(request), ready);
+  parts_->server.emplace(loop_, std::move(listener), [this, ready = std::move(ready)](ServedRequest request) {
+    return answer_open_port(services_, std::move(request), ready);
   });
   return {};
+}
+
+Result<int> Runtime::serve_live(std::string command, std::string_view group) {
+  if (options_.live_listen == "off") return 0;
+  TRY(auto listener, listen_on_loopback(loop_, options_.live_listen));
+  const LiveApi& api = parts_->live_api.emplace(
+      services_,
+      LiveOptions{.command = std::move(command), .scheduler = options_.scheduler, .dashboard = options_.dashboard});
+  parts_->live_server.emplace(
+      loop_, std::move(listener.socket), [&api](ServedRequest request) { return api.answer(std::move(request)); },
+      HttpServerOptions{.largest_body = 0});
+  const auto noted = group.empty() ? Result<>() : parts_->note.post(group, listener.address);
+  Json fields = Json::object({{"url", "http://" + listener.address.text()}});
+  if (!noted) fields.set("note", "`spate status` needs --server to find it: " + noted.error().message);
+  log::write(log::Level::info, "serving live state", fields);
+  return listener.address.port;
 }
 
 void Runtime::run(const std::function<void()>& on_stop_signal) {

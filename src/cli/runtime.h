@@ -10,6 +10,7 @@ namespace spate {
 // The flags of every command that keeps running.
 struct RuntimeOptions {
   std::string listen;
+  std::string live_listen;
   std::string pace = "fast";
   std::string log_level = "info";
   std::string log_format = "auto";
@@ -28,8 +29,11 @@ class Runtime {
   explicit Runtime(RuntimeOptions options);
   ~Runtime();
 
-  // Reads the network settings from the environment, and serves /healthz and /readyz if there is an address.
+  // Reads the network settings from the environment, and serves health and metrics if there is an address.
   Result<> start(std::function<bool()> ready);
+  // Serves live state on loopback, and gives its port, or 0 if it is off. Unless `group` is empty, it leaves a note by
+  // which `spate status` on this machine finds it: see live/local_runs.h.
+  Result<int> serve_live(std::string command, std::string_view group);
   // Runs the loop until `loop().stop()`. SIGTERM and SIGINT call `on_stop_signal`, each time.
   void run(const std::function<void()>& on_stop_signal);
 

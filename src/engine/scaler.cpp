@@ -115,6 +115,7 @@ void Scaler::evaluate() {
   }
   observe(**state);
   const Decision decision = decide(**state);
+  witness_.decided(decision, decision.replicas != (*state)->replicas, samples());
   // The status waits for the write, so that it is never ahead of the count.
   if (!steer_autoscaler(decision, **state) || !act(decision, **state)) report(decision, **state);
 }
@@ -155,6 +156,7 @@ void Scaler::observe(const TargetState& state) {
     engine_.authority.growth().spend(lost->decision.replicas - lost->from, engine_.loop().now());
     record_write(lost->decision, lost->from);
   }
+  witness_.counted(state.replicas, state.writer);
   if (!autoscaler_) target_->take_over();
   // What an HPA does above the minimum resets nothing.
   const bool hpa_acts = autoscaler_ && !object_.annotations.paused;
@@ -263,6 +265,7 @@ void Scaler::record_write(const Decision& decision, int from) {
   after_conflict_.reset();
   sizer_.scaled(object_, decision, engine_.loop().now());
   contention_.wrote(decision.replicas);
+  witness_.scaled(from, decision.replicas, decision.reason);
   status_.log(log::Level::info, target_->pretends() ? "would scale" : "scaled",
               Json::object({{"from", from}, {"to", decision.replicas}, {"reason", decision.reason}}));
   const bool woke = decision.active && from < decision.stepped_from;
@@ -303,11 +306,13 @@ void Scaler::report(Standing standing) {
   }
   standing.paused = paused_condition(object_.annotations);
   evaluation_.no_later_than(status_.update(standing));
+  witness_.reported();
 }
 
 Task<> Scaler::retire() {
   constexpr int kAttempts = 30;
   retired_ = true;
+  witness_.leave();
   triggers_.reset();
   while (request_.busy()) co_await sleep_for(kBetweenWrites);
   if (!object_.restore_original_count || target_->pretends() || !facts_.original_replicas || !rival_.empty()) co_return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/insight/witness.h"
 #include "engine/object_status.h"
 #include "engine/trigger_set.h"
 #include "policy/contention.h"
@@ -46,6 +47,7 @@ class Scaler {
   Task<> count_started(int replicas);
   void report(const Decision& decision, const TargetState& state);
   void report(Standing standing);
+  Snapshot snapshot() const;  // In insight/looks.cpp.
   Pace pace() const { return object_.annotations.pace.value_or(engine_.pace); }
 
   const Engine& engine_;
@@ -71,6 +73,7 @@ class Scaler {
   };
   std::unique_ptr<FailedWrite> failed_write_;
 
+  Witness witness_{engine_.services, object_.meta, [this] { return snapshot(); }};
   Alarm evaluation_;
   StatusKeeper status_;
   std::unique_ptr<Autoscaler> autoscaler_;  // Null unless an HPA sizes the target.

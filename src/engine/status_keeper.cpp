@@ -186,14 +186,18 @@ void StatusKeeper::update_gaps(const std::string& gaps, Time& review_at) {
   dirty_ = true;
 }
 
+Json StatusKeeper::conditions() const {
+  Json conditions = Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)});
+  if (hpa_) conditions.push(to_json(*hpa_));
+  if (!gaps_.empty()) conditions.push(to_json({"MetricsMissing", "True", "IncompleteReading", gaps_}));
+  return conditions;
+}
+
 void StatusKeeper::write() {
   dirty_ = false;
   if (!report_) return;
   Json status = facts_();
-  Json conditions = Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)});
-  if (hpa_) conditions.push(to_json(*hpa_));
-  if (!gaps_.empty()) conditions.push(to_json({"MetricsMissing", "True", "IncompleteReading", gaps_}));
-  status.set("conditions", std::move(conditions));
+  status.set("conditions", conditions());
   if (last_active_) status.set("lastActiveTime", format_rfc3339(*last_active_));
   if (!activity_.empty()) {
     Json names;

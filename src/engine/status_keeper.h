@@ -60,6 +60,9 @@ class StatusKeeper {
   // What follows an edit is news, not flapping.
   void edited();
 
+  // As its status has them.
+  Json conditions() const;
+
   void event(Event event);
   void warn(const Problem& problem);
   void log(log::Level level, std::string_view message, const Json& fields) const;

@@ -111,10 +111,13 @@ void TriggerRunner::drop_source() {
   reading_ = {};
   configured_ = {};
   poller_.cancel();
+  poll_due_ = kNever;
 }
 
 void TriggerRunner::set_running(bool running) {
-  if (std::exchange(running_, running) != running && poller_.pending()) poller_.no_later_than(next_poll());
+  if (std::exchange(running_, running) == running || !poller_.pending()) return;
+  poll_due_ = std::min(poll_due_, next_poll());
+  poller_.no_later_than(poll_due_);
 }
 
 void TriggerRunner::refresh(Time since) {
@@ -137,8 +140,7 @@ bool TriggerRunner::catch_up(Time since) {
     return false;
   }
   if (sample_.taken_at == kLongAgo) return false;
-  const bool pushes = pace_ == Pace::fast && configured_.source && configured_.source->pushes();
-  if (!sample_.reading || sample_.taken_at >= since || spec_.use_cached_metrics || pushes) return true;
+  if (!sample_.reading || sample_.taken_at >= since || spec_.use_cached_metrics || hears_pushes()) return true;
   start_reading();
   return false;
 }
@@ -162,6 +164,7 @@ void TriggerRunner::start_reading() {
     push_gap_ = hot ? std::min(2 * push_gap_, kLongestPushGap) : kShortestPushGap;
   }
   read_began_ = now;
+  lateness_ = now - std::min(std::exchange(poll_due_, kNever), now);
   poller_.cancel();
   reading_ = Running(engine_.loop(), read(), [this] { after_reading(); });
 }
@@ -182,7 +185,8 @@ Task<> TriggerRunner::read() {
 
 void TriggerRunner::after_reading() {
   reading_ = {};
-  poller_.at(next_poll());
+  poll_due_ = next_poll();
+  poller_.at(poll_due_);
   if (pushed_) on_push();
 }
 
@@ -192,7 +196,12 @@ void TriggerRunner::fail_with(std::string_view error) {
   sample_ = {.failing_since = configured_.source ? std::optional(sample_.failing_since.value_or(now)) : std::nullopt,
              .taken_at = now};
   error_ = printable(error, kLongestError);
+  ++failures_;
   changed_();
+}
+
+std::string TriggerRunner::source_text() const {
+  return configured_.source ? printable(without(configured_.source->describe(), configured_.secrets)) : "";
 }
 
 Duration TriggerRunner::interval() const {

@@ -30,6 +30,15 @@ class TriggerRunner {
   const std::string& metric_name() const { return metric_name_.empty() ? spec_.type : metric_name_; }
   // The error is in the manifest, not at the server.
   bool misconfigured() const { return misconfigured_; }
+  const TriggerSpec& spec() const { return spec_; }
+  // What is read, and where; empty while there is no source.
+  std::string source_text() const;
+  bool hears_pushes() const { return pace_ == Pace::fast && configured_.source && configured_.source->pushes(); }
+  // kNever while a read is under way, or none is planned.
+  Time polls_at() const { return poller_.pending() ? poll_due_ : kNever; }
+  // By how much its last read began late.
+  Duration lateness() const { return lateness_; }
+  int failures() const { return failures_; }
   // Those found since the last call.
   std::vector<Problem> take_warnings() { return std::exchange(warnings_, {}); }
 
@@ -60,7 +69,10 @@ class TriggerRunner {
   bool misconfigured_ = false;
   bool running_ = false;
   bool pushed_ = false;
+  int failures_ = 0;
   Duration push_gap_{};
+  Duration lateness_{};
+  Time poll_due_ = kNever;
   Time read_began_ = kLongAgo;
   Time asked_at_ = kLongAgo;
 

@@ -20,6 +20,7 @@ class TriggerSet {
   void refresh(Time since);
   void wake();
   TriggerRunner& runner(size_t index) { return *runners_[index]; }
+  const TriggerRunner& runner(size_t index) const { return *runners_[index]; }
 
   // When the oldest reading was asked for; kNever if there is none.
   Time asked_at() const;

@@ -52,14 +52,14 @@ class Counted {
   Signal& ended_;
 };
 
-Error to_error(const HttpResponse& response) {
+}  // namespace
+
+Error api_error(const HttpResponse& response) {
   const Json status = Json::parse(response.body).value_or(Json());
   const auto message = trim(status["message"].text(response.body));
   return {printable(message.empty() ? fmt::format("HTTP {}", response.status) : std::string(message), 1500),
           response.status};
 }
-
-}  // namespace
 
 Api::Api(Services& services, ClusterConfig config)
     : loop_(services.loop()),
@@ -131,7 +131,7 @@ Task<Result<std::unique_ptr<HttpExchange>>> Api::open(const ApiRequest& request)
     CO_TRY(const HttpResponse response, co_await (*exchange)->read_all(kLargestError));
     if (response.status == kThrottled) hold_off(request.lane, response.headers);
     if (response.status == kUnauthorized) credentials_.refused(credentials);
-    if (response.status != kUnauthorized || last_try) co_return fail(to_error(response));
+    if (response.status != kUnauthorized || last_try) co_return fail(api_error(response));
   }
 }
 

@@ -43,6 +43,9 @@ struct ApiRequest {
 // Where one is provided, it carries requests in place of the HttpClient. The fault simulation provides one.
 using ApiTransport = std::function<Task<Result<std::unique_ptr<HttpExchange>>>(HttpRequest)>;
 
+// The server's own message and status, from a reply that refuses.
+Error api_error(const HttpResponse& response);
+
 // Calls the API server. An error carries the server's own message and its HTTP status.
 class Api {
  public:
@@ -50,6 +53,8 @@ class Api {
 
   Loop& loop() const { return loop_; }
   const std::string& own_namespace() const { return own_namespace_; }
+
+  Credentials& credentials() { return credentials_; }
 
   Task<Result<Json>> call(ApiRequest request);
   // Returns once the server has accepted the watch.

@@ -1,6 +1,7 @@
 #include "kube/finalizers.h"
 
 #include "base/backoff.h"
+#include "engine/insight/tallies.h"
 
 namespace spate {
 namespace {
@@ -52,13 +53,18 @@ void Finalizers::forget(const Resource& resource, const ObjectName& name) {
   living_.erase(path);
 }
 
-void Finalizers::watch(const Resource& resource, std::vector<std::string> namespaces) {
-  informers_.emplace_back(
+void Finalizers::watch(const Resource& resource, std::vector<std::string> namespaces, Tallies& tallies,
+                       const std::string& type) {
+  const Informer& informer = informers_.emplace_back(
       api_,
       Informer::Query{
           .resource = resource, .namespaces = std::move(namespaces), .metadata_only = true, .optional = true},
       Informer::Handlers{[this, resource](JsonView object) { observe(resource, object); },
                          [this, resource](const ObjectName& name, JsonView) { forget(resource, name); }});
+  const auto census =
+      std::make_shared<Tallies::Census>([&informer](auto& counts) { informer.count_by_namespace(counts); });
+  tallies.censuses[type] = census;
+  censuses_.push_back(census);
 }
 
 Task<> Finalizers::clear(std::string path, Json patch) {

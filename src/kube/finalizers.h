@@ -7,6 +7,8 @@
 
 namespace spate {
 
+class Tallies;
+
 // Clears the finalizer that KEDA put on its objects, as nothing else would. spate adds none. A deleted object loses it
 // at once, and the others one by one, so that none is stuck if it is deleted when spate too is gone.
 class Finalizers {
@@ -16,8 +18,8 @@ class Finalizers {
   // For a kind that is watched elsewhere.
   void observe(const Resource& resource, JsonView object);
   void forget(const Resource& resource, const ObjectName& name);
-  // For one that is not.
-  void watch(const Resource& resource, std::vector<std::string> namespaces);
+  // For one that is not. Its objects are counted for /metrics, as KEDA's resource `type`.
+  void watch(const Resource& resource, std::vector<std::string> namespaces, Tallies& tallies, const std::string& type);
 
  private:
   struct Due {
@@ -38,6 +40,7 @@ class Finalizers {
   // Whoever puts it back, such as a GitOps tool, is not fought.
   std::unordered_set<size_t> cleared_once_;
   std::list<Informer> informers_;
+  std::vector<Subscription> censuses_;
   Running working_;
 };
 

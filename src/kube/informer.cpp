@@ -41,6 +41,12 @@ Informer::Informer(Api& api, Query query, Handlers handlers)
   }
 }
 
+void Informer::count_by_namespace(std::map<std::string, int64_t>& counts) const {
+  for (const Scope& scope : scopes_) {
+    for (const auto& [name, in_list] : scope.seen) ++counts[name.first];
+  }
+}
+
 bool Informer::synced() const { return std::ranges::all_of(scopes_, &Scope::synced); }
 
 std::optional<Error> Informer::error() const {

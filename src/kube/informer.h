@@ -36,6 +36,7 @@ class Informer {
 
   // Whether every object has been handed on once.
   bool synced() const;
+  void count_by_namespace(std::map<std::string, int64_t>& counts) const;
   // Why the server refuses to list or watch, while it does. An outage is not a refusal.
   std::optional<Error> error() const;
 

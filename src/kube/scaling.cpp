@@ -1,5 +1,6 @@
 #include "kube/scaling.h"
 
+#include "engine/insight/tallies.h"
 #include "engine/shadow/stand_ins.h"
 #include "kube/hpa/driver.h"
 #include "kube/scale_target.h"
@@ -32,8 +33,10 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
                   finalizers_.forget(keda_resource("scaledobjects"), name);
                 },
                 [this] { check_synced(); }, [this] { object_reports_.forget_versions(); }}) {
-  finalizers_.watch(keda_resource("triggerauthentications"), options.namespaces);
-  if (options.namespaces.empty()) finalizers_.watch(keda_resource("clustertriggerauthentications"), {});
+  auto& tallies = services.get<Tallies>();
+  finalizers_.watch(keda_resource("triggerauthentications"), options.namespaces, tallies, "trigger_authentication");
+  if (options.namespaces.empty())
+    finalizers_.watch(keda_resource("clustertriggerauthentications"), {}, tallies, "cluster_trigger_authentication");
 }
 
 Scaling::~Scaling() = default;

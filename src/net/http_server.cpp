@@ -14,6 +14,16 @@ constexpr size_t kMostConnections = 256;
 constexpr Duration kTimeForHandshake = 10s;
 constexpr Duration kTimeForRequest = 30s;
 
+// Without chunks, the end of the connection ends the body.
+Task<> send_pieces(Stream& stream, BodyPieces pieces, bool in_chunks) {
+  while (const auto piece = pieces()) {
+    if (!piece->empty()) stream.send(in_chunks ? fmt::format("{:x}\r\n{}\r\n", piece->size(), *piece) : *piece);
+    co_await stream.drain();
+    co_await yield();
+  }
+  if (in_chunks) stream.send("0\r\n\r\n");
+}
+
 }  // namespace
 
 HttpResponse text_response(int status, std::string text) {
@@ -52,12 +62,14 @@ Task<Result<bool>> HttpServer::serve_one(Stream& stream, std::string& buffer) {
   Http1Reader reader(stream, buffer, Http1Reader::Expect::request);
   CO_TRY_VOID(co_await reader.read_head());
   const size_t question = reader.target.find('?');
+  BodyPieces pieces;
   ServedRequest request{reader.method,
                         reader.target.substr(0, question),
                         question == std::string::npos ? "" : reader.target.substr(question + 1),
                         std::move(reader.headers),
                         {},
-                        stream.client_certificates()};
+                        stream.client_certificates(),
+                        &pieces};
   while (request.body.size() <= options_.largest_body) {
     CO_TRY(const std::string piece, co_await reader.next());
     if (piece.empty()) break;
@@ -66,10 +78,12 @@ Task<Result<bool>> HttpServer::serve_one(Stream& stream, std::string& buffer) {
   HttpResponse response = text_response(413, "the request is too large\n");
   if (request.body.size() <= options_.largest_body) response = co_await handler_(std::move(request));
   const bool keep = reader.leaves_connection_usable();
-  response.headers.set("content-length", std::to_string(response.body.size()));
+  if (!pieces) response.headers.set("content-length", std::to_string(response.body.size()));
+  if (pieces && keep) response.headers.set("transfer-encoding", "chunked");
   if (!keep) response.headers.set("connection", "close");
   stream.send(fmt::format("HTTP/1.1 {} {}\r\n{}{}", response.status, response.ok() ? "OK" : "Error",
                           response.headers.to_wire(), reader.method == "HEAD" ? "" : response.body));
+  if (pieces && reader.method != "HEAD") co_await send_pieces(stream, std::move(pieces), keep);
   co_await stream.drain();
   co_return keep;
 }

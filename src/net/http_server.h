@@ -7,13 +7,17 @@
 
 namespace spate {
 
+// Gives a body piece by piece, and then nothing. The loop turns between two pieces.
+using BodyPieces = std::function<std::optional<std::string>()>;
+
 struct ServedRequest {
   std::string method;
   std::string path;  // Encoded, as is the query.
   std::string query;
   Headers headers;
   std::string body;
-  Certificates client_certificates;  // Not verified.
+  Certificates client_certificates;    // Not verified.
+  BodyPieces* reply_pieces = nullptr;  // For the handler to set, in place of a body that would be large.
 };
 
 struct HttpServerOptions {

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "net/listen.h"
 
 namespace spate {
 namespace {
@@ -45,6 +46,8 @@ Result<int> open_socket(const addrinfo& address) {
   return fd;
 }
 
+}  // namespace
+
 Result<std::unique_ptr<Descriptor>> listen_at(EventLoop& loop, const std::string& host, uint16_t port) {
   TRY(const AddressInfo found, look_up(host, port, 0));
   TRY(const int fd, open_socket(*found));
@@ -59,7 +62,12 @@ Result<std::unique_ptr<Descriptor>> listen_at(EventLoop& loop, const std::string
   return listener;
 }
 
-}  // namespace
+uint16_t port_of(const Descriptor& listener) {
+  sockaddr_in6 address{};  // The port has the same place in both families.
+  socklen_t size = sizeof address;
+  getsockname(listener.fd(), reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
 
 Network::Network(EventLoop& loop, NetworkSettings settings)
     : loop_(loop), settings_(std::move(settings)), resolvers_(loop, kResolverThreads) {}

@@ -60,6 +60,10 @@ struct Decision {
   Time needs_readings_since = kLongAgo;
   bool needs_started_count = false;
 
+  // For those who look on.
+  std::optional<int> wanted;  // What the readings ask for, before any limit or clock.
+  Time rests_at = kNever;     // When the cooldown ends, while it runs.
+
   void review_by(Time when) { review_at = std::min(review_at, when); }
 };
 

@@ -96,7 +96,8 @@ Decision Sizer::decide(const ScaledObject& object, const Situation& situation) {
                     .active = demand.active,
                     .fallback = demand.fallback,
                     .error = demand.error,
-                    .review_at = demand.review_at};
+                    .review_at = demand.review_at,
+                    .wanted = demand.replicas};
   choose(round);
   round.spare_busy();
   if (!round.doubting) doubting_since_.reset();
@@ -178,7 +179,8 @@ bool Sizer::try_resting(Round& round) {
       std::max(object.initial_cooldown - past_.age, past_.may_be_at_work ? object.cooldown : 0s);
   const Duration remaining = (active_at_ ? *active_at_ + object.cooldown : untried_until) - in_clock_;
   if (remaining > 0s) {
-    round.decision.review_by(round.situation.now + remaining);
+    round.decision.rests_at = round.situation.now + remaining;
+    round.decision.review_by(round.decision.rests_at);
     return false;
   }
   if (readings_confirm(round)) {

@@ -79,7 +79,7 @@ class ControllerCommand final : public Command {
     if (*cap && driver_ == "hpa") log::warning("--max-added-per-minute does not bound the replicas that HPAs add");
     auto cluster = find_cluster(kubeconfig_, context_);
     if (!cluster) return give_up(cluster.error());
-    const Installation self = installation(cluster->own_namespace);
+    Installation self = installation(cluster->own_namespace);
     if (auto ns = environment_variable("KEDA_CLUSTER_OBJECT_NAMESPACE"); !ns.empty())
       cluster->own_namespace = std::move(ns);
     std::optional<Controller> controller;
@@ -87,6 +87,9 @@ class ControllerCommand final : public Command {
     std::optional<Webhook> webhook;
     const auto ready = [&] { return controller && controller->ready() && (!metrics_api || metrics_api->ready()); };
     if (const auto started = runtime.start(ready); !started) return give_up(started.error());
+    const auto live_port = runtime.serve_live(name(), self.pod.empty() ? cluster->server.shown() : "");
+    if (!live_port) return give_up(live_port.error());
+    self.live_port = *live_port;
     const auto watched = namespaces();
     log::info("starting", {{"server", cluster->server.shown()},
                            {"namespaces", watched.empty() ? "all" : join(watched, ",")},
@@ -105,7 +108,7 @@ class ControllerCommand final : public Command {
     if (webhook_.given()) {
       webhook_.namespaces = watched;
       webhook_.scheduler = runtime_.scheduler;
-      webhook.emplace(controller->api(), source_catalog(), webhook_);
+      webhook.emplace(controller->api(), source_catalog(), runtime.services().get<Tallies>(), webhook_);
       if (const auto serving = webhook->start(runtime.loop()); !serving)
         return give_up({"the admission webhook: " + serving.error().message});
     }

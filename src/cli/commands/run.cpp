@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "cli/runtime.h"
+#include "live/local_runs.h"
 #include "local/runner.h"
 #include "sources/catalog.h"
 
@@ -61,6 +62,7 @@ class Run final : public Command {
     if (setup.workloads.empty() && setup.scaled_jobs.empty())
       return give_up({"nothing to run: the files hold no Deployment, StatefulSet, ReplicaSet or ScaledJob"});
     if (const Result<> started = runtime.start([] { return true; }); !started) return give_up(started.error());
+    if (const auto serving = runtime.serve_live(name(), kSpateRun); !serving) return give_up(serving.error());
 
     log::info("running", {{"workloads", std::ssize(setup.workloads)},
                           {"scaled_objects", std::ssize(setup.scaled_objects)},

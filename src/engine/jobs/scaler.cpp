@@ -35,7 +35,7 @@ JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob obje
       status_(engine.loop(), object_.meta, platform.open_report(object_.meta), stored, [this] { return facts(); }),
       host_(platform.open_host(object_, *this, begun_ ? delay_before_listing(stored) : JobPlatform::kUntilTold)),
       news_(engine.loop(), *host_, status_),
-      starter_(engine.loop(), *host_, ledger_, status_, [this] { evaluation_.soon(); }),
+      starter_(engine.loop(), *host_, ledger_, status_, witness_, [this] { evaluation_.soon(); }),
       cleaner_(engine.loop(), object_, *host_, ledger_, status_, [this] { review_soon(); }) {
   adopt(problems);
 }
@@ -176,18 +176,22 @@ bool JobScaler::act(const JobDemand& demand) {
     evaluation_.no_later_than(next_refresh_);
   }
   evaluation_.no_later_than(cleaner_.review_refusal());
-  if (!cleaner_.refusal()) start_jobs(plan.create, reason_for(object_, demand, plan.running));
+  std::string reason = reason_for(object_, demand, plan.running);
+  const bool capped = !cleaner_.refusal() && start_jobs(plan.create, reason) < plan.create;
+  note_plan(demand, plan, std::move(reason), capped);
   if (demand.complete) evaluation_.no_later_than(cleaner_.clean());
   return starter_.awaits_first_answer();
 }
 
-void JobScaler::start_jobs(int count, std::string reason) {
+// Gives how many the cap allows.
+int JobScaler::start_jobs(int count, std::string reason) {
   const Time now = engine_.loop().now();
   GrowthCap& cap = engine_.authority.growth();
   const auto allowed = cap.allow(this, count, now);
   const auto before = std::ssize(ledger_.records());
   evaluation_.no_later_than(std::min(allowed.eases_at, starter_.start(allowed.replicas, std::move(reason))));
   cap.spend(static_cast<int>(std::ssize(ledger_.records()) - before), now);
+  return allowed.replicas;
 }
 
 Standing JobScaler::standing(const JobDemand& demand, bool about_to_create) const {
@@ -206,6 +210,7 @@ Standing JobScaler::standing(const JobDemand& demand, bool about_to_create) cons
 void JobScaler::report(Standing standing) {
   standing.paused = paused_condition(object_.paused);
   evaluation_.no_later_than(status_.update(standing));
+  witness_.reported();
 }
 
 Json JobScaler::facts() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/insight/witness.h"
 #include "engine/jobs/cleaner.h"
 #include "engine/jobs/news.h"
 #include "engine/jobs/starter.h"
@@ -31,11 +32,15 @@ class JobScaler final : private JobObserver {
   std::optional<Condition> obstacle() const;
   void look_for_missing_pods();
   bool act(const JobDemand& demand);
-  void start_jobs(int count, std::string reason);
+  int start_jobs(int count, std::string reason);
   Standing standing(const JobDemand& demand, bool about_to_create) const;
   void report(Standing standing);
   void review_soon();
   Json facts() const;
+  // In insight/looks.cpp.
+  Snapshot snapshot() const;
+  int count_unfinished() const;
+  void note_plan(const JobDemand& demand, const JobPlan& plan, std::string reason, bool capped);
 
   const Engine& engine_;
   ScaledJob object_;
@@ -47,6 +52,7 @@ class JobScaler final : private JobObserver {
   JobPacer pacer_;
   JobLedger ledger_;
 
+  Witness witness_{engine_.services, object_.meta, [this] { return snapshot(); }};
   Alarm evaluation_;
   StatusKeeper status_;
   std::unique_ptr<JobHost> host_;

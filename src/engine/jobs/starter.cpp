@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/insight/witness.h"
 
 namespace spate {
 namespace {
@@ -23,9 +24,15 @@ bool is_bad_template(const Error& error) { return error.status == kBadRequest ||
 
 }  // namespace
 
-JobStarter::JobStarter(Loop& loop, JobHost& host, JobLedger& ledger, StatusKeeper& status,
+JobStarter::JobStarter(Loop& loop, JobHost& host, JobLedger& ledger, StatusKeeper& status, Witness& witness,
                        std::function<void()> changed)
-    : loop_(loop), host_(host), ledger_(ledger), status_(status), changed_(std::move(changed)), sending_(loop) {}
+    : loop_(loop),
+      host_(host),
+      ledger_(ledger),
+      status_(status),
+      witness_(witness),
+      changed_(std::move(changed)),
+      sending_(loop) {}
 
 Time JobStarter::start(int count, std::string reason) {
   if (senders_ == 0) answered_ = false;
@@ -69,6 +76,7 @@ Task<> JobStarter::send() {
       continue;
     }
     ledger_.created(name);
+    witness_.job_accepted();
     ++untold_;
     if (loop_.now() >= next_try_ && std::exchange(failure_, {})) backoff_.reset();
     if (!verifying_.busy()) verifying_ = Running(loop_, verify());
@@ -78,6 +86,7 @@ Task<> JobStarter::send() {
   if (const int count = std::exchange(untold_, 0); count > 0) {
     status_.log(log::Level::info, host_.pretends() ? "would create Jobs" : "created Jobs",
                 Json::object({{"count", count}, {"reason", reason_}}));
+    witness_.jobs_created(count, reason_);
     unposted_ += count;
     event_alarm_.no_later_than(std::max(next_event_, loop_.now()));
   }

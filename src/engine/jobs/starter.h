@@ -8,11 +8,14 @@
 
 namespace spate {
 
+class Witness;
+
 // Creates the Jobs that were decided on, several at a time, and backs off while that fails.
 class JobStarter {
  public:
   // `changed` only sets an alarm.
-  JobStarter(Loop& loop, JobHost& host, JobLedger& ledger, StatusKeeper& status, std::function<void()> changed);
+  JobStarter(Loop& loop, JobHost& host, JobLedger& ledger, StatusKeeper& status, Witness& witness,
+             std::function<void()> changed);
 
   // Starts as many as it may just now. `reason` is for the log. Returns when to ask again.
   Time start(int count, std::string reason);
@@ -36,6 +39,7 @@ class JobStarter {
   JobHost& host_;
   JobLedger& ledger_;
   StatusKeeper& status_;
+  Witness& witness_;
   std::function<void()> changed_;
 
   std::deque<std::string> unsent_;

@@ -57,6 +57,31 @@ void check_as_keda_does(const ScaledObject& object, JsonView spec, Problems& pro
   }
 }
 
+// KEDA's name for the kind of fault, where one fits.
+std::string_view refusal_reason(const Problem& problem) {
+  if (problem.cause.contains("63 characters"))
+    return problem.cause.contains("HPA") ? "hpa-name-too-long" : "name-too-long";
+  if (problem.field.ends_with("ReplicaCount")) return "incorrect-replicas";
+  if (problem.field.starts_with("spec.fallback")) return "incorrect-fallback";
+  if (problem.field.starts_with("spec.advanced.scalingModifiers")) return "scaling-modifiers";
+  if (problem.cause.contains("HorizontalPodAutoscaler")) return "other-hpa";
+  if (problem.cause.contains("already scaled by")) return "other-scaled-object";
+  return problem.field.starts_with("spec.triggers") ? "incorrect-triggers" : "other";
+}
+
+void count_review(JsonView request, const std::vector<Problem>& problems, Tallies& tallies) {
+  // Whoever reaches the port chooses the namespace.
+  constexpr size_t kMostSeries = 2000;
+  constexpr size_t kLongestNamespace = 63;
+  const std::pair key(printable(request["object"]["metadata"]["namespace"].text(), kLongestNamespace),
+                      std::string(request["oldObject"].is_null() ? "create" : "update"));
+  if (tallies.reviews.size() >= kMostSeries && !tallies.reviews.contains(key)) return;
+  Tallies::Reviews& reviews = tallies.reviews[key];
+  ++reviews.all;
+  const auto error = std::ranges::find(problems, Severity::error, &Problem::severity);
+  if (error != problems.end()) ++reviews.refused[std::string(refusal_reason(*error))];
+}
+
 Json to_response(JsonView request, const std::vector<Problem>& problems) {
   std::vector<std::string> errors;
   std::vector<std::string> warnings;
@@ -114,6 +139,7 @@ Task<std::vector<Problem>> Webhook::review(JsonView request) {
     // An object that is already stored with a fault can still be paused.
     if (same_spec && !problem.field.starts_with("metadata.annotations")) problem.severity = Severity::warning;
   }
+  if (object["kind"].text() == "ScaledObject") count_review(request, problems, tallies_);
   co_return problems;
 }
 

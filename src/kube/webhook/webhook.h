@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/insight/tallies.h"
 #include "engine/source.h"
 #include "kube/webhook/neighbours.h"
 #include "net/http_server.h"
@@ -20,8 +21,8 @@ struct WebhookOptions {
 // Answers the API server's AdmissionReviews: errors deny, and warnings are passed on.
 class Webhook {
  public:
-  Webhook(Api& api, const SourceCatalog& sources, WebhookOptions options)
-      : sources_(sources), options_(std::move(options)), neighbours_(api, options_.namespaces) {}
+  Webhook(Api& api, const SourceCatalog& sources, Tallies& tallies, WebhookOptions options)
+      : sources_(sources), tallies_(tallies), options_(std::move(options)), neighbours_(api, options_.namespaces) {}
 
   Result<> start(EventLoop& loop);
 
@@ -31,6 +32,7 @@ class Webhook {
   Task<Problems> check(JsonView request);
 
   const SourceCatalog& sources_;
+  Tallies& tallies_;
   WebhookOptions options_;
   Neighbours neighbours_;
   std::optional<ServerIdentity> identity_;

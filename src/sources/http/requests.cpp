@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "engine/insight/tallies.h"
 #include "net/http_client.h"
 #include "sources/http/budget.h"
 #include "sources/http/redirect.h"
@@ -56,6 +57,7 @@ void hide_credentials(const HttpRequest& sent, const Secret& query_secret, std::
 
 HttpRequests::HttpRequests(Services& services)
     : loop_(services.loop()),
+      tallies_(services.get<Tallies>()),
       client_(services.get<HttpClient>()),
       budget_(services.get<RequestBudget>()),
       kept_(loop_),
@@ -63,7 +65,19 @@ HttpRequests::HttpRequests(Services& services)
 
 Task<Result<HttpResponse>> HttpRequests::send(HttpCall call) {
   std::string key = key_of(call);
-  return flights_.join(std::move(key), follow_redirects(std::move(call)));
+  auto tally = std::move(call.tally);
+  auto sending = flights_.join(std::move(key), follow_redirects(std::move(call)));
+  return tally ? count(std::move(tally), std::move(sending)) : std::move(sending);
+}
+
+Task<Result<HttpResponse>> HttpRequests::count(std::shared_ptr<TriggerTally> tally,
+                                               Task<Result<HttpResponse>> sending) {
+  const Time began = loop_.now();
+  auto reply = co_await std::move(sending);
+  const int status = reply ? reply->status : TriggerTally::kNoReply;
+  ++tally->replies[status];
+  tallies_.request_times[{tally->type, status}].add(loop_.now() - began);
+  co_return reply;
 }
 
 Task<Result<HttpResponse>> HttpRequests::fetch(HttpCall call) {

@@ -9,6 +9,8 @@ namespace spate {
 
 class HttpClient;
 class RequestBudget;
+class Tallies;
+struct TriggerTally;
 
 // Signs a request, or gives it a token, just before it is sent. A shared request may outlive the source that made
 // it, so a signer owns what it uses, or takes it from the services.
@@ -39,6 +41,7 @@ struct HttpCall {
   bool conditional = false;
   // If set, rewrites a 2xx body to the part that is needed, before it is shared or kept. Equal calls set the same.
   Result<std::string> (*condense)(const HttpResponse& reply) = nullptr;
+  std::shared_ptr<TriggerTally> tally;  // Where it is counted for /metrics, if it is a trigger's own.
 };
 
 // For `Source::patience`: each request has its own deadline, and waiting for the budget is not a failure.
@@ -61,6 +64,7 @@ class HttpRequests {
     HttpResponse reply;
   };
 
+  Task<Result<HttpResponse>> count(std::shared_ptr<TriggerTally> tally, Task<Result<HttpResponse>> sending);
   Task<Result<HttpResponse>> follow_redirects(HttpCall call);
   Task<Result<HttpResponse>> send_in_turn(const HttpCall& call);
   Task<Result<HttpResponse>> revalidate(const HttpCall& call);
@@ -70,6 +74,7 @@ class HttpRequests {
   void forget_the_past();
 
   Loop& loop_;
+  Tallies& tallies_;
   HttpClient& client_;
   RequestBudget& budget_;
   std::map<std::string, Pause> pauses_;

@@ -1,11 +1,14 @@
 #include "sources/http/source.h"
 
+#include "engine/insight/tallies.h"
+
 namespace spate {
 
 Result<> HttpSource::start(const SourceContext& context) {
   requests_ = &context.services.get<HttpRequests>();
   TRY(call_, prepare(context));
   call_.tenant = context.owner.meta.ns;
+  call_.tally = context.services.get<Tallies>().of(context.trigger);
   return {};
 }
 

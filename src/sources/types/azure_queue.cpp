@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "engine/insight/tallies.h"
 #include "sources/azure/storage_access.h"
 #include "sources/catalog.h"
 #include "sources/xml.h"
@@ -41,6 +42,7 @@ class AzureQueue final : public Source {
     requests_ = &context.services.get<HttpRequests>();
     call_ = access_.call(context.services, "2024-08-04");
     call_.request.url.append_path(percent_encode(queue_));
+    call_.tally = context.services.get<Tallies>().of(context.trigger);
     return {};
   }
 

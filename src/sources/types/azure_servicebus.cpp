@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "engine/insight/tallies.h"
 #include "sources/azure/cloud.h"
 #include "sources/azure/service_bus_atom.h"
 #include "sources/azure/signatures.h"
@@ -68,6 +69,7 @@ class ServiceBus final : public Source {
   Result<> start(const SourceContext& context) override {
     Services& services = context.services;
     requests_ = &services.get<HttpRequests>();
+    call_.tally = context.services.get<Tallies>().of(context.trigger);
     call_.request.url = namespace_.endpoint;
     call_.request.url.append_path(path()).add_query("api-version", "2021-05");
     // Azure Relay, which passes a token on to any customer's listener, shares the domain. So no host is trusted as

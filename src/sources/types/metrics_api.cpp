@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/insight/tallies.h"
 #include "engine/source.h"
 #include "sources/http/access.h"
 #include "sources/http/params.h"
@@ -55,6 +56,7 @@ class MetricsApi final : public Source {
     requests_ = &context.services.get<HttpRequests>();
     call_ = access_.call(context.services, std::move(url));
     call_.tenant = context.owner.meta.ns;
+    call_.tally = context.services.get<Tallies>().of(context.trigger);
     // YAML is slow to parse, and that happens on the loop.
     if (format_ == "yaml") call_.request.max_body = 256 << 10;
     if (!from_endpoints_) return {};

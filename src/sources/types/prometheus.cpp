@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "engine/insight/tallies.h"
 #include "engine/trigger_facts.h"
 #include "sources/http/access.h"
 #include "sources/http/params.h"
@@ -57,8 +58,13 @@ class Prometheus final : public HttpSource {
 
   Result<Reading> interpret(const HttpResponse& reply) const override {
     if (facts_ != nullptr) facts_->no_data = !instant_query_number(reply.body, false);
-    TRY(const double value, instant_query_number(reply.body, ignore_null_));
-    return simple_reading("prometheus", value, threshold_, activation_);
+    const Result<double> value = instant_query_number(reply.body, ignore_null_);
+    if (value.value_or(0) == 0 && !instant_query_value(reply.body).value_or(0.0)) {
+      ++prepared().tally->empty_results;
+      prepared().tally->ignores_empty_results = ignore_null_;
+    }
+    if (!value) return fail(value.error());
+    return simple_reading("prometheus", *value, threshold_, activation_);
   }
 
   std::string server_;

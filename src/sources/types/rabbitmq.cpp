@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "engine/insight/tallies.h"
 #include "sources/azure/workload_identity.h"
 #include "sources/catalog.h"
 #include "sources/http/oauth.h"
@@ -41,6 +42,7 @@ class RabbitMq final : public Source {
     }
     requests_ = &context.services.get<HttpRequests>();
     call_.tenant = context.owner.meta.ns;
+    call_.tally = context.services.get<Tallies>().of(context.trigger);
     call_.request = {.url = rabbitmq::management_url(*host_, query_),
                      .route = std::make_shared<HttpRoute>(HttpRoute{.tls = tls_settings()}),
                      .timeout = timeout_};

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/insight/lookout.h"
+
+namespace spate {
+namespace {
+
+constexpr size_t kMostPastLines = 10;
+
+using Lines = std::vector<std::string>;
+
+std::string section(std::string_view heading, const Lines& lines) {
+  std::string text = lines.empty() ? "" : fmt::format("\n{}\n", heading);
+  for (const std::string& line : lines) text += "  " + shown(line) + "\n";
+  return text;
+}
+
+Lines sentences(JsonView list) {
+  Lines lines;
+  for (const auto sentence : list.items()) lines.push_back(sentence.string());
+  return lines;
+}
+
+Lines trigger_lines(JsonView triggers) {
+  Lines lines;
+  for (const auto trigger : triggers.items()) {
+    const std::string name = trigger["name"].is_string() ? fmt::format("{}: ", trigger["name"].text()) : "";
+    lines.emplace_back(trim(fmt::format("{}{} {}", name, trigger["type"].text(), trigger["source"].text())));
+    lines.push_back("  " + trigger["text"].string());
+  }
+  return lines;
+}
+
+// Decisions or events, the newest first.
+Lines past_lines(JsonView past, WallTime now) {
+  const auto items = past.items();
+  Lines lines;
+  for (auto it = items.rbegin(); it != items.rend() && lines.size() < kMostPastLines; ++it) {
+    const auto from = (*it)["from"].integer();
+    const auto to = (*it)["to"].integer();
+    const std::string what = from && to && from != to ? fmt::format("{} to {}", *from, *to) : (*it)["state"].string();
+    lines.push_back(fmt::format("{:>6} ago  {:<{}}{}", age_of((*it)["at"], now), what, what.empty() ? 0 : 13,
+                                (*it)["reason"].text()));
+  }
+  return lines;
+}
+
+std::string in_words(JsonView object, WallTime own_now) {
+  const WallTime now = parse_rfc3339(object["now"].text()).value_or(own_now);
+  const JsonView told = object["explanation"];
+  const std::string scales =
+      object["scales"].is_string() ? fmt::format(", which scales {}", object["scales"].text()) : "";
+  return shown(fmt::format("{} {}/{}{}", object["kind"].text(), object["namespace"].text(), object["name"].text(),
+                           scales)) +
+         "\n" + shown(fmt::format("{}: {}", object["state"].text(), told["summary"].text())) + "\n" +
+         section("Triggers", trigger_lines(object["triggers"])) + section("Why", sentences(told["why"])) +
+         section("Next", sentences(told["next"])) + section("Recent decisions", past_lines(object["decisions"], now)) +
+         section("Recent events", past_lines(object["events"], now));
+}
+
+// What to type for just this one.
+std::string way_to(JsonView row, const std::vector<Json>& all) {
+  const auto differs = [&](std::string_view field) {
+    return std::ranges::any_of(all, [&](const Json& other) { return other[field] != row[field]; });
+  };
+  return fmt::format("`{}/{}{}{}`", to_lower(row["kind"].text()), row["name"].text(),
+                     differs("namespace") ? " -n " + row["namespace"].string() : "",
+                     differs("server") ? " --server " + row["server"].string() : "");
+}
+
+class Explain final : public Command {
+ public:
+  std::string name() const override { return "explain"; }
+  std::string summary() const override { return "Say why an object has the size it has, and what happens next"; }
+
+  std::vector<Flag> flags() override {
+    std::vector<Flag> all = options_.flags("json, yaml");
+    all.push_back({.name = "NAME",
+                   .help = "A ScaledObject, a ScaledJob or the workload that one scales, as NAME or KIND/NAME",
+                   .value = &words_,
+                   .required = true});
+    return all;
+  }
+
+  int run() override {
+    return with_lookout(options_, {"json", "yaml"}, [this](const Lookout& lookout) { return show(lookout); });
+  }
+
+ private:
+  Task<Result<>> show(const Lookout& lookout) {
+    // kubectl takes KIND NAME too.
+    const std::string typed = join(words_, "/");
+    CO_TRY(const Listing listing, co_await lookout.informant.list(lookout.ns));
+    CO_TRY(const auto rows, co_await rows_named(lookout, listing.rows, typed));
+    if (rows.size() > 1) {
+      Lines ways;
+      for (size_t i = 0; i < std::min(rows.size(), kMostPastLines); ++i) ways.push_back(way_to(rows[i], rows));
+      co_return fail("{} objects go by {}: choose {}", rows.size(), quote(typed), join(ways, " or "));
+    }
+    CO_TRY(Json object, co_await lookout.informant.detail(rows.front()));
+    std::ranges::for_each(listing.notices, print_notice);
+    object.set("live", object["events"].is_null()).set("notices", Json::strings(listing.notices));
+    const Loop& loop = co_await ThisLoop();
+    print_out(options_.output.empty() ? in_words(object, loop.wall()) : as_data(object, options_.output));
+    co_return {};
+  }
+
+  LookOptions options_;
+  std::vector<std::string> words_;
+};
+
+}  // namespace
+
+namespace commands {
+void explain(Commands& all) { all.push_back(std::make_unique<Explain>()); }
+}  // namespace commands
+
+}  // namespace spate

@@ -1,0 +1,90 @@
+#include "cli/insight/cluster_informant.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/brake.h"
+#include "live/local_runs.h"
+
+namespace spate {
+namespace {
+
+constexpr Duration kTimeToForward = 10s;
+
+}  // namespace
+
+Task<Result<>> ClusterInformant::connect(std::string ns) {
+  installation_.reset();
+  auto found = co_await client_.find_controller(ns);
+  if (!found && found.error().status == kForbidden)
+    co_return fail("you may not read the controller's Lease (get or list leases.coordination.k8s.io)");
+  CO_TRY(installation_, std::move(found));
+  const Installation& at = *installation_;
+  if (at.live_port == 0) co_return fail("the controller serves no live state");
+  if (at.pod.empty()) {
+    const auto here = find_local_runs(client_.config.server.shown());
+    const auto same = std::ranges::find(here, at.live_port, &Address::port);
+    if (same == here.end())
+      co_return fail("the controller runs neither in a pod nor here; give its address with --server");
+    live_.emplace(client_.services, Url{.scheme = "http", .address = *same});
+    co_return {};
+  }
+  auto forward = co_await within(kTimeToForward, PortForward::open(client_.services, client_.api, client_.config.server,
+                                                                   {at.ns, at.pod}, at.live_port));
+  if (!forward && forward.error().status == kForbidden)
+    co_return fail("you may not port-forward to pod {}/{} (get and create pods/portforward)", at.ns, at.pod);
+  if (!forward) co_return fail("cannot port-forward to pod {}/{}: {}", at.ns, at.pod, forward.error().message);
+  forward_ = std::move(*forward);
+  live_.emplace([this](std::string target) { return forward_->get(std::move(target), LiveInformant::kLargestReply); });
+  co_return {};
+}
+
+Task<Result<Listing>> ClusterInformant::list_live(std::string ns) {
+  if (live_ && (installation_->covers(ns) || ns.empty())) {
+    // A notice may mean that another has become the leader.
+    if (auto listing = co_await live_->list(ns); listing && listing->notices.empty()) co_return listing;
+  }
+  live_.reset();
+  CO_TRY_VOID(co_await connect(ns));
+  auto listing = co_await live_->list(ns);
+  if (!listing) live_.reset();
+  co_return listing;
+}
+
+Task<Result<Listing>> ClusterInformant::list(std::string ns) {
+  auto live = co_await list_live(ns);
+  if (live && ns.empty() && !installation_->namespaces.empty()) co_await add_uncovered(*live);
+  if (live) co_return live;
+  CO_TRY(Listing listing, co_await stored_.list(ns));
+  listing.notices.insert(
+      listing.notices.begin(),
+      fmt::format("Live readings are missing: {}. This is from the objects' status and events.", live.error().message));
+  if (installation_) co_await note_brake(listing);
+  co_return listing;
+}
+
+Task<> ClusterInformant::add_uncovered(Listing& listing) {
+  auto stored = co_await stored_.list("");
+  if (!stored) co_return;
+  std::erase_if(stored->rows, [this](const Json& row) { return installation_->covers(row["namespace"].text()); });
+  if (stored->rows.empty()) co_return;
+  std::ranges::move(stored->rows, std::back_inserter(listing.rows));
+  listing.live = false;
+  listing.notices.push_back(
+      fmt::format("Live readings are missing outside {}: -n finds another namespace's controller.",
+                  join(installation_->namespaces, ", ")));
+}
+
+Task<> ClusterInformant::note_brake(Listing& listing) {
+  const auto brake = co_await client_.api.call(
+      {.path = Resource{"v1", "configmaps"}.path(installation_->ns, installation_->brake_name())});
+  if (brake && read_brake((*brake)["data"], {}, {}).frozen)
+    listing.notices.emplace_back("All scaling is frozen by the brake.");
+}
+
+Task<Result<Json>> ClusterInformant::detail(Json row) {
+  const bool live = live_ && installation_->covers(row["namespace"].text());
+  return live ? live_->detail(std::move(row)) : stored_.detail(std::move(row));
+}
+
+}  // namespace spate

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cli/cluster_client.h"
+#include "cli/insight/live_informant.h"
+#include "cli/insight/stored_informant.h"
+#include "kube/port_forward.h"
+
+namespace spate {
+
+// Asks the cluster's leading spate. Where that cannot be reached, it says why and works from what is stored.
+class ClusterInformant final : public Informant {
+ public:
+  explicit ClusterInformant(ClusterClient& client) : client_(client), stored_(client.api) {}
+
+  Task<Result<Listing>> list(std::string ns) override;
+  Task<Result<Json>> detail(Json row) override;
+
+ private:
+  Task<Result<Listing>> list_live(std::string ns);
+  Task<Result<>> connect(std::string ns);
+  Task<> add_uncovered(Listing& listing);
+  Task<> note_brake(Listing& listing);
+
+  ClusterClient& client_;
+  StoredInformant stored_;
+  std::optional<Installation> installation_;
+  std::unique_ptr<PortForward> forward_;
+  std::optional<LiveInformant> live_;
+};
+
+}  // namespace spate

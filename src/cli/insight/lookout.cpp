@@ -1,0 +1,209 @@
+#include "cli/insight/lookout.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+
+#include "base/text.h"
+#include "cli/insight/cluster_informant.h"
+#include "cli/runtime.h"
+#include "live/local_runs.h"
+#include "spec/yaml.h"
+
+namespace spate {
+namespace {
+
+using Work = std::function<Task<Result<>>(const Lookout&)>;
+
+constexpr int kUsageError = 2;
+
+// Several processes as one. Each row tells which it came from.
+class Processes final : public Informant {
+ public:
+  Processes(Services& services, const std::vector<Url>& servers) {
+    for (const Url& server : servers) all_.emplace_back(server.shown(), LiveInformant(services, server));
+  }
+
+  Task<Result<Listing>> list(std::string ns) override {
+    Listing merged;
+    for (auto& [server, informant] : all_) {
+      CO_TRY(Listing listing, co_await informant.list(ns));
+      std::ranges::move(listing.notices, std::back_inserter(merged.notices));
+      for (Json& row : listing.rows) merged.rows.push_back(std::move(row.set("server", server)));
+    }
+    co_return merged;
+  }
+
+  Task<Result<Json>> detail(Json row) override {
+    const auto found = std::ranges::find(all_, row["server"].text(), &decltype(all_)::value_type::first);
+    return found->second.detail(std::move(row));
+  }
+
+ private:
+  std::vector<std::pair<std::string, LiveInformant>> all_;
+};
+
+Task<> keep_outcome(Task<Result<>> task, Result<>& outcome) { outcome = co_await std::move(task); }
+
+Result<> ask_processes(const std::vector<Url>& servers, std::string ns, const Work& work) {
+  Runtime runtime({});
+  TRY_VOID(runtime.start([] { return true; }));
+  Processes processes(runtime.services(), servers);
+  const Lookout lookout{processes, std::move(ns)};
+  Result<> outcome;
+  const auto stop = [&runtime] { runtime.loop().stop(); };
+  const Running running(runtime.loop(), keep_outcome(work(lookout), outcome), stop);
+  runtime.run(stop);
+  return outcome;
+}
+
+Task<Result<>> ask_cluster(ClusterClient& client, bool all_namespaces, const Work& work) {
+  EventLoop& loop = client.services.get<EventLoop>();
+  for (const int number : {SIGTERM, SIGINT}) loop.on_signal(number, [&loop] { loop.stop(); });
+  ClusterInformant informant(client);
+  const Lookout lookout{informant, all_namespaces ? "" : client.ns, true};
+  const auto outcome = co_await work(lookout);
+  if (!outcome) co_return fail("{}", shown(outcome.error().message));
+  co_return {};
+}
+
+// Empty where the cluster is meant.
+Result<std::vector<Url>> servers_for(const LookOptions& options) {
+  std::vector<Url> servers;
+  if (!options.server.empty()) {
+    const auto url = parse_url(options.server.contains("://") ? options.server : "http://" + options.server);
+    if (!url) return fail("--server must be a URL such as http://127.0.0.1:7728: it {}", url.error().message);
+    return std::vector{*url};
+  }
+  const ClusterOptions& cluster = options.cluster;
+  const bool is_plugin = std::string_view(program_invocation_short_name).starts_with("kubectl-");
+  if (is_plugin || !cluster.kubeconfig.empty() || !cluster.context.empty() || !cluster.spate_namespace.empty())
+    return servers;
+  for (const Address& address : find_local_runs(kSpateRun)) servers.push_back({.scheme = "http", .address = address});
+  return servers;
+}
+
+std::string_view kind_called(const std::string& word) {
+  const std::string kind = word.substr(0, word.find('.'));
+  if (kind == "so" || kind == "scaledobject" || kind == "scaledobjects") return "ScaledObject";
+  return kind == "sj" || kind == "scaledjob" || kind == "scaledjobs" ? "ScaledJob" : "";
+}
+
+std::string_view last_part(std::string_view typed) { return typed.substr(typed.rfind('/') + 1); }
+
+// "mailer", "deployment/mailer" or "deploy/mailer", for "Deployment shop/mailer".
+bool scales(JsonView row, std::string_view typed) {
+  const std::string target = to_lower(row["scales"].text());
+  std::string kind = typed.contains('/') ? to_lower(typed.substr(0, typed.find_first_of("/."))) : "";
+  if (kind == "sts") kind = "statefulset";
+  if (kind.ends_with('s')) kind.pop_back();
+  return !target.empty() && last_part(target) == last_part(typed) && target.starts_with(kind);
+}
+
+std::vector<Json> select(const std::vector<Json>& rows, std::string_view typed) {
+  std::vector<Json> found;
+  std::ranges::copy_if(rows, std::back_inserter(found), [&](const Json& row) { return is_named(row, typed); });
+  if (found.empty())
+    std::ranges::copy_if(rows, std::back_inserter(found), [&](const Json& row) { return scales(row, typed); });
+  return found;
+}
+
+std::string advice(const std::vector<Json>& rows, std::string_view typed) {
+  std::vector<std::string> names;
+  for (const Json& row : rows) names.push_back(row["name"].string());
+  auto near = nearest(last_part(typed), names);
+  const auto longer =
+      std::ranges::find_if(names, [&](const std::string& name) { return name.contains(last_part(typed)); });
+  if (!near && longer != names.end()) near = *longer;
+  return near ? fmt::format("did you mean {}?", quote(short_name(select(rows, *near).front()))) : "";
+}
+
+}  // namespace
+
+std::vector<Flag> LookOptions::flags(std::string_view formats) {
+  std::vector<Flag> all = cluster.flags();
+  all.push_back({"-A,--all-namespaces", "Look in every namespace", &all_namespaces});
+  all.push_back({"-o,--output", fmt::format("One of {}", formats), &output});
+  all.push_back({"--server", "Ask the spate whose --live-listen is at this URL, and no cluster", &server});
+  return all;
+}
+
+int with_lookout(LookOptions& options, const std::vector<std::string>& formats, const Work& work) {
+  // kubectl takes -n=shop and -o=json.
+  for (std::string* value : {&options.cluster.ns, &options.output}) {
+    if (value->starts_with('=')) value->erase(0, 1);
+  }
+  if (!options.output.empty() && std::ranges::count(formats, options.output) == 0) {
+    print_notice(fmt::format("spate: -o must be one of {}, got {}", join(formats, ", "), quote(options.output)));
+    return kUsageError;
+  }
+  const auto servers = servers_for(options);
+  if (servers && servers->empty()) {
+    return with_cluster(options.cluster,
+                        [&](ClusterClient& client) { return ask_cluster(client, options.all_namespaces, work); });
+  }
+  const Result<> outcome =
+      servers ? ask_processes(*servers, options.all_namespaces ? "" : options.cluster.ns, work) : fail(servers.error());
+  if (!outcome) print_notice("spate: " + outcome.error().message);
+  return outcome ? 0 : 1;
+}
+
+bool is_named(JsonView row, std::string_view typed) {
+  if (row["name"].text() != last_part(typed)) return false;
+  const auto fits = [&](const std::string& part) {
+    return kind_called(to_lower(part)) == row["kind"].text() || part == row["namespace"].text();
+  };
+  return std::ranges::all_of(split(typed.substr(0, typed.size() - last_part(typed).size()), '/'), fits);
+}
+
+std::string short_name(JsonView row) {
+  return (row["kind"].text() == "ScaledJob" ? "scaledjob/" : "") + row["name"].string();
+}
+
+Task<Result<std::vector<Json>>> rows_named(const Lookout& lookout, const std::vector<Json>& rows, std::string typed) {
+  if (auto found = select(rows, typed); !found.empty()) co_return found;
+  std::string hint;
+  if (!lookout.ns.empty()) {
+    const auto everywhere = co_await lookout.informant.list("");
+    const auto elsewhere = everywhere ? select(everywhere->rows, typed) : std::vector<Json>();
+    if (!elsewhere.empty()) hint = fmt::format("there is one with -n {}", elsewhere.front()["namespace"].text());
+  }
+  if (hint.empty()) hint = advice(rows, typed);
+  co_return fail("no ScaledObject or ScaledJob {}{}; {}", quote(typed),
+                 lookout.ns.empty() ? "" : " in namespace " + quote(lookout.ns),
+                 hint.empty() ? "`spate status -A` lists them" : hint);
+}
+
+std::string shown(std::string_view text) {
+  constexpr size_t kLongest = 8000;
+  return printable(text, kLongest);
+}
+
+// JSON lets DEL and the C1 controls stand as they are, and a terminal obeys them.
+std::string as_data(const Json& value, std::string_view format) {
+  if (format == "yaml") return to_yaml(value);
+  std::string text = replace_all(value.dump(), "\x7f", "\\u007f");
+  for (int control = 0x80; control < 0xa0; ++control)
+    text = replace_all(std::move(text), std::string{'\xc2', static_cast<char>(control)},
+                       fmt::format("\\u{:04x}", control));
+  return text + "\n";
+}
+
+std::string age_of(JsonView time, WallTime now) {
+  const auto then = parse_rfc3339(time.text());
+  if (!then) return {};
+  const int64_t seconds = std::max<int64_t>((now - *then) / 1s, 0);
+  if (seconds < 120) return fmt::format("{}s", seconds);
+  if (seconds < 600 && seconds % 60 != 0) return fmt::format("{}m{}s", seconds / 60, seconds % 60);
+  if (seconds < 3 * 3600L) return fmt::format("{}m", seconds / 60);
+  return seconds < 48 * 3600L ? fmt::format("{}h", seconds / 3600) : fmt::format("{}d", seconds / (24 * 3600L));
+}
+
+bool print_out(std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+}
+
+void print_notice(std::string_view text) { std::fputs((shown(text) + "\n").c_str(), stderr); }
+
+}  // namespace spate

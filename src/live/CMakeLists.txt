@@ -1,0 +1,2 @@
+spate_folder(live USES engine net)
+set_property(SOURCE api.cpp metrics.cpp PROPERTY COMPILE_DEFINITIONS SPATE_VERSION="${PROJECT_VERSION}")

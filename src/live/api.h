@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/json.h"
+#include "base/services.h"
+#include "net/http_server.h"
+
+namespace spate {
+
+class Roster;
+
+struct LiveOptions {
+  std::string command;  // "controller" or "run".
+  bool scheduler = true;
+  bool dashboard = true;
+  // Answers a GET outside /api/, or gives nothing for a 404. Not called while the dashboard is off.
+  std::function<std::optional<HttpResponse>(const ServedRequest&)> pages;
+};
+
+// Answers the read-only routes of docs/live-api.md, and only to requests that were addressed to loopback.
+class LiveApi {
+ public:
+  LiveApi(Services& services, LiveOptions options);
+
+  Task<HttpResponse> answer(ServedRequest request) const;
+
+ private:
+  Task<HttpResponse> route(const ServedRequest& request) const;
+  HttpResponse page(const ServedRequest& request) const;
+  Json info() const;
+  Task<HttpResponse> list(std::string query) const;
+  HttpResponse object(const std::vector<std::string>& path) const;
+
+  Services& services_;
+  Roster& roster_;
+  LiveOptions options_;
+};
+
+}  // namespace spate
