@@ -13,13 +13,8 @@ constexpr Duration kWithExecPlugin = 2min;
 
 Task<> reach_and_work(ClusterClient& client, const std::function<Task<Result<>>(ClusterClient&)>& work,
                       Result<>& outcome) {
-  const auto version =
-      co_await within(client.config.exec ? kWithExecPlugin : kFirstAnswerWithin, client.api.call({.path = "/version"}));
-  if (version || version.error().status == kForbidden) {
-    outcome = co_await work(client);
-  } else {
-    outcome = fail("cannot reach the cluster at {}: {}", client.config.server.shown(), version.error().message);
-  }
+  outcome = co_await reach_cluster(client.api, client.config);
+  if (outcome) outcome = co_await work(client);
 }
 
 Result<> run(const ClusterOptions& options, const std::function<Task<Result<>>(ClusterClient&)>& work) {
@@ -40,6 +35,13 @@ Result<> run(const ClusterOptions& options, const std::function<Task<Result<>>(C
 }
 
 }  // namespace
+
+Task<Result<>> reach_cluster(Api& api, const ClusterConfig& config) {
+  const auto version =
+      co_await within(config.exec ? kWithExecPlugin : kFirstAnswerWithin, api.call({.path = "/version"}));
+  if (version || version.error().status == kForbidden) co_return {};
+  co_return fail("cannot reach the cluster at {}: {}", config.server.shown(), version.error().message);
+}
 
 std::vector<Flag> ClusterOptions::flags() {
   return {{"--kubeconfig", "By default KUBECONFIG, then ~/.kube/config", &kubeconfig},

@@ -29,6 +29,9 @@ struct ClusterClient {
   }
 };
 
+// Fails, in one line, if the cluster does not answer within a few seconds. The arguments outlive the task.
+Task<Result<>> reach_cluster(Api& api, const ClusterConfig& config);
+
 // Runs `work` on an event loop, and gives the exit code. An error is printed as one line. A cluster that does not
 // answer within a few seconds is such an error, before `work` begins.
 int with_cluster(const ClusterOptions& options, const std::function<Task<Result<>>(ClusterClient&)>& work);

@@ -138,20 +138,34 @@ std::vector<std::string> fill_in_namespace(std::vector<Manifest>& manifests, con
 
 // What the controller provides to triggers.
 struct ClusterParts {
-  ClusterParts(Services& services, ClusterConfig config, std::vector<std::string> namespaces)
-      : api(services, std::move(config)), workloads(api, std::move(namespaces)) {
+  ClusterParts(Services& services, ClusterConfig found, std::vector<std::string> namespaces)
+      : config(std::move(found)), api(services, config), workloads(api, std::move(namespaces)) {
     services.provide(api);
     services.provide(workloads);
     services.provide<ServiceEndpoints>(endpoints);
     services.provide<Pods>(pods);
   }
 
+  ClusterConfig config;
   Api api;
   Workloads workloads;
   EndpointSlices endpoints{api};
   ClusterPods pods{api, workloads};
   ClusterStore store{api, workloads, /*whole_cluster=*/false};
 };
+
+template <class T>
+T run_to_end(EventLoop& loop, Task<T> task) {
+  std::optional<T> result;
+  const Running running(loop, detail::store(std::move(task), result), [&loop] { loop.stop(); });
+  loop.run();
+  return std::move(result).value();
+}
+
+Task<Result<Connected>> reach_and_read(ClusterParts* cluster, Task<Connected> reading) {
+  if (cluster != nullptr) CO_TRY_VOID(co_await reach_cluster(cluster->api, cluster->config));
+  co_return co_await std::move(reading);
+}
 
 }  // namespace
 
@@ -176,11 +190,7 @@ Result<Connected> read_triggers(std::vector<Manifest> manifests, const std::vect
   FilesFirst store(cluster ? &cluster->store : nullptr, options.cluster.spate_namespace);
   store.replace(manifests);
   Prober prober(runtime.services(), store, options.timeout);
-  std::optional<Connected> connected;
-  const Running reading(runtime.loop(), detail::store(prober.read_all(manifests, sound), connected),
-                        [&runtime] { runtime.loop().stop(); });
-  runtime.loop().run();
-  return std::move(connected).value();
+  return run_to_end(runtime.loop(), reach_and_read(cluster ? &*cluster : nullptr, prober.read_all(manifests, sound)));
 }
 
 }  // namespace spate

@@ -197,3 +197,16 @@ def test_connect_takes_what_is_missing_from_a_cluster_and_shows_no_secret(check,
     report = check([*objects, keda_object("TriggerAuthentication", "wrong", {"secretTargetRef": parameters})], *flags)
     assert found(report) == [("error", "spec.triggers[0]")] * 2
     assert "hunter2" not in json.dumps(report)
+
+
+def test_a_cluster_out_of_reach_is_one_line(spate, bed):
+    config = {
+        "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+        "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}],
+        "users": [{"name": "u", "user": {"token": "t"}}],
+    }
+    files = bed.write("app.yaml", as_yaml(scaled(CPU))), bed.write("config", as_yaml(config))
+    result = spate.call("check", files[0], "--connect", "--kubeconfig", files[1])
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+    assert "cannot reach the cluster" in result.stderr
