@@ -63,7 +63,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
-  # Triggers' parameters.
+  # Triggers' parameters, and the kubernetes-resource trigger.
   - apiGroups: [""]
     resources: [secrets, configmaps, serviceaccounts]
     verbs: [get, list, watch]

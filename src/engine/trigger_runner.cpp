@@ -5,6 +5,7 @@
 
 #include "base/concurrency.h"
 #include "base/text.h"
+#include "engine/store_in_use.h"
 #include "policy/decision.h"
 
 namespace spate {
@@ -88,6 +89,7 @@ void TriggerRunner::build(const TriggerInputs& inputs) {
   std::string error = problems.error_text();
   if (configured_.source && spec_.is_resource() && !engine_.reads_resources) return stand_in();
   if (configured_.source) {
+    engine_.services.get<StoreInUse>().store = &engine_.store;
     const auto started = configured_.source->start({engine_.services, owner_, spec_, [this] { on_push(); }});
     if (!started)
       error = fmt::format("{}: {}", trigger_field(index_), without(started.error().message, configured_.secrets));

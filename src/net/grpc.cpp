@@ -100,27 +100,29 @@ GrpcChannel::GrpcChannel(HttpClient& client, Address address, const std::optiona
       // No pings at rest: gRPC servers hang up on clients that send them.
       route_(std::make_shared<HttpRoute>(HttpRoute{.tls = tls.value_or(TlsSettings()), .http2_only = true})) {}
 
-Task<Result<std::string>> GrpcChannel::call(std::string_view method, std::string_view message,
-                                            Duration deadline) const {
-  HttpRequest request = request_for(method, message);
+Task<Result<std::string>> GrpcChannel::call(std::string_view method, std::string_view message, Duration deadline,
+                                            const Headers& metadata) const {
+  HttpRequest request = request_for(method, message, metadata);
   // A little later than ours, so that a silent server always gives the same error.
   request.headers.set("grpc-timeout", fmt::format("{}m", (deadline + 1s) / 1ms));
   return within(deadline, only_reply(client_, std::move(request)));
 }
 
-Task<Result<GrpcReplies>> GrpcChannel::open(std::string_view method, std::string_view message) const {
-  return start_call(client_, request_for(method, message));
+Task<Result<GrpcReplies>> GrpcChannel::open(std::string_view method, std::string_view message,
+                                            const Headers& metadata) const {
+  return start_call(client_, request_for(method, message, metadata));
 }
 
 std::string GrpcChannel::identity() const { return url_.shown() + route_->fingerprint(); }
 
-HttpRequest GrpcChannel::request_for(std::string_view method, std::string_view message) const {
+HttpRequest GrpcChannel::request_for(std::string_view method, std::string_view message, const Headers& metadata) const {
   HttpRequest request{.method = "POST",
                       .url = url_,
                       .headers = {{"content-type", "application/grpc"}, {"te", "trailers"}},
                       .body = framed(message),
                       .route = route_};
   request.url.path = method;
+  for (const auto& [name, value] : metadata) request.headers.add(name, value);
   return request;
 }
 

@@ -31,15 +31,16 @@ class GrpcChannel {
   GrpcChannel(HttpClient& client, Address address, const std::optional<TlsSettings>& tls);
 
   // `method` is "/package.Service/Method".
-  Task<Result<std::string>> call(std::string_view method, std::string_view message, Duration deadline) const;
+  Task<Result<std::string>> call(std::string_view method, std::string_view message, Duration deadline,
+                                 const Headers& metadata = {}) const;
   // A server stream, with no deadline. A server may hold back its headers, and so this, until its first message.
-  Task<Result<GrpcReplies>> open(std::string_view method, std::string_view message) const;
+  Task<Result<GrpcReplies>> open(std::string_view method, std::string_view message, const Headers& metadata = {}) const;
 
   // Equal for channels that share a connection.
   std::string identity() const;
 
  private:
-  HttpRequest request_for(std::string_view method, std::string_view message) const;
+  HttpRequest request_for(std::string_view method, std::string_view message, const Headers& metadata) const;
 
   HttpClient& client_;
   Url url_;

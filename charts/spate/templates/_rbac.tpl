@@ -57,7 +57,7 @@ subjects: {{- toYaml . | nindent 2 }}
 - apiGroups: [""]
   resources: [events]
   verbs: [list, watch]
-# Triggers' parameters.
+# Triggers' parameters, and the kubernetes-resource trigger.
 - apiGroups: [""]
   resources: [secrets, configmaps, serviceaccounts]
   verbs: [get, list, watch]

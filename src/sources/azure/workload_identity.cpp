@@ -50,11 +50,13 @@ Result<HttpCall> token_call(Services& services, const PodIdentity& identity, con
 }  // namespace
 
 std::shared_ptr<RequestSigner> WorkloadIdentity::signer(const PodIdentity& identity, TokenUse use) {
+  return confine(services_, std::move(use.hosts), token_signer(token(identity, use.scope), std::move(use.prefix)));
+}
+
+std::shared_ptr<CachedToken> WorkloadIdentity::token(const PodIdentity& identity, const std::string& scope) {
   const std::string key =
-      fingerprint({kWorkloadProvider, identity.identity_id, identity.tenant_id, identity.authority_host, use.scope});
-  auto token =
-      tokens_.get(key, services_.loop(), key, [this, identity, scope = use.scope] { return fetch(identity, scope); });
-  return confine(services_, std::move(use.hosts), token_signer(std::move(token), std::move(use.prefix)));
+      fingerprint({kWorkloadProvider, identity.identity_id, identity.tenant_id, identity.authority_host, scope});
+  return tokens_.get(key, services_.loop(), key, [this, identity, scope] { return fetch(identity, scope); });
 }
 
 Task<Result<AccessToken>> WorkloadIdentity::fetch(PodIdentity identity, std::string scope) {

@@ -20,6 +20,8 @@ class WorkloadIdentity {
   explicit WorkloadIdentity(Services& services) : services_(services), requests_(services.get<HttpRequests>()) {}
 
   std::shared_ptr<RequestSigner> signer(const PodIdentity& identity, TokenUse use);
+  // For another protocol than HTTP. The caller asks IdentityHosts where it may go.
+  std::shared_ptr<CachedToken> token(const PodIdentity& identity, const std::string& scope);
 
  private:
   Task<Result<AccessToken>> fetch(PodIdentity identity, std::string scope);

@@ -32,7 +32,7 @@ Task<Result<Offsets>> scan_for_commits(Client& client, const std::string& group,
 
 GroupReader::GroupReader(Loop& loop, std::shared_ptr<Cluster> cluster, GroupQuery query)
     : loop_(loop), cluster_(std::move(cluster)), query_(std::move(query)) {
-  if (!query_.topic.empty()) topics_ = {query_.topic};
+  topics_.insert(query_.topics.begin(), query_.topics.end());
 }
 
 Task<Result<std::vector<Position>>> GroupReader::read() {
@@ -48,7 +48,7 @@ Task<Result<std::vector<Position>>> GroupReader::read() {
 Task<Result<>> GroupReader::update() {
   const auto client = cluster_->client(query_.group);
   CO_TRY(auto leaders, co_await client->leaders(kMetadataAge));
-  if (query_.topic.empty() && loop_.now() - discovered_at_ > kMetadataAge) {
+  if (query_.topics.empty() && loop_.now() - discovered_at_ > kMetadataAge) {
     CO_TRY_VOID(co_await discover_topics(*client, *leaders));
   }
   auto partitions = select(*leaders);

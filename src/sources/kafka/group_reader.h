@@ -7,7 +7,7 @@ namespace spate::kafka {
 
 struct GroupQuery {
   std::string group;
-  std::string topic;  // Empty for every topic in which the group has committed.
+  std::vector<std::string> topics;  // Empty for every topic in which the group has committed.
   PartitionFilter filter;
   bool needs_log_start = false;  // Of partitions without a commit.
 };

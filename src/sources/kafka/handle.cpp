@@ -2,7 +2,6 @@
 
 #include <librdkafka/rdkafka.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 
 #include "base/text.h"
 #include "sources/loaded_library.h"
+#include "sources/pem_files.h"
 
 namespace spate::kafka {
 namespace {
@@ -72,27 +72,6 @@ Owned<rd_kafka_topic_partition_list_t> list_of(std::span<const Partition> partit
   }
   return list;
 }
-
-// From text the library takes only a chain's first certificate, so a chain goes by way of a file in memory.
-class ChainFile {
- public:
-  explicit ChainFile(TextMap& properties) {
-    const auto pem = properties.find("ssl.certificate.pem");
-    if (pem == properties.end()) return;
-    fd_ = memfd_create("certificate", MFD_CLOEXEC);
-    if (write(fd_, pem->second.data(), pem->second.size()) != std::ssize(pem->second)) return;
-    properties.erase(pem);
-    properties["ssl.certificate.location"] = fmt::format("/proc/self/fd/{}", fd_);
-  }
-  ChainFile(const ChainFile&) = delete;
-  ChainFile& operator=(const ChainFile&) = delete;
-  ~ChainFile() {
-    if (fd_ >= 0) close(fd_);
-  }
-
- private:
-  int fd_ = -1;
-};
 
 // An error that connecting never gives by itself.
 constexpr int kNotAdmitted = EKEYREJECTED;
@@ -202,7 +181,11 @@ Result<> Handle::open(const ClusterSettings& cluster, const NetworkSettings& net
   TextMap properties = library_properties(cluster, network);
   // Without a group of its own, librdkafka 2.0 crashes when a broker answers that it is no longer a coordinator.
   properties["group.id"] = any_group;
-  const ChainFile chain(properties);
+  // From text the library takes only a chain's first certificate.
+  std::optional<MemoryFile> chain;
+  if (const auto pem = properties.extract("ssl.certificate.pem")) {
+    properties["ssl.certificate.location"] = chain.emplace(pem.mapped()).path();
+  }
   ErrorText error{};
   Owned<rd_kafka_conf_t> conf(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   rd_kafka_conf_set_log_cb(conf.get(), nullptr);

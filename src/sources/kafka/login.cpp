@@ -17,26 +17,37 @@ std::string mechanism_of(std::string_view sasl) {
   if (sasl == "plaintext") return "PLAIN";
   if (sasl == "scram_sha256") return "SCRAM-SHA-256";
   if (sasl == "scram_sha512") return "SCRAM-SHA-512";
-  return sasl == "oauthbearer" ? "OAUTHBEARER" : "";
+  return sasl == "oauthbearer" || sasl == "aws_msk_iam" ? "OAUTHBEARER" : "";
 }
 
 }  // namespace
 
 void Login::declare(Params& params) {
   params.add(brokers_, "bootstrapServers", "Brokers to ask first, each as host:port.").from("me").required();
-  params.add(version_, "version", "The brokers' Kafka version. Any will do, as spate asks each broker what it speaks.");
   params.add(tls_switch_, "tls", "Whether to use TLS.").from("ma").one_of({"enable", "disable"}).or_default("disable");
-  tls_.declare(params);
+  tls_.declare_certificates(params);
   declare_sasl(params);
+  aws_.declare(params);
+  if (dialect_ == Dialect::apache_kafka) return;
+  declare_oauth(params);
+  tls_.declare_unsafe_ssl(params);
+  params.add(version_, "version", "The brokers' Kafka version. Any will do, as spate asks each broker what it speaks.");
+  for (const auto* name : {"keytab", "realm", "kerberosConfig", "kerberosServiceName", "kerberosDisableFAST"}) {
+    params.refuse(name, kInsteadOfKerberos).from("a");
+  }
 }
 
 void Login::declare_sasl(Params& params) {
+  const char* by_token = dialect_ == Dialect::kafka ? "oauthbearer" : "aws_msk_iam";
   params.add(sasl_, "sasl", "SASL mechanism; `plaintext` is PLAIN, and `gssapi` is refused.")
       .from("ma")
-      .one_of({"none", "plaintext", "scram_sha256", "scram_sha512", "oauthbearer", "gssapi"})
+      .one_of({"none", "plaintext", "scram_sha256", "scram_sha512", by_token, "gssapi"})
       .or_default("none");
   params.add(username_, "username", "SASL user, or the OAuth2 client.").from("a");
   params.add(password_, "password", "SASL password, or the OAuth2 client's secret.").from("a");
+}
+
+void Login::declare_oauth(Params& params) {
   params.add(token_provider_, "saslTokenProvider", "Where `oauthbearer` gets its token.")
       .from("ma")
       .one_of({"bearer", "aws_msk_iam"})
@@ -44,10 +55,6 @@ void Login::declare_sasl(Params& params) {
   params.add(token_url_, "oauthTokenEndpointUri", "OAuth2 token endpoint.").from("a");
   params.add(scopes_, "scopes", "OAuth2 scopes.").from("a");
   params.add(extensions_, "oauthExtensions", "SASL extensions to send with the token.").from("a");
-  aws_.declare(params);
-  for (const auto* name : {"keytab", "realm", "kerberosConfig", "kerberosServiceName", "kerberosDisableFAST"}) {
-    params.refuse(name, kInsteadOfKerberos).from("a");
-  }
 }
 
 void Login::check(Params& params) {

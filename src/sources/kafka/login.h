@@ -6,9 +6,14 @@
 
 namespace spate::kafka {
 
+// KEDA has two trigger types for Kafka, whose parameters differ a little.
+enum class Dialect { kafka, apache_kafka };
+
 // The parameters that say how to reach a cluster and log in.
 class Login {
  public:
+  explicit Login(Dialect dialect = Dialect::kafka) : dialect_(dialect) {}
+
   void declare(Params& params);
   void check(Params& params);
 
@@ -17,11 +22,13 @@ class Login {
 
  private:
   void declare_sasl(Params& params);
+  void declare_oauth(Params& params);
   void check_brokers(Params& params);
   void check_sasl(Params& params);
   bool uses_tls() const { return tls_switch_ == "enable"; }
-  bool uses_msk() const { return sasl_ == "oauthbearer" && token_provider_ == "aws_msk_iam"; }
+  bool uses_msk() const { return (sasl_ == "oauthbearer" ? token_provider_ : sasl_) == "aws_msk_iam"; }
 
+  Dialect dialect_;
   std::vector<std::string> brokers_;
   std::string version_;
   std::string tls_switch_;

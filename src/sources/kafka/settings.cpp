@@ -1,38 +1,22 @@
 #include "sources/kafka/settings.h"
 
-#include <glob.h>
 #include <openssl/ssl.h>
 #include <unistd.h>
 
-#include <span>
-
 #include "base/encoding.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "sources/http/token.h"
+#include "sources/pem_files.h"
 
 namespace spate::kafka {
 namespace {
 
-std::string certificates_in(const std::string& folder) {
-  std::string pem;
-  glob_t found{};
-  glob((folder + "/*").c_str(), 0, nullptr, &found);
-  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-    if (const auto text = read_file(path); text && text->contains("BEGIN CERTIFICATE")) pem += *text + "\n";
-  }
-  globfree(&found);
-  return pem;
-}
-
 void add_roots(TextMap& properties, const TlsSettings& tls, const NetworkSettings& network) {
-  std::string roots = tls.ca.empty() ? "" : tls.ca + "\n";
-  for (const auto& folder : network.ca_folders) roots += certificates_in(folder);
+  const std::string roots = (tls.ca.empty() ? "" : tls.ca + "\n") + added_roots(network);
   if (roots.empty()) return;
   properties["ssl.ca.pem"] = roots;
   // Given any roots, the library no longer loads the system's by itself.
-  std::string bundle = environment_variable(X509_get_default_cert_file_env());
-  if (bundle.empty()) bundle = X509_get_default_cert_file();
+  const std::string bundle = system_roots_file();
   if (access(bundle.c_str(), R_OK) == 0) properties["ssl.ca.location"] = bundle;
 }
 

@@ -12,9 +12,13 @@ constexpr Duration kLongestStuckPeriod = 15s;
 
 class Kafka final : public Source {
  public:
+  explicit Kafka(kafka::Dialect dialect) : dialect_(dialect), login_(dialect) {}
+
   void declare(Params& params) override {
     params.add(query_.group, "consumerGroup", "Group whose lag is measured.").from("me").required();
-    params.add(query_.topic, "topic", "Topic to measure. Unset means all in which the group has committed.").from("me");
+    const std::string_view what = dialect_ == kafka::Dialect::kafka ? "Topic" : "Topics, with commas between,";
+    params.add(topic_, "topic", fmt::format("{} to measure. Unset means all in which the group has committed.", what))
+        .from("me");
     params.add(limitation_, "partitionLimitation", "The topic's partitions to count, as in `1,2,10-20`.");
     params.add(rules_.threshold, "lagThreshold", "Messages of lag per replica.").above(0).or_default("10");
     params.add(activation_, "activationLagThreshold", "Active above this many messages of lag.")
@@ -32,6 +36,12 @@ class Kafka final : public Source {
 
   void check(Params& params) override {
     login_.check(params);
+    if (dialect_ == kafka::Dialect::apache_kafka) {
+      query_.topics = split(topic_, ',');
+      topic_ = join(query_.topics, ",");
+    } else if (!topic_.empty()) {
+      query_.topics = {topic_};
+    }
     if (query_.group.contains('\0') || query_.group.size() > INT16_MAX) {
       params.error("consumerGroup", "is too long, or holds a NUL character", "write the consumers' group.id");
     }
@@ -56,14 +66,14 @@ class Kafka final : public Source {
     std::set<kafka::Partition> excluded;
     if (exclude_stuck_) excluded = stuck_.observe(positions, loop_->now(), stuck_period_);
     const auto lag = kafka::total_lag(rules_, positions, excluded);
-    const std::string name = "kafka-" + (query_.topic.empty() ? query_.group + "-topics" : query_.topic);
+    const std::string name = "kafka-" + (topic_.empty() ? query_.group + "-topics" : topic_);
     co_return Reading{.metrics = {{metric_name(name), lag.for_sizing, static_cast<double>(rules_.threshold)}},
                       .active = lag.for_activity > static_cast<double>(activation_)};
   }
 
   std::string describe() const override {
     return fmt::format("{} group {}{}", printable(join(login_.brokers(), ",")), quote(query_.group),
-                       query_.topic.empty() ? "" : " topic " + quote(query_.topic));
+                       topic_.empty() ? "" : " topic " + quote(topic_));
   }
 
   // Each request has its own deadline, and waiting for the cluster's budget is not a failure.
@@ -98,14 +108,18 @@ class Kafka final : public Source {
     const std::pair limit(rules_.limit_to_lagging, "limitToPartitionsWithLag");
     const std::pair even(rules_.even_distribution, "ensureEvenDistributionOfPartitions");
     for (const auto& [is_on, name] : {limit, even}) {
-      if (is_on && params.missing("topic")) params.error(name, "needs a topic", "set topic, or remove it");
+      const bool needs_topic = dialect_ == kafka::Dialect::kafka || name == limit.second;
+      if (is_on && needs_topic && params.missing("topic"))
+        params.error(name, "needs a topic", "set topic, or remove it");
     }
     for (const auto& [is_on, name] : {std::pair(rules_.allow_idle_consumers, "allowIdleConsumers"), even}) {
       if (is_on && limit.first) params.error(name, "contradicts limitToPartitionsWithLag", "keep one of the two");
     }
   }
 
+  kafka::Dialect dialect_;
   kafka::Login login_;
+  std::string topic_;
   kafka::GroupQuery query_;
   kafka::LagRules rules_;
   std::string limitation_;
@@ -142,7 +156,16 @@ void kafka(SourceCatalog& catalog) {
       .interval = 1s,
       .tested_on = "librdkafka's mock cluster, with a real client committing offsets. The mock has no TLS or SASL, so "
                    "a stand-in before it plays those, and the settings handed to librdkafka are checked",
-      .make = [] { return std::make_unique<Kafka>(); },
+      .make = [] { return std::make_unique<Kafka>(kafka::Dialect::kafka); },
+  });
+  catalog.push_back({
+      .name = "apache-kafka",
+      .summary = "The `kafka` trigger, with the same clients and differences from KEDA. Here `topic` is a list, "
+                 "`aws_msk_iam` is a value of `sasl`, and there is no OAuth2 or `unsafeSsl`. Unlike in KEDA, a group "
+                 "with no `topic` is measured where it has committed, not where its members subscribe.",
+      .interval = 1s,
+      .tested_on = "librdkafka's mock cluster, as `kafka`",
+      .make = [] { return std::make_unique<Kafka>(kafka::Dialect::apache_kafka); },
   });
 }
 

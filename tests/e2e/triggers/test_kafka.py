@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from support.cases import expect
 from support.kafka_front import API_VERSIONS, FIND_COORDINATOR, LIST_OFFSETS, METADATA, OFFSET_FETCH, KafkaFront
 from support.manifests import QUICK_DOWN
 from support.relay import Relay
@@ -169,3 +170,14 @@ def test_a_silently_dead_connection_is_replaced(scene, kafka):
         relay.silence()
         kafka.put(20)
         scene.reaches(5)
+
+
+def test_apache_kafka_sums_a_list_of_topics(scene, kafka):
+    kafka.create_topic("other")
+    kafka.put(30)
+    kafka.put(20, "other")
+
+    def trigger(topics):
+        return kafka.trigger(topics, allowIdleConsumers="true") | {"type": "apache-kafka"}
+
+    expect(scene, {"both": (trigger("jobs, other"), 5), "typo": (trigger("jobs,otter"), '"otter" does not exist')})

@@ -7,7 +7,7 @@ from support.spate import LOADED_LIBRARIES, ROOT
 
 def test_the_list_for_packaging_is_what_the_code_loads():
     code = "".join(file.read_text() for file in (ROOT / "src").rglob("*.cpp"))
-    assert dict(re.findall(r'LoadedLibrary \w+\("(.+)", "(.+)"\)', code)).items() <= LOADED_LIBRARIES.items()
+    assert dict(re.findall(r'LoadedLibrary \w+\("(.+)", "(.+)"\)', code)) == LOADED_LIBRARIES
 
 
 def test_an_absent_library_fails_only_its_own_triggers_and_names_the_package(bare_scene, kafka):

@@ -1,0 +1,120 @@
+#include "sources/db/database.h"
+
+#include "base/encoding.h"
+#include "base/log.h"
+#include "sources/http/budget.h"
+
+namespace spate::db {
+namespace {
+
+constexpr Duration kIdleLife = 70s;
+// Those who queued behind a failed attempt to connect share its error, rather than each wait for their own.
+constexpr Duration kRefusalLife = 500ms;
+
+Task<Result<>> connect_and_stop(Dial dial, Threads& threads, std::string trace) {
+  CO_TRY(const auto connection, co_await dial(threads));
+  co_return co_await connection->stop(std::move(trace), threads);
+}
+
+Task<> stop_at_server(Dial dial, Threads& threads, std::string trace) {
+  const auto stopped = co_await within(kConnectDeadline, connect_and_stop(std::move(dial), threads, std::move(trace)));
+  if (!stopped) log::debug("cannot end an abandoned query at its server");
+}
+
+}  // namespace
+
+Query::Query(std::shared_ptr<Database> database, std::string text)
+    : database_(std::move(database)), text_(std::move(text)) {}
+
+Task<Result<double>> Query::run() { return runs_.join("", database_->ask(text_, slow_)); }
+
+Databases::Databases(Services& services)
+    : loop_(services.loop()),
+      budget_(services.get<RequestBudget>()),
+      prompt_(services.get<EventLoop>()),
+      troubled_(services.get<EventLoop>()),
+      stopping_(loop_) {}
+
+std::shared_ptr<Query> Databases::query(Server server, const std::string& text) {
+  const std::string key = fingerprint({server.identity, describe(server.deadline)});
+  return queries_.get(fingerprint({key, text}), databases_.get(key, *this, std::move(server)), text);
+}
+
+Database::Database(Databases& shared, Server server)
+    : shared_(shared), server_(std::move(server)), sweeper_(shared.loop_, [this] { close_unused(); }) {}
+
+Task<Result<double>> Database::ask(const std::string& query, bool& slow) {
+  co_await shared_.budget_.wait_for_turn(server_.identity);
+  co_return co_await within(kConnectDeadline + 2 * server_.deadline, ask_in_lane(query, slow));
+}
+
+Task<Result<double>> Database::ask_in_lane(const std::string& query, bool& slow) {
+  for (;;) {
+    if (auto outcome = co_await attempt(query, slow)) co_return std::move(*outcome);
+  }
+}
+
+// Gives nothing if the query is to be sent again.
+Task<std::optional<Result<double>>> Database::attempt(const std::string& query, bool& slow) {
+  Loop& loop = shared_.loop_;
+  auto counted = slow ? slow_census_ : nullptr;
+  auto permit = co_await (slow ? slow_lane_ : quick_lane_).acquire();
+  const bool had_rested = !idle_.empty();
+  CO_TRY(const Lease connection, co_await lease());
+
+  const Time began = loop.now();
+  std::optional<Result<double>> value;
+  Signal ended;
+  auto asking = within(server_.deadline, connection->ask(query, slow ? shared_.troubled_ : shared_.prompt_));
+  const Running running(loop, detail::store(std::move(asking), value), [&ended] { ended.notify_all(); });
+  if (!slow && !co_await ended.wait(began + kSlow) && !value) {
+    slow = true;
+    // It changes lanes, or else makes way and queues.
+    if (slow_census_.use_count() > kLaneWidth) co_return std::nullopt;
+    counted = slow_census_;
+    permit = co_await slow_lane_.acquire();
+  }
+  while (!value) co_await ended.wait();
+  slow = loop.now() - began >= kSlow;
+
+  if (connection->state() == Connection::State::lost) {
+    // The server may have closed them all while they rested.
+    idle_.clear();
+    if (had_rested && !slow) co_return std::nullopt;
+  }
+  co_return value;
+}
+
+Task<Result<Database::Lease>> Database::lease() {
+  const auto permit = idle_.empty() ? co_await opening_.acquire() : nullptr;
+  if (!idle_.empty()) {
+    Lease rested(idle_.back().connection.release(), {this});
+    idle_.pop_back();
+    co_return rested;
+  }
+  if (refusal_ && shared_.loop_.now() - refused_at_ < kRefusalLife) co_return fail(*refusal_);
+  auto opened = co_await within(kConnectDeadline, server_.dial(refusal_ ? shared_.troubled_ : shared_.prompt_));
+  if (!opened) {
+    refusal_ = opened.error();
+    refused_at_ = shared_.loop_.now();
+    co_return fail(*refusal_);
+  }
+  refusal_.reset();
+  co_return Lease(opened->release(), {this});
+}
+
+void Database::take_back(std::unique_ptr<Connection> connection) {
+  if (connection->state() == Connection::State::ready) {
+    idle_.push_back({std::move(connection), shared_.loop_.now()});
+    sweeper_.no_later_than(idle_.front().since + kIdleLife);
+  } else if (connection->state() == Connection::State::busy && !connection->trace().empty()) {
+    shared_.stopping_.spawn(stop_at_server(server_.dial, shared_.troubled_, connection->trace()));
+  }
+}
+
+void Database::close_unused() {
+  std::erase_if(idle_, [this](const Idle& idle) { return idle.since + kIdleLife <= shared_.loop_.now(); });
+  if (!idle_.empty()) sweeper_.at(idle_.front().since + kIdleLife);
+}
+
+}  // namespace spate::db

@@ -1,0 +1,279 @@
+#include "sources/db/postgres.h"
+
+#include <postgresql/libpq-fe.h>
+#include <sys/random.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "net/network.h"
+#include "sources/db/sql.h"
+#include "sources/db/threads.h"
+#include "sources/http/token.h"
+#include "sources/loaded_library.h"
+#include "sources/pem_files.h"
+
+namespace spate::db {
+namespace {
+
+LoadedLibrary library("libpq.so.5", "libpq5");
+SPATE_LOADED(library, PQclear);
+SPATE_LOADED(library, PQconnectPoll);
+SPATE_LOADED(library, PQconnectStartParams);
+SPATE_LOADED(library, PQconninfoFree);
+SPATE_LOADED(library, PQconninfoParse);
+SPATE_LOADED(library, PQconsumeInput);
+SPATE_LOADED(library, PQerrorMessage);
+SPATE_LOADED(library, PQfinish);
+SPATE_LOADED(library, PQflush);
+SPATE_LOADED(library, PQgetisnull);
+SPATE_LOADED(library, PQgetResult);
+SPATE_LOADED(library, PQgetvalue);
+SPATE_LOADED(library, PQisBusy);
+SPATE_LOADED(library, PQnfields);
+SPATE_LOADED(library, PQntuples);
+SPATE_LOADED(library, PQresultErrorField);
+SPATE_LOADED(library, PQresultStatus);
+SPATE_LOADED(library, PQsendQueryParams);
+SPATE_LOADED(library, PQsetnonblocking);
+SPATE_LOADED(library, PQsetNoticeProcessor);
+SPATE_LOADED(library, PQsocket);
+SPATE_LOADED(library, PQstatus);
+
+// Left unset, each of libpq's files would be one in spate's home.
+constexpr const char* kNoFile = "/dev/null/none";
+// libpq 15 cannot be told to refuse Kerberos, but it can be told to ask for a ticket that does not exist.
+constexpr const char* kNoKerberosService = "spate-refuses-kerberos";
+// An address that swallows packets must leave time for the others.
+constexpr Duration kTimeForEachAddress = 3s;
+
+using Keywords = std::map<std::string, std::string>;
+using Reply = std::unique_ptr<PGresult, void (*)(PGresult*)>;
+
+// libpq's own default for each keyword that it would take from spate's environment. Only a string can set one to ''.
+std::string overrides_of_environment() {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> all(PQconninfoParse("", nullptr),
+                                                                           PQconninfoFree);
+  std::string overrides = "dbname=''";
+  for (const auto* option = all.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->envvar == nullptr || std::getenv(option->envvar) == nullptr) continue;
+    overrides += fmt::format(" {}='{}'", option->keyword, option->compiled != nullptr ? option->compiled : "");
+  }
+  return overrides;
+}
+
+// A comment to put before a connection's queries, by which another connection can find them. A process id will not do:
+// behind a proxy or a load balancer, it could be that of someone else's session.
+std::string unique_tag() {
+  std::string bytes(8, '\0');
+  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) std::terminate();
+  return fmt::format("/* spate {} */ ", to_hex(bytes));
+}
+
+struct PemFiles {
+  MemoryFile roots, certificate, key;
+};
+
+// Shared with the thread that takes a step of the login.
+struct Handle {
+  ~Handle() { PQfinish(connection); }
+
+  PGconn* connection = nullptr;
+  std::shared_ptr<const PemFiles> files;
+};
+
+Error error_of(const PGconn* connection) {
+  std::string_view message = PQerrorMessage(connection);
+  // "connection to server at … failed: ", of which the trigger's description has told.
+  if (const size_t preamble = message.find(" failed: "); message.starts_with("connection to server")) {
+    if (preamble != std::string_view::npos) message.remove_prefix(preamble + std::size(" failed:"));
+  }
+  if (message.starts_with("FATAL:")) message.remove_prefix(std::size("FATAL:") - 1);
+  if (message.contains("GSSAPI")) return {"the server asks for Kerberos, which is not supported"};
+  return in_one_line(message);
+}
+
+class Postgres final : public Connection {
+ public:
+  Postgres(EventLoop& loop, std::shared_ptr<Handle> handle)
+      : handle_(std::move(handle)), connection_(handle_->connection), socket_(loop, PQsocket(connection_)) {}
+
+  Task<Result<double>> ask(std::string query, Threads& /*threads*/) override {
+    state_ = State::busy;
+    socket_.begin_reply();
+    query.insert(0, tag_);
+    if (PQsendQueryParams(connection_, query.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 0) co_return lose();
+    for (int unsent = 0; (unsent = PQflush(connection_)) != 0; co_await socket_.ready(/*to_write=*/true)) {
+      if (unsent < 0) co_return lose();
+    }
+    CO_TRY(const Reply reply, co_await next_reply());
+    const auto status = PQresultStatus(reply.get());
+    const char* complaint = PQresultErrorField(reply.get(), PG_DIAG_MESSAGE_PRIMARY);
+    if (status == PGRES_FATAL_ERROR && complaint == nullptr) co_return lose();
+    if (status != PGRES_TUPLES_OK && status != PGRES_FATAL_ERROR) {
+      state_ = State::spent;
+      co_return fail("the query is not one that returns rows");
+    }
+    if (const auto end = co_await next_reply(); end) state_ = *end ? State::spent : State::ready;
+    if (complaint != nullptr) co_return fail(in_one_line(complaint));
+    co_return number_in(first_row(reply.get()));
+  }
+
+  std::string trace() const override { return tag_; }
+
+  Task<Result<>> stop(std::string trace, Threads& threads) override {
+    constexpr auto kCancel =
+        "SELECT count(pg_cancel_backend(pid)) FROM pg_stat_activity WHERE state = 'active' AND query LIKE '{}%'";
+    CO_TRY_VOID(co_await ask(fmt::format(kCancel, trace), threads));
+    co_return {};
+  }
+
+ private:
+  // Null after the last.
+  Task<Result<Reply>> next_reply() {
+    while (PQisBusy(connection_) != 0) {
+      co_await socket_.ready(/*to_write=*/false);
+      if (PQconsumeInput(connection_) == 0) co_return lose();
+      CO_TRY_VOID(socket_.check_reply_size());
+    }
+    co_return Reply(PQgetResult(connection_), PQclear);
+  }
+
+  static FirstRow first_row(const PGresult* reply) {
+    FirstRow row{.columns = static_cast<size_t>(PQnfields(reply)), .exists = PQntuples(reply) > 0};
+    if (row.columns > 0 && row.exists && PQgetisnull(reply, 0, 0) == 0) row.value = PQgetvalue(reply, 0, 0);
+    return row;
+  }
+
+  std::unexpected<Error> lose() {
+    state_ = State::lost;
+    return fail(error_of(connection_));
+  }
+
+  std::shared_ptr<Handle> handle_;
+  PGconn* connection_;
+  LibrarySocket socket_;
+  std::string tag_ = unique_tag();
+};
+
+PGconn* start_connecting(const Keywords& keywords) {
+  const std::string overrides = overrides_of_environment();
+  // Only the first `dbname` is read as a connection string.
+  std::vector<const char*> names{"dbname"}, values{overrides.c_str()};
+  for (const auto& [name, value] : keywords) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+  return PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/1);
+}
+
+// The loop does the waiting. The steps between run on a thread, as the server chooses how much work SCRAM is.
+Task<Opened> log_in(EventLoop& loop, Threads& threads, Keywords keywords, std::shared_ptr<const PemFiles> files) {
+  const auto handle = std::make_shared<Handle>(start_connecting(keywords), std::move(files));
+  PGconn* connection = handle->connection;
+  if (PQstatus(connection) == CONNECTION_BAD) co_return fail(error_of(connection));
+  PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
+  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK;) {
+    if (step == PGRES_POLLING_FAILED) co_return fail(error_of(connection));
+    {
+      // A step may replace the socket.
+      LibrarySocket socket(loop, PQsocket(connection));
+      co_await socket.ready(step == PGRES_POLLING_WRITING);
+      CO_TRY_VOID(socket.check_reply_size());
+    }
+    step = co_await threads.run<PostgresPollingStatusType>([handle] { return PQconnectPoll(handle->connection); });
+  }
+  handle->files = nullptr;
+  PQsetnonblocking(connection, 1);
+  co_return std::make_unique<Postgres>(loop, handle);
+}
+
+bool verifies(const PostgresSettings& settings) {
+  return settings.sslmode.starts_with("verify") || !settings.tls.ca.empty();
+}
+
+Keywords keywords_for(const PostgresSettings& settings, const PemFiles& files, const NetworkSettings& network) {
+  static constexpr std::array kTlsVersions{"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"};
+  const bool has_certificate = !settings.tls.certificate.empty();
+  Keywords keywords = settings.keywords;
+  keywords.insert({{"user", settings.user},
+                   {"password", settings.password.reveal()},
+                   {"dbname", settings.database.empty() ? settings.user : settings.database},
+                   {"application_name", "spate"},
+                   {"client_encoding", "UTF8"},
+                   {"keepalives_idle", "30"},
+                   {"sslmode", settings.sslmode},
+                   {"ssl_min_protocol_version", kTlsVersions.at(static_cast<size_t>(network.min_tls_version))},
+                   {"sslrootcert", verifies(settings) ? files.roots.path() : kNoFile},
+                   {"sslcert", has_certificate ? files.certificate.path() : kNoFile},
+                   {"sslkey", has_certificate ? files.key.path() : kNoFile},
+                   {"sslpassword", "none"},  // Or OpenSSL would ask at the terminal.
+                   {"sslcrl", kNoFile},
+                   {"passfile", kNoFile},
+                   {"gssencmode", "disable"},
+                   {"krbsrvname", kNoKerberosService}});
+  return keywords;
+}
+
+// libpq would look names up on the loop, and wait for ever on the first address, so it is given one at a time.
+Task<Opened> try_hosts(Network& network, Threads& threads, const std::vector<Address>& hosts, Keywords keywords,
+                       std::shared_ptr<const PemFiles> files) {
+  Opened opened;
+  for (const auto& address : hosts) {
+    const auto ips = co_await network.resolve(address.host);
+    if (!ips) {
+      opened = fail(ips.error());
+      continue;
+    }
+    for (const auto& ip : *ips) {
+      keywords["host"] = address.host;
+      keywords["hostaddr"] = ip;
+      keywords["port"] = std::to_string(address.port);
+      auto attempt = log_in(network.loop(), threads, keywords, files);
+      if (&address != &hosts.back() || &ip != &ips->back()) attempt = within(kTimeForEachAddress, std::move(attempt));
+      opened = co_await std::move(attempt);
+      if (opened) co_return opened;
+    }
+  }
+  co_return opened;
+}
+
+Task<Opened> connect(Network& network, Threads& threads, PostgresSettings settings) {
+  if (settings.token) {
+    CO_TRY(const AccessToken token, co_await settings.token->get());
+    settings.password = token.value;
+  }
+  const std::shared_ptr<const PemFiles> files(
+      new PemFiles{MemoryFile(verifies(settings) ? own_or_default_roots(settings.tls, network.settings()) : ""),
+                   MemoryFile(settings.tls.certificate), MemoryFile(settings.tls.key.reveal())});
+  Keywords keywords = keywords_for(settings, *files, network.settings());
+  if (auto& wanted = keywords["target_session_attrs"]; wanted == "prefer-standby") {
+    wanted = "standby";
+    if (auto standby = co_await try_hosts(network, threads, settings.hosts, keywords, files)) co_return standby;
+    wanted = "any";
+  }
+  auto opened = co_await try_hosts(network, threads, settings.hosts, keywords, files);
+  if (opened) co_return opened;
+  // The numbers in these paths change, and a server could quote a token back.
+  std::string cause = replace_all(opened.error().message, files->roots.path(), "ca");
+  cause = replace_all(replace_all(cause, files->certificate.path(), "cert"), files->key.path(), "key");
+  if (settings.token && cause.contains(settings.password.reveal().substr(0, 24))) cause = "the token is refused";
+  co_return fail("{}", cause);
+}
+
+}  // namespace
+
+Result<Dial> postgres_dial(Network& network, PostgresSettings settings) {
+  for (const char* variable : {"PGSERVICE", "PGTZ", "PGDATESTYLE", "PGGEQO"}) {
+    if (std::getenv(variable) == nullptr) continue;
+    return fail("{} is set in spate's own environment, and libpq cannot be kept from using it: unset it", variable);
+  }
+  TRY_VOID(library.load());
+  return [&network, settings = std::move(settings)](Threads& threads) { return connect(network, threads, settings); };
+}
+
+}  // namespace spate::db

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <set>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "sources/db/postgres.h"
+#include "sources/db/uri.h"
+#include "sources/http/token.h"
+#include "sources/identity_hosts.h"
+
+namespace spate::db {
+namespace {
+
+using Names = std::set<std::string_view>;
+
+// Takes a value from the front. It is quoted, or ends at white space; a backslash escapes in both.
+Result<std::string> take_value(std::string_view& text) {
+  const bool quoted = text.starts_with('\'');
+  std::string value;
+  for (size_t i = quoted ? 1 : 0; i < text.size(); ++i) {
+    if (quoted ? text[i] == '\'' : std::isspace(static_cast<unsigned char>(text[i])) != 0) {
+      text.remove_prefix(i + 1);
+      return value;
+    }
+    if (text[i] == '\\' && i + 1 < text.size()) ++i;
+    value += text[i];
+  }
+  if (quoted) return fail("has a quote that is not closed");
+  text = {};
+  return value;
+}
+
+Result<Options> keywords_of_pairs(std::string_view text) {
+  Options keywords;
+  while (!(text = trim(text)).empty()) {
+    const size_t equals = text.find('=');
+    const auto name = trim(text.substr(0, equals));
+    if (equals == std::string_view::npos || !is_dns_name(name)) {
+      return fail("is neither a postgresql:// URL nor keyword=value pairs");
+    }
+    text = trim(text.substr(equals + 1));
+    TRY(std::string value, take_value(text));
+    keywords.emplace_back(name, std::move(value));
+  }
+  return keywords;
+}
+
+Result<Options> keywords_of_url(std::string_view text) {
+  TRY(Uri uri, parse_uri(text));
+  std::vector<std::string> hosts, ports;
+  for (const auto& [host, port] : uri.hosts) {
+    hosts.push_back(host);
+    ports.push_back(port.empty() ? std::to_string(kPostgresPort) : port);
+  }
+  Options keywords{{"host", join(hosts, ",")},
+                   {"port", join(ports, ",")},
+                   {"user", uri.user},
+                   {"password", uri.password.reveal()},
+                   {"dbname", uri.database}};
+  keywords.insert(keywords.end(), uri.options.begin(), uri.options.end());
+  return keywords;
+}
+
+Result<std::vector<Address>> pair_up(std::string_view host_list, std::string_view port_list) {
+  const auto hosts = split(host_list, ',');
+  const auto ports = split(port_list, ',');
+  if (hosts.empty()) return fail("names no host");
+  if (hosts.size() > kMostHosts) return fail("names more than {} hosts", kMostHosts);
+  std::vector<Address> addresses;
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    const std::string port = ports.empty() ? "" : ports[i < ports.size() ? i : 0];
+    TRY(addresses.emplace_back(), server_address(hosts[i], port, kPostgresPort));
+  }
+  return addresses;
+}
+
+// The server splits `options` at white space, unless it is escaped.
+std::string as_server_option(const std::string& name, const std::string& value) {
+  std::string option = " -c " + name + "=";
+  for (const char c : value) {
+    if (c == '\\' || std::isspace(static_cast<unsigned char>(c)) != 0) option += '\\';
+    option += c;
+  }
+  return option;
+}
+
+Result<> apply_other(PostgresSettings& settings, const std::string& name, const std::string& value) {
+  static const Names kPassed{"application_name", "target_session_attrs", "channel_binding", "sslsni"};
+  static const Names kFiles{"sslrootcert", "sslcert", "sslkey", "sslpassword", "sslcrl", "sslcrldir"};
+  static const Names kSpatesOwn{"passfile", "service", "servicefile", "krbsrvname", "krbspn", "gsslib", "requirepeer"};
+  // These tune a driver or its pool.
+  static const Names kWithoutEffect{"connect_timeout",          "client_encoding",      "default_query_exec_mode",
+                                    "statement_cache_capacity", "statement_cache_mode", "description_cache_capacity",
+                                    "prefer_simple_protocol",   "sslnegotiation"};
+  if (kPassed.contains(name)) {
+    settings.keywords[name] = value;
+  } else if (name == "options") {
+    settings.keywords[name] += " " + value;
+  } else if (name == "sslrootcert" && value == "system") {
+    settings.sslmode = "verify-full";
+  } else if (kFiles.contains(name)) {
+    if (!value.empty()) return fail(refused_option(name, kNamesAFile));
+  } else if (kSpatesOwn.contains(name) || (name == "gssencmode" && value == "require")) {
+    return fail(refused_option(name, "would use spate's own files or identity"));
+  } else if (!is_dns_name(name) || name == "hostaddr" || name == "replication") {
+    return fail(refused_option(name, "is not supported"));
+  } else if (!kWithoutEffect.contains(name) && name != "gssencmode" && !name.starts_with("pool_") &&
+             !name.starts_with("keepalives")) {
+    // As in pgx, it is one of the server's settings, such as search_path.
+    settings.keywords["options"] += as_server_option(name, value);
+  }
+  return {};
+}
+
+}  // namespace
+
+const std::vector<std::string>& postgres_ssl_modes() {
+  static const std::vector<std::string> kModes{"disable", "allow", "prefer", "require", "verify-ca", "verify-full"};
+  return kModes;
+}
+
+std::string PostgresSettings::fingerprint() const {
+  std::string rest;
+  for (const auto& host : hosts) rest += host.text() + ",";
+  for (const auto& [name, value] : keywords) rest += spate::fingerprint({name, value});
+  return spate::fingerprint({"postgresql", user, password.reveal(), database, sslmode, rest, tls.fingerprint(),
+                             token ? token->identity() : ""});
+}
+
+Result<PostgresSettings> parse_postgres_connection(std::string_view text) {
+  constexpr size_t kLongest = 64 << 10;
+  text = trim(text);
+  if (text.size() > kLongest) return fail("is longer than {} KiB", kLongest >> 10);
+  if (text.contains('\0')) return fail("holds a NUL character");
+  const bool is_url = text.starts_with("postgres://") || text.starts_with("postgresql://");
+  TRY(const Options given, is_url ? keywords_of_url(text) : keywords_of_pairs(text));
+  std::map<std::string, std::string> keywords;
+  for (const auto& [name, value] : given) keywords[name == "database" ? "dbname" : name] = value;
+  const auto take = [&keywords](const std::string& name) {
+    const auto entry = keywords.extract(name);
+    return entry ? entry.mapped() : "";
+  };
+
+  PostgresSettings settings{.user = take("user"), .password = Secret(take("password")), .database = take("dbname")};
+  if (const auto mode = take("sslmode"); !mode.empty()) settings.sslmode = mode;
+  if (std::ranges::count(postgres_ssl_modes(), settings.sslmode) == 0) {
+    return fail("has an sslmode other than {}", join(postgres_ssl_modes(), ", "));
+  }
+  const std::string hosts = take("host");
+  const std::string ports = take("port");
+  for (const auto& [name, value] : keywords) TRY_VOID(apply_other(settings, name, value));
+  TRY(settings.hosts, pair_up(hosts, ports));
+  if (settings.user.empty()) return fail("names no user");
+  return settings;
+}
+
+}  // namespace spate::db

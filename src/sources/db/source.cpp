@@ -1,0 +1,61 @@
+#include "sources/db/source.h"
+
+#include "base/text.h"
+#include "net/network.h"
+#include "sources/db/database.h"
+#include "sources/db/uri.h"
+#include "sources/http/requests.h"
+
+namespace spate::db {
+
+void QuerySource::attach(Services& services, std::string identity, Dial dial, const std::string& query,
+                         std::optional<Duration> deadline) {
+  const Duration usual = query_deadline(services.get<Network>().settings());
+  query_ = services.get<Databases>().query({std::move(identity), std::move(dial), deadline.value_or(usual)}, query);
+}
+
+Task<Result<Reading>> QuerySource::read() {
+  constexpr size_t kShortestWorthHiding = 4;
+  const auto value = co_await query_->run();
+  if (value) co_return simple_reading(metric_name(metric()), *value, target_, activation_);
+  const std::string hidden = password().reveal();
+  if (hidden.size() < kShortestWorthHiding) co_return fail(value.error());
+  co_return fail("{}", replace_all(value.error().message, printable(hidden, std::string::npos), "***"));
+}
+
+Duration QuerySource::patience() const { return kHttpPatience; }
+
+void require_unless(Params& params, std::string_view whole, std::initializer_list<std::string_view> parts) {
+  if (!params.missing(whole)) return;
+  for (const auto name : parts) {
+    if (!params.missing(name)) continue;
+    params.error(name, fmt::format("is required without {}", whole),
+                 fmt::format("set it, or pass {0} from a TriggerAuthentication or with {0}FromEnv", whole));
+  }
+}
+
+void refuse_nul(Params& params, std::initializer_list<std::pair<std::string_view, std::string_view>> texts) {
+  for (const auto& [name, text] : texts) {
+    if (text.contains('\0')) params.error(name, "holds a NUL character", "remove it");
+  }
+}
+
+std::optional<Address> check_host_and_port(Params& params, const std::string& host, const std::string& port,
+                                           uint16_t usual_port) {
+  if (!params.given("host")) return std::nullopt;
+  const auto address = server_address(host, port, usual_port);
+  if (address) return *address;
+  const bool host_is_fine = server_address(host, "", usual_port).has_value();
+  params.error(host_is_fine ? "port" : "host", address.error().message,
+               "give the server's bare name or IP address as host, and its TCP port as port");
+  return std::nullopt;
+}
+
+std::string describe_database(const std::vector<Address>& hosts, std::string_view database) {
+  std::vector<std::string> names;
+  names.reserve(hosts.size());
+  for (const auto& address : hosts) names.push_back(address.port == 0 ? address.host : address.text());
+  return printable(join(names, ",")) + (database.empty() ? "" : " database " + quote(database));
+}
+
+}  // namespace spate::db

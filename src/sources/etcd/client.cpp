@@ -1,0 +1,153 @@
+#include "sources/etcd/client.h"
+
+#include "base/backoff.h"
+#include "base/encoding.h"
+#include "net/network.h"
+#include "sources/etcd/messages.h"
+#include "sources/http/budget.h"
+
+namespace spate::etcd {
+namespace {
+
+constexpr Duration kUsualDeadline = 5s;
+// Checking a password costs the server about a tenth of a second.
+constexpr Duration kWrongPasswordRest = 5s;
+
+// Whether any other member would say the same.
+bool is_verdict(const Error& error) {
+  const std::string& text = error.message;
+  return text.starts_with("PERMISSION_DENIED") || text.starts_with("INVALID_ARGUMENT") ||
+         text.starts_with("UNAUTHENTICATED");
+}
+
+}  // namespace
+
+std::string Access::fingerprint() const {
+  std::string places;
+  for (const auto& member : members) places += fmt::format("{} {},", member.address.text(), member.uses_tls);
+  return spate::fingerprint({"etcd", places, tls.fingerprint(), user, password.reveal()});
+}
+
+Client::Client(Services& services, Access access)
+    : loop_(services.loop()),
+      budget_(services.get<RequestBudget>()),
+      access_(std::move(access)),
+      identity_(access_.fingerprint()),
+      deadline_(std::max(kUsualDeadline, services.get<Network>().settings().default_timeout)) {
+  for (const auto& [address, uses_tls] : access_.members) {
+    channels_.emplace_back(services.get<HttpClient>(), address, uses_tls ? std::optional(access_.tls) : std::nullopt);
+  }
+}
+
+// Not shared with a read under way, which may have been answered before the change that is being asked about.
+Task<Result<std::optional<std::string>>> Client::get(std::string key) {
+  co_await budget_.wait_for_turn(identity_);
+  CO_TRY(const std::string reply, co_await call_any_member("/etcdserverpb.KV/Range", encode_range(key)));
+  co_return decode_range(reply);
+}
+
+Task<Result<GrpcReplies>> Client::watch(std::string key) {
+  co_await budget_.wait_for_turn(identity_);
+  const size_t member = current_;
+  CO_TRY(const Headers headers, co_await metadata(member));
+  co_return co_await within(deadline_, channels_[member].open("/etcdserverpb.Watch/Watch", encode_watch(key), headers));
+}
+
+bool Client::refused(const Error& error) {
+  const std::string& text = error.message;
+  const bool is_stale = text.contains("invalid auth token") || text.contains("revision of auth store is old") ||
+                        text.contains("user name is empty");
+  if (!is_stale || access_.user.empty()) return false;
+  if (token_ && *token_) token_.reset();
+  return true;
+}
+
+// If all fail, the error is that of the first in the list, so that it stays the same.
+Task<Result<std::string>> Client::call_any_member(std::string_view method, std::string message) {
+  Error error;
+  const size_t first = current_;
+  for (size_t step = 0; step < channels_.size(); ++step) {
+    const size_t member = (first + step) % channels_.size();
+    auto reply = co_await call(member, method, message);
+    if (!reply && refused(reply.error())) reply = co_await call(member, method, message);
+    if (reply || is_verdict(reply.error())) co_return reply;
+    if (member == 0) error = reply.error();
+    if (member != current_) continue;
+    current_ = (member + 1) % channels_.size();
+    moved_.notify_all();
+  }
+  co_return fail(error);
+}
+
+Task<Result<std::string>> Client::call(size_t member, std::string_view method, const std::string& message) {
+  CO_TRY(const Headers headers, co_await metadata(member));
+  co_return co_await channels_[member].call(method, message, deadline_, headers);
+}
+
+Task<Result<Headers>> Client::metadata(size_t member) {
+  // A member that is cut off from its cluster must say so, rather than fall silent.
+  Headers headers{{"hasleader", "true"}};
+  if (access_.user.empty()) co_return headers;
+  if (token_ && !*token_ && loop_.now() - logged_in_at_ > kWrongPasswordRest) token_.reset();
+  if (!token_) CO_TRY_VOID(co_await logins_.join(std::to_string(member), log_in(member)));
+  CO_TRY(const Secret token, token_.value_or(Secret()));
+  if (!token.empty()) headers.add("token", token.reveal());
+  co_return headers;
+}
+
+Task<Result<Secret>> Client::log_in(size_t member) {
+  const auto reply = co_await channels_[member].call("/etcdserverpb.Auth/Authenticate",
+                                                     encode_authenticate(access_.user, access_.password), deadline_);
+  Result<Secret> token = reply ? decode_token(*reply) : fail(reply.error());
+  if (!token && token.error().message.contains("authentication is not enabled")) token = Secret();
+  if (token || is_verdict(token.error())) {
+    token_ = token;
+    logged_in_at_ = loop_.now();
+  }
+  co_return token;
+}
+
+KeyWatch::KeyWatch(Loop& loop, std::shared_ptr<Client> client, std::string key, Duration longest_silence)
+    : loop_(loop),
+      client_(std::move(client)),
+      key_(std::move(key)),
+      longest_silence_(longest_silence),
+      watching_(loop, keep_watching()),
+      restart_(loop,
+               [this] {
+                 go_deaf();
+                 watching_ = Running(loop_, keep_watching());
+               }),
+      moves_(client_->on_move([this] {
+        if (hears_) restart_.soon();
+      })) {}
+
+// Reads tell of any trouble, and are frequent while there is no watch.
+Task<> KeyWatch::keep_watching() {
+  constexpr Duration kHealthyLife = 10s;
+  Backoff backoff(1s, 30s);
+  for (;;) {
+    const Time began = loop_.now();
+    if (const auto ended = co_await watch_once(); !ended) client_->refused(ended.error());
+    go_deaf();
+    if (loop_.now() - began > kHealthyLife) backoff.reset();
+    co_await sleep_for(backoff.next());
+  }
+}
+
+Task<Result<>> KeyWatch::watch_once() {
+  CO_TRY(GrpcReplies replies, co_await client_->watch(key_));
+  for (;;) {
+    CO_TRY(const auto message, co_await within(longest_silence_, replies.next()));
+    if (!message) co_return {};
+    CO_TRY(const bool is_news, decode_watch_news(*message));
+    hears_ = true;
+    if (is_news) followers_.notify_all();
+  }
+}
+
+void KeyWatch::go_deaf() {
+  if (std::exchange(hears_, false)) followers_.notify_all();
+}
+
+}  // namespace spate::etcd

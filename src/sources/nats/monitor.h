@@ -1,0 +1,73 @@
+#pragma once
+
+#include "base/json.h"
+#include "sources/http/requests.h"
+
+namespace spate::nats {
+
+struct Account {
+  std::string id;
+  std::string name;  // May be empty.
+};
+
+struct ConsumerName {
+  std::string stream;
+  std::string consumer;
+};
+
+// What one server's /jsz says of one account.
+struct Report {
+  struct Consumer {
+    double lag = 0;
+    std::string leader;
+  };
+
+  static Result<Report> parse(std::string_view body, const Account& account);
+  // The error says whether it is the account, the stream or the consumer that is missing.
+  Result<Consumer> find(const ConsumerName& name) const;
+
+  std::string server_id;
+  bool clustered = false;
+  bool has_account = false;
+  std::map<std::string, std::map<std::string, Consumer>> streams;
+};
+
+// Where a cluster's servers may have their monitoring ports, by the /varz of the one at `endpoint`.
+std::vector<std::string> peer_hosts(JsonView varz, const std::string& endpoint);
+
+// Reads one account's consumers at the monitoring ports of a server or a cluster. Equal requests share one parse.
+class Monitor {
+ public:
+  Monitor(Services& services, Url endpoint, Account account);
+
+  // In a cluster only the consumer's leader knows. `host` remembers where that was found.
+  Task<Result<double>> lag(const ConsumerName& name, std::string& host);
+
+ private:
+  using SharedReport = Result<std::shared_ptr<const Report>>;
+
+  Task<Result<double>> lag_at_leader(const ConsumerName& name, std::string& host);
+  bool is_authority(const Report& report, const Report::Consumer& consumer) const;
+  Task<SharedReport> report(const std::string& host) { return reports_.join(host, fetch_report(host)); }
+  Task<SharedReport> fetch_report(std::string host);
+  Task<bool> discover();
+  Task<Result<Json>> varz(std::string host);
+  HttpCall call(const std::string& host, std::string_view path) const;
+
+  Loop& loop_;
+  HttpRequests& requests_;
+  Url endpoint_;
+  Account account_;
+  std::vector<std::string> hosts_;            // Those that answered, one for each server.
+  std::map<std::string, std::string> names_;  // Of the servers, by id.
+  Time discovered_at_ = kLongAgo;
+  SingleFlight<SharedReport> reports_;
+  SingleFlight<bool> discovery_;
+};
+
+// Get it with `services.get<Monitors>()`.
+struct Monitors : SharedByKey<Monitor> {
+  explicit Monitors(Services& /*services*/) {}
+};
+
+}  // namespace spate::nats

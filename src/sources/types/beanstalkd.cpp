@@ -1,0 +1,131 @@
+#include "base/text.h"
+#include "net/network.h"
+#include "sources/db/source.h"
+#include "spec/yaml.h"
+
+namespace spate {
+namespace {
+
+constexpr uint16_t kUsualPort = 11300;
+constexpr size_t kLargestStats = 16 << 10;
+// Ends a query that also counts delayed jobs. No tube's name has a space.
+constexpr std::string_view kWithDelayed = " delayed";
+
+Result<double> jobs_in(std::string_view stats, bool with_delayed) {
+  const auto document = parse_yaml(stats.substr(std::min(stats.find("current-jobs-"), stats.size())));
+  double jobs = 0;
+  for (const std::string_view state : {"ready", "reserved", "delayed"}) {
+    const auto count = document ? (*document)[fmt::format("current-jobs-{}", state)].number() : std::nullopt;
+    if (!count) return fail("the reply has no count of {} jobs", state);
+    if (state != "delayed" || with_delayed) jobs += *count;
+  }
+  return jobs;
+}
+
+class TubeReader final : public db::Connection {
+ public:
+  explicit TubeReader(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
+
+  Task<Result<double>> ask(std::string query, db::Threads& /*threads*/) override {
+    state_ = State::lost;
+    stream_->send(fmt::format("stats-tube {}\r\n", query.substr(0, query.find(' '))));
+    std::string reply;
+    while (!reply.contains("\r\n") && reply.size() < kLargestStats) CO_TRY_VOID(co_await stream_->receive(reply));
+    // A tube exists only while it has jobs or clients.
+    if (reply == "NOT_FOUND\r\n") {
+      state_ = State::ready;
+      co_return 0;
+    }
+    const std::string status = reply.substr(0, reply.find("\r\n"));
+    const int64_t size = status.starts_with("OK ") ? parse_integer(status.substr(3)).value_or(-1) : -1;
+    if (size < 0 || std::cmp_greater(size, kLargestStats)) {
+      state_ = State::spent;
+      co_return fail("the server answers {}", quote(status.substr(0, 40)));
+    }
+    const size_t whole = status.size() + size + 4;
+    while (reply.size() < whole) CO_TRY_VOID(co_await stream_->receive(reply));
+    state_ = reply.size() == whole ? State::ready : State::spent;
+    co_return jobs_in(std::string_view(reply).substr(status.size() + 2, size), query.ends_with(kWithDelayed));
+  }
+
+ private:
+  std::unique_ptr<Stream> stream_;
+};
+
+Task<db::Opened> connect(Network& network, Address address, Duration deadline) {
+  CO_TRY(auto stream, co_await within(deadline, network.connect(std::move(address))));
+  co_return std::make_unique<TubeReader>(std::move(stream));
+}
+
+bool is_tube_name(std::string_view name) {
+  constexpr size_t kLongest = 200;
+  constexpr std::string_view kAllowed = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-+/;.$_()";
+  return name.size() <= kLongest && !name.starts_with('-') && name.find_first_not_of(kAllowed) == std::string::npos;
+}
+
+class Beanstalkd final : public db::QuerySource {
+ public:
+  void declare(Params& params) override {
+    params.add(server_, "server", "Server, as host:port.").required();
+    params.add(tube_, "tube", "Tube to measure.").required();
+    params.add(target_, "value", "Jobs per replica. Not needed under a formula.")
+        .required(!params.in_formula())
+        .above(0);
+    params.add(activation_, "activationValue", "Active above this many jobs.").or_default("0");
+    params.add(with_delayed_, "includeDelayed", "Count delayed jobs too.").or_default("false");
+    params.add(timeout_, "timeout", "Time for an answer, if longer than `KEDA_HTTP_DEFAULT_TIMEOUT`.");
+  }
+
+  void check(Params& params) override {
+    if (const auto address = parse_address(server_, kUsualPort)) {
+      address_ = *address;
+    } else {
+      params.error("server", address.error().message, "write it as in beanstalkd:11300");
+    }
+    if (!is_tube_name(tube_)) {
+      params.error("tube", "cannot be a tube's name",
+                   "use up to 200 letters, digits and -+/;.$_() that do not begin with a dash");
+    }
+  }
+
+  Result<> start(const SourceContext& context) override {
+    auto& network = context.services.get<Network>();
+    const Duration deadline = std::max(timeout_.value_or(0s), network.settings().default_timeout);
+    const auto dial = [&network, address = address_, deadline](db::Threads&) {
+      return connect(network, address, deadline);
+    };
+    const std::string query = tube_ + std::string(with_delayed_ ? kWithDelayed : "");
+    attach(context.services, "beanstalkd " + address_.text(), dial, query, deadline);
+    return {};
+  }
+
+  std::string describe() const override { return address_.text() + " tube " + quote(tube_); }
+
+ private:
+  std::string metric() const override { return "beanstalkd-" + percent_encode(tube_); }
+
+  std::string server_;
+  Address address_;
+  std::string tube_;
+  bool with_delayed_ = false;
+  std::optional<Duration> timeout_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void beanstalkd(SourceCatalog& catalog) {
+  catalog.push_back(
+      {.name = "beanstalkd",
+       .summary = "The ready and reserved jobs of a tube. As in KEDA, a tube that does not exist has none, since the "
+                  "server forgets an empty one. Triggers share up to 8 connections to a server.\n\n"
+                  "Unlike in KEDA, where it is 30 ms and only for connecting, `timeout` covers the answer too, and is "
+                  "never less than that of an HTTP request.",
+       .interval = 1s,
+       .tested_on = "a real beanstalkd server",
+       .make = [] { return std::make_unique<Beanstalkd>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

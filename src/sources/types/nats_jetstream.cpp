@@ -1,0 +1,88 @@
+#include "base/encoding.h"
+#include "base/text.h"
+#include "engine/source.h"
+#include "sources/nats/monitor.h"
+
+namespace spate {
+namespace {
+
+class JetStream final : public Source {
+ public:
+  void declare(Params& params) override {
+    params.add(endpoint_, "natsServerMonitoringEndpoint", "A server's monitoring port, as host:port.")
+        .from("am")
+        .required();
+    params.add(account_.name, "account", "Account's name; `$G` if there are no accounts.").from("am");
+    params.add(account_.id, "accountID", "Account's id, where it is not the name.").from("am");
+    params.add(name_.stream, "stream", "Stream.").required();
+    params.add(name_.consumer, "consumer", "Consumer whose lag is measured.").required();
+    params.add(target_, "lagThreshold", "Messages of lag per replica.").above(0).or_default("10");
+    params.add(activation_, "activationLagThreshold", "Active above this many messages of lag.").or_default("0");
+    params.add(uses_https_, "useHttps", "Whether the monitoring port has TLS.").or_default("false");
+  }
+
+  void check(Params& params) override {
+    if (params.missing("account") && params.missing("accountID")) {
+      params.error("account", "is required without accountID", "set it to the account's name, or $G if there are none");
+    }
+    if (account_.id.empty()) account_.id = account_.name;
+    if (!params.given("natsServerMonitoringEndpoint")) return;
+    const auto address = parse_address(endpoint_, uses_https_ ? 443 : 80);
+    if (!address) {
+      return params.error("natsServerMonitoringEndpoint", address.error().message,
+                          "write it as in nats.nats:8222, and set useHttps for TLS");
+    }
+    address_ = *address;
+  }
+
+  Result<> start(const SourceContext& context) override {
+    const Url url{.scheme = uses_https_ ? "https" : "http", .address = address_};
+    monitor_ = context.services.get<nats::Monitors>().get(fingerprint({url.shown(), account_.id, account_.name}),
+                                                          context.services, url, account_);
+    return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    const auto lag = co_await monitor_->lag(name_, leader_host_);
+    if (!lag)
+      co_return fail("stream {} consumer {}: {}", quote(name_.stream), quote(name_.consumer), lag.error().message);
+    co_return simple_reading(metric_name("nats-jetstream-" + name_.stream), *lag, target_, activation_);
+  }
+
+  // Without the consumer, so that all of an account's are polled together, with one request.
+  std::string describe() const override { return address_.text() + " account " + quote(account_.id); }
+  Duration patience() const override { return kHttpPatience; }
+
+ private:
+  std::string endpoint_;
+  Address address_;
+  bool uses_https_ = false;
+  nats::Account account_;
+  nats::ConsumerName name_;
+  double target_ = 0;
+  double activation_ = 0;
+
+  std::shared_ptr<nats::Monitor> monitor_;
+  std::string leader_host_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void nats_jetstream(SourceCatalog& catalog) {
+  catalog.push_back(
+      {.name = "nats-jetstream",
+       .summary =
+           "A consumer's pending and unacknowledged messages, from `/jsz`. One request serves all of an "
+           "account's triggers. A stream or consumer that does not exist is a failed reading.\n\n"
+           "In a cluster only the consumer's leader is believed. It is looked for at the endpoint's port, on the "
+           "hosts that the servers advertise or have routes to, and on `<pod>.<endpoint>`. Unlike in KEDA, a "
+           "server that is down does not fail the search, and a leader that has gone is replaced at once.",
+       .interval = 1s,
+       .tested_on = "real NATS servers, alone and as a cluster",
+       .make = [] { return std::make_unique<JetStream>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate

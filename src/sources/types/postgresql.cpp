@@ -1,0 +1,126 @@
+#include "base/text.h"
+#include "net/network.h"
+#include "sources/azure/workload_identity.h"
+#include "sources/db/postgres.h"
+#include "sources/db/source.h"
+#include "sources/db/sql.h"
+#include "sources/tls_params.h"
+
+namespace spate {
+namespace {
+
+constexpr const char* kAzureScope = "https://ossrdbms-aad.database.windows.net/.default";
+
+bool is_azure_postgres(std::string_view host) {
+  return host.ends_with(".postgres.database.azure.com") || host.ends_with(".postgres.cosmos.azure.com") ||
+         host.ends_with(".postgres.database.usgovcloudapi.net") ||
+         host.ends_with(".postgres.database.chinacloudapi.cn");
+}
+
+class Postgresql final : public db::QuerySource {
+ public:
+  void declare(Params& params) override {
+    params.add(text_, "query", "One statement whose first row is one number.").required();
+    params.add(target_, "targetQueryValue", "That number per replica. Not needed under a formula.")
+        .required(!params.in_formula())
+        .above(0);
+    params.add(activation_, "activationTargetQueryValue", "Active above this number.").or_default("0");
+    params.add(connection_, "connection", "A `postgresql://` URL or `keyword=value` pairs, in place of the next six.")
+        .from("ae");
+    params.add(host_, "host", "Server's name or IP address, or several with commas between.").from("am");
+    params.add(port_, "port", "Server's port.").from("am");
+    params.add(settings_.user, "userName", "User.").from("am");
+    params.add(settings_.password, "password", "Password.").from("ae");
+    params.add(settings_.database, "dbName", "Database.").from("am");
+    params.add(settings_.sslmode, "sslmode", "Whether to use TLS, and what to verify.")
+        .from("am")
+        .one_of(db::postgres_ssl_modes());
+    db::declare_certificates(params, settings_.tls);
+  }
+
+  void check(Params& params) override {
+    identity_ = params.inputs().identity;
+    db::refuse_nul(params, {{"query", text_},
+                            {"userName", settings_.user},
+                            {"password", settings_.password.reveal()},
+                            {"dbName", settings_.database}});
+    TlsParams::check_pair(params, "cert", "key");
+    if (!identity_.provider.empty() && identity_.provider != azure::kWorkloadProvider) {
+      params.error("password", fmt::format("pod identity {} is not supported", quote(identity_.provider)),
+                   "set podIdentity.provider to azure-workload, or to none and pass a password");
+    }
+    if (params.given("connection")) return check_connection(params);
+    db::require_unless(params, "connection", {"host", "port", "userName", "dbName", "sslmode"});
+    for (const auto& host : split(host_, ',')) {
+      if (const auto address = db::check_host_and_port(params, host, port_, db::kPostgresPort)) {
+        settings_.hosts.push_back(*address);
+      }
+    }
+    if (params.given("host") && split(host_, ',').empty()) params.error("host", "names no host", "give its name");
+  }
+
+  Result<> start(const SourceContext& context) override {
+    db::PostgresSettings settings = settings_;
+    if (!identity_.provider.empty()) TRY_VOID(use_azure_identity(context.services, settings));
+    TRY(db::Dial dial, db::postgres_dial(context.services.get<Network>(), settings));
+    attach(context.services, settings.fingerprint(), std::move(dial), text_);
+    return {};
+  }
+
+  std::string describe() const override { return db::describe_database(settings_.hosts, settings_.database); }
+
+ private:
+  std::string metric() const override { return "postgresql"; }
+  Secret password() const override { return settings_.password; }
+
+  void check_connection(Params& params) {
+    auto parsed = db::parse_postgres_connection(connection_.reveal());
+    if (!parsed) {
+      return params.error("connection", parsed.error().message,
+                          "write it as in postgresql://user:password@host:5432/database?sslmode=require");
+    }
+    parsed->tls = settings_.tls;
+    settings_ = std::move(*parsed);
+  }
+
+  Result<> use_azure_identity(Services& services, db::PostgresSettings& settings) const {
+    for (const auto& address : settings.hosts) {
+      TRY_VOID(services.get<IdentityHosts>().admit(address, {is_azure_postgres}));
+      if (!is_azure_postgres(to_lower(address.host))) continue;
+      // Only a certificate that the manifest has no say in proves the name.
+      settings.sslmode = "verify-full";
+      settings.tls = {};
+    }
+    settings.token = services.get<azure::WorkloadIdentity>().token(identity_, kAzureScope);
+    return {};
+  }
+
+  std::string text_;
+  Secret connection_;
+  std::string host_;
+  std::string port_;
+  db::PostgresSettings settings_;
+  PodIdentity identity_;
+};
+
+}  // namespace
+
+namespace sources {
+
+void postgresql(SourceCatalog& catalog) {
+  catalog.push_back(
+      {.name = "postgresql",
+       .summary =
+           "The number that a query returns. No row, NULL, several columns, or no answer within 15 s is a failed "
+           "reading. [Databases](../databases.md) tells of connections, slow queries and connection strings.\n\n"
+           "With pod identity `azure-workload`, a token is the password. It goes only to Azure's own PostgreSQL "
+           "hosts, always with `verify-full`, and to those in `--allow-identity-host`.\n\n"
+           "Unlike in KEDA, a connection string must name its host and user, and cannot name a file or a socket; "
+           "`PG*` variables and Kerberos are not used.",
+       .interval = 15s,
+       .tested_on = "a real PostgreSQL server; Microsoft Entra is a stand-in",
+       .make = [] { return std::make_unique<Postgresql>(); }});
+}
+
+}  // namespace sources
+}  // namespace spate
