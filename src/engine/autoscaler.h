@@ -2,6 +2,7 @@
 
 #include "engine/report.h"
 #include "engine/target.h"
+#include "policy/schedules/hold.h"
 
 namespace spate {
 
@@ -31,7 +32,7 @@ class Autoscaler {
   virtual ~Autoscaler() = default;
 
   // Each is called at every evaluation for which it holds, and is cheap when nothing has changed.
-  virtual void keep(const Feed& feed) = 0;
+  virtual void keep(const Feed& feed, const CountBounds& bounds) = 0;
   virtual void remove() = 0;
   // Nothing can be decided, so it is left as it is, unless it is in another's way.
   virtual void hold() = 0;

@@ -72,6 +72,7 @@ void Scaler::adopt(const Problems& problems) {
     if (problem.severity == Severity::warning && !told && begun_) status_.warn(problem);
   }
   problems_ = problems;
+  seat_.describe({own_bounds(object_), object_.annotations.paused, problems_.has_errors()});
   run_triggers();
   evaluation_.soon();
 }
@@ -100,7 +101,7 @@ bool Scaler::outranks(const Scaler& other) const {
 
 void Scaler::evaluate() {
   if (autoscaler_) autoscaler_->sampled();
-  if (retired_ || request_.busy() || !begun_ || !engine_.authority.acting()) return;
+  if (retired_ || request_.busy() || !begun_ || !engine_.authority.acting() || !seat_.knows_holds()) return;
   if (triggers_) {
     for (const auto& warning : triggers_->take_warnings()) status_.warn(warning);
   }
@@ -123,9 +124,10 @@ void Scaler::evaluate() {
 // Tells whether the decision may be carried out. An HPA would undo a pause, or an idle count above zero.
 bool Scaler::steer_autoscaler(const Decision& decision, const TargetState& state) {
   if (!autoscaler_) return true;
-  const bool rests_above_zero = object_.idle_replicas > 0 && decision.replicas < object_.min_replicas;
+  const bool rests_above_zero = decision.bounds.rest > 0 && decision.bounds.rest < decision.bounds.least &&
+                                decision.replicas < decision.bounds.least;
   if (triggers_ && !rests_above_zero) {
-    autoscaler_->keep({*triggers_, state});
+    autoscaler_->keep({*triggers_, state}, hpa_bounds(object_, decision, state.replicas, engine_.authority.frozen()));
     return true;
   }
   autoscaler_->remove();
@@ -158,16 +160,19 @@ void Scaler::observe(const TargetState& state) {
   }
   witness_.counted(state.replicas, state.writer);
   if (!autoscaler_) target_->take_over();
-  // What an HPA does above the minimum resets nothing.
-  const bool hpa_acts = autoscaler_ && !object_.annotations.paused;
-  contention_.observed(hpa_acts ? std::min(state.replicas, std::max(object_.min_replicas, 1)) : state.replicas,
-                       engine_.loop().now());
+  contention_.observed(contested_part(state.replicas), engine_.loop().now());
   if (!facts_.original_replicas || facts_.resource != state.resource) {
     facts_.original_replicas = facts_.original_replicas.value_or(state.replicas);
     facts_.resource = state.resource;
     status_.facts_changed();
   }
   if (triggers_) triggers_->set_running(state.replicas > 0);
+}
+
+// What an HPA does above the minimum resets nothing.
+int Scaler::contested_part(int replicas) const {
+  const bool hpa_acts = autoscaler_ && !object_.annotations.paused;
+  return hpa_acts ? std::min(replicas, std::max(object_.min_replicas, 1)) : replicas;
 }
 
 Decision Scaler::decide(const TargetState& state) {
@@ -181,7 +186,8 @@ Decision Scaler::decide(const TargetState& state) {
                                               .samples = samples(),
                                               .hpa_period = engine_.hpa_period,
                                               .rest_moves_only = autoscaler_ != nullptr,
-                                              .fewest_sparing_busy = busy ? target_->fewest_sparing(*busy) : 0});
+                                              .fewest_sparing_busy = busy ? target_->fewest_sparing(*busy) : 0,
+                                              .hold = seat_.hold()});
   apply_brake(decision, state.replicas);
   evaluation_.at(decision.review_at);
   if (triggers_) triggers_->refresh(decision.needs_readings_since);
@@ -264,7 +270,7 @@ void Scaler::record_write(const Decision& decision, int from) {
   retry_.reset();
   after_conflict_.reset();
   sizer_.scaled(object_, decision, engine_.loop().now());
-  contention_.wrote(decision.replicas);
+  contention_.wrote(contested_part(decision.replicas));
   witness_.scaled(from, decision.replicas, decision.reason);
   status_.log(log::Level::info, target_->pretends() ? "would scale" : "scaled",
               Json::object({{"from", from}, {"to", decision.replicas}, {"reason", decision.reason}}));

@@ -2,6 +2,7 @@
 
 #include "engine/insight/witness.h"
 #include "engine/object_status.h"
+#include "engine/schedules/board.h"
 #include "engine/trigger_set.h"
 #include "policy/contention.h"
 #include "policy/sizer.h"
@@ -35,6 +36,7 @@ class Scaler {
   void evaluate();
   std::optional<Condition> obstacle(const std::optional<Result<TargetState>>& state) const;
   void observe(const TargetState& state);
+  int contested_part(int replicas) const;
   Decision decide(const TargetState& state);
   void apply_brake(Decision& decision, int current);
   bool steer_autoscaler(const Decision& decision, const TargetState& state);
@@ -75,6 +77,7 @@ class Scaler {
 
   Witness witness_{engine_.services, object_.meta, [this] { return snapshot(); }};
   Alarm evaluation_;
+  ScheduleBoard::Seat seat_{engine_.services, object_.meta, evaluation_};
   StatusKeeper status_;
   std::unique_ptr<Autoscaler> autoscaler_;  // Null unless an HPA sizes the target.
   std::unique_ptr<Target> target_;

@@ -2,6 +2,7 @@
 
 #include "base/backoff.h"
 #include "base/text.h"
+#include "spec/schedule.h"
 
 namespace spate {
 namespace {
@@ -23,7 +24,7 @@ Json to_json(const ObjectMeta& object, const Event& event, const std::string& ke
       {"kind", "Event"},
       // A name of our own making, so that sending it twice does no harm.
       {"metadata", Json::object({{"name", prefix + "." + key}})},
-      {"involvedObject", Json::object({{"apiVersion", kKedaApiVersion},
+      {"involvedObject", Json::object({{"apiVersion", object.kind == "Schedule" ? kSpateApiVersion : kKedaApiVersion},
                                        {"kind", object.kind},
                                        {"namespace", object.ns},
                                        {"name", object.name},

@@ -4,6 +4,7 @@
 #include "engine/shadow/stand_ins.h"
 #include "kube/hpa/driver.h"
 #include "kube/scale_target.h"
+#include "kube/schedules.h"
 
 namespace spate {
 
@@ -23,6 +24,8 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
       events_(api),
       object_reports_(api, events_, keda_resource("scaledobjects")),
       finalizers_(api, services.get<Authority>(), options.shadow),
+      schedules_(options.scheduler ? std::make_unique<ClusterSchedules>(services, api, events_, options.namespaces)
+                                   : nullptr),
       jobs_({services, sources, store_, *this, options.pace}, api, events_, finalizers_, options.namespaces,
             options.shadow),
       fleet_({services, sources, store_, *this, options.pace, options.hpa_period, !options.through_hpas}),
@@ -79,6 +82,7 @@ void Scaling::check_synced() {
   synced_ = true;
   log::info("loaded", {{"objects", static_cast<int64_t>(fleet_.size())}});
   fleet_.review_all();
+  if (schedules_) schedules_->targets_listed();
 }
 
 }  // namespace spate

@@ -16,8 +16,10 @@ struct ScalingOptions {
   bool through_hpas = false;                 // The hpa driver.
   std::vector<std::string> keda_namespaces;  // Where KEDA's lease counts. Empty for anywhere.
   bool shadow = false;                       // Only tell what would be done.
+  bool scheduler = false;
 };
 
+class ClusterSchedules;
 class HpaDriver;
 
 // Scales the cluster's objects for as long as it exists.
@@ -53,6 +55,7 @@ class Scaling final : private Platform {
   EventWriter events_;
   Reports object_reports_;
   Finalizers finalizers_;
+  std::unique_ptr<ClusterSchedules> schedules_;  // Null while the scheduler is off.
   JobScaling jobs_;
   Fleet fleet_;
   Informer objects_;

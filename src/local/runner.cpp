@@ -51,6 +51,7 @@ Runner::Runner(ProcessHost& host, Services& services, const SourceCatalog& catal
       jobs_({services, catalog, store_, machine_, pace}, host),
       following_(host.loop(), follow_edits()) {
   services.provide<Pods>(pods_);
+  if (setup.scheduler) scheduler_.emplace(services, nullptr).targets_listed();
   apply(std::move(setup));
 }
 
@@ -76,11 +77,23 @@ void Runner::apply(Setup next) {
   for (const ScaledObject& object : setup_.scaled_objects) {
     if (!staying.contains(object.meta.id())) fleet_.remove(object.meta.ns, object.meta.name);
   }
-  setup_ = std::move(next);
+  const auto old_schedules = std::exchange(setup_, std::move(next)).schedules;
   store_.replace(setup_.manifests);
   machine_.apply(setup_);
   jobs_.apply(setup_.scaled_jobs);
   for (const ScaledObject& object : setup_.scaled_objects) fleet_.apply(object, {});
+  if (scheduler_) apply_schedules(old_schedules);
+}
+
+void Runner::apply_schedules(const std::vector<Schedule>& before) {
+  std::set<std::string> staying;
+  for (const Schedule& schedule : setup_.schedules) {
+    staying.insert(schedule.meta.id());
+    scheduler_->apply(schedule, {});
+  }
+  for (const Schedule& schedule : before) {
+    if (!staying.contains(schedule.meta.id())) scheduler_->remove(schedule.meta.ns, schedule.meta.name);
+  }
 }
 
 }  // namespace spate

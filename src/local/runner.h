@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/file_store.h"
+#include "engine/schedules/scheduler.h"
 #include "local/jobs/machine.h"
 #include "local/local_pods.h"
 #include "local/machine.h"
@@ -20,6 +21,7 @@ class Runner {
  private:
   Task<> follow_edits();
   void apply(Setup next);
+  void apply_schedules(const std::vector<Schedule>& before);
 
   const SourceCatalog& catalog_;
   WatchedFiles files_;
@@ -29,6 +31,7 @@ class Runner {
   LocalPods pods_;
   Fleet fleet_;
   JobMachine jobs_;
+  std::optional<Scheduler> scheduler_;
   Running following_;
 };
 

@@ -82,9 +82,14 @@ ScaledObject scaled_object_of(const Manifest& manifest) {
   return parse_scaled_object(manifest.json, told_already);
 }
 
+Schedule schedule_of(const Manifest& manifest) {
+  Problems told_already;
+  return parse_schedule(manifest.json, told_already);
+}
+
 class Revision {
  public:
-  explicit Revision(const Setup& before) : before_(before) {
+  explicit Revision(const Setup& before) : before_(before), next_{.scheduler = before.scheduler} {
     for (const Manifest& manifest : before.manifests) last_good_[manifest.key] = &manifest;
   }
 
@@ -96,6 +101,7 @@ class Revision {
     plan_scaled_jobs();
     fall_back();
     for (const Manifest& manifest : next_.manifests) {
+      if (is_schedule(manifest.key)) next_.schedules.push_back(schedule_of(manifest));
       if (!is_scaled_object(manifest.key)) continue;
       ScaledObject object = scaled_object_of(manifest);
       if (next_.workloads.contains(object.target)) next_.scaled_objects.push_back(std::move(object));
@@ -109,6 +115,11 @@ class Revision {
     for (const LoadedFile& file : files) {
       for (const FileProblem& problem : file.content->problems) note(problem);
       for (const Manifest& manifest : file.content->manifests) {
+        if (is_schedule(manifest.key) && !next_.scheduler) {
+          note(manifest.locate({"", "is ignored, because the scheduler is disabled",
+                                "start spate run without --scheduler=false", Severity::warning}));
+          continue;
+        }
         next_.manifests.push_back(manifest);
         present_.insert(manifest.key);
       }
@@ -133,6 +144,7 @@ class Revision {
     for (const Manifest& manifest : next_.manifests) {
       note(manifest, identity_problems(manifest));
       if (is_scaled_object(manifest.key)) note(manifest, target_problems(scaled_object_of(manifest).target));
+      if (is_schedule(manifest.key)) note(manifest, absence(schedule_of(manifest).target, "spec.targetRef.name"));
     }
   }
 
@@ -143,14 +155,20 @@ class Revision {
       problems.error("spec.scaleTargetRef",
                      fmt::format("spate run cannot run {} ({})", target.text(), target.api_version),
                      fmt::format("name one of {} in {}", join(kWorkloadKinds, ", "), kAppsVersion));
-    } else if (!present_.contains(target)) {
-      std::vector<std::string> names;
-      for (const ObjectKey& key : present_) {
-        if (key.kind == target.kind && key.ns == target.ns) names.push_back(key.name);
-      }
-      problems.error("spec.scaleTargetRef.name", target.text() + " is not in the files",
-                     suggest(target.name, names, "add it, or name its file on the command line too"));
+      return problems;
     }
+    return absence(target, "spec.scaleTargetRef.name");
+  }
+
+  Problems absence(const ObjectKey& target, std::string field) const {
+    Problems problems;
+    if (target.name.empty() || present_.contains(target)) return problems;
+    std::vector<std::string> names;
+    for (const ObjectKey& key : present_) {
+      if (key.kind == target.kind && key.ns == target.ns) names.push_back(key.name);
+    }
+    problems.error(std::move(field), target.text() + " is not in the files",
+                   suggest(target.name, names, "add it, or name its file on the command line too"));
     return problems;
   }
 

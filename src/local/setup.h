@@ -4,6 +4,7 @@
 #include "local/jobs/plan.h"
 #include "local/watched_files.h"
 #include "spec/scaled_object.h"
+#include "spec/schedule.h"
 
 namespace spate {
 
@@ -18,6 +19,8 @@ struct Setup {
   std::map<ObjectKey, PlannedWorkload> workloads;
   std::vector<ScaledObject> scaled_objects;  // Only those whose target is among the workloads.
   std::map<ObjectKey, LocalScaledJob> scaled_jobs;
+  bool scheduler = true;              // Handed on from one revision to the next.
+  std::vector<Schedule> schedules;    // None without it.
   std::vector<FileProblem> problems;  // Of the files as they are now.
 
   int64_t count_errors() const;

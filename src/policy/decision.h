@@ -3,6 +3,7 @@
 #include <span>
 
 #include "policy/reading.h"
+#include "policy/schedules/hold.h"
 #include "spec/annotations.h"
 
 namespace spate {
@@ -22,6 +23,7 @@ struct Situation {
   Duration hpa_period = kHpaPeriod;  // Of the cycle at KEDA's pace.
   bool rest_moves_only = false;      // A real HPA makes the others.
   int fewest_sparing_busy = 0;       // Any lower count would remove a replica that is at work.
+  const Hold* hold = nullptr;        // From Schedules.
 };
 
 // What settled the count.
@@ -53,7 +55,9 @@ struct Decision {
   bool active = false;
   bool cooling_down = false;
   bool fallback = false;
-  std::string error;  // Why the formula has no value, though its triggers have.
+  std::string error;   // Why the formula has no value, though its triggers have.
+  CountBounds bounds;  // The object's own, as far as Schedules leave them.
+  int lingering = 0;   // A floor that has ended, for an HPA to keep through its scale-down window.
 
   // Decide again by then, or once these have been got.
   Time review_at = kNever;

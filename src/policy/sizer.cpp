@@ -18,8 +18,8 @@ constexpr Duration kDemandGoneFor = 1s;
 struct Sizer::Round {
   const ScaledObject& object;
   const Situation& situation;
+  CountBounds bounds;
   int floor;  // The least while active.
-  int rest;   // The count when idle.
   int from;   // The current count, or the floor for a target that is waking.
   Demand demand;
   Decision decision;
@@ -50,13 +50,24 @@ struct Sizer::Round {
       if (!situation.samples[i].reading && object.triggers[i].metadata.contains("busyMetric"))
         fewest = situation.replicas;
     }
-    fewest = std::min({fewest, situation.replicas, object.max_replicas});
+    fewest = std::min({fewest, situation.replicas, bounds.most});
     if (decision.replicas >= fewest) return;
     if (decision.stepped_from == decision.replicas) decision.stepped_from = fewest;
     settle(fewest, Why::busy, fmt::format("{} are kept, to spare those at work", fewest));
   }
+  // Where the bound that settled the count is a Schedule's.
+  void name_schedule() {
+    const int count = decision.replicas;
+    if (situation.hold == nullptr || decision.why == Why::load) return;
+    const CountBounds own = own_bounds(object);
+    if (count == bounds.most && count < own.most && decision.why == Why::at_maximum) {
+      settle(count, decision.why, situation.hold->explain_ceiling(count));
+    } else if (count == bounds.rest && count > own.rest) {
+      settle(count, decision.why, situation.hold->explain_floor(count));
+    }
+  }
   void settle_on_demand(int replicas) {
-    if (*demand.replicas > object.max_replicas && replicas == object.max_replicas) {
+    if (*demand.replicas > bounds.most && replicas == bounds.most) {
       settle(replicas, Why::at_maximum, fmt::format("maxReplicaCount is {}", replicas));
     } else if (*demand.replicas < floor && replicas == floor) {
       settle(replicas, Why::at_minimum, fmt::format("the minimum until idle is {}", replicas));
@@ -78,11 +89,11 @@ Decision Sizer::decide(const ScaledObject& object, const Situation& situation) {
   if (!windows_started_) start_windows(situation.replicas);
   if (situation.replicas != left_at_ || situation.ready >= situation.replicas) added_above_.reset();
 
-  const int floor = std::max(object.min_replicas, 1);
+  const CountBounds bounds = held_bounds(object, situation.hold, situation.replicas);
+  follow_floor(object, situation, bounds);
+  const int floor = std::max(bounds.least, 1);
   const int from = std::max(situation.replicas, floor);
-  Round round{object, situation,
-              floor,  object.idle_replicas.value_or(object.min_replicas),
-              from,   model_.assess(object, situation, from)};
+  Round round{object, situation, bounds, floor, from, model_.assess(object, situation, from)};
   const Demand& demand = round.demand;
   out_clock_runs_ = demand.replicas.has_value();
   in_clock_runs_ = demand.complete;
@@ -96,9 +107,12 @@ Decision Sizer::decide(const ScaledObject& object, const Situation& situation) {
                     .active = demand.active,
                     .fallback = demand.fallback,
                     .error = demand.error,
-                    .review_at = demand.review_at,
+                    .bounds = bounds,
+                    .lingering = lingering_,
+                    .review_at = std::min(demand.review_at, lingering_ > 0 ? lingers_until_ : kNever),
                     .wanted = demand.replicas};
   choose(round);
+  round.name_schedule();
   round.spare_busy();
   if (!round.doubting) doubting_since_.reset();
   return std::move(round.decision);
@@ -141,17 +155,32 @@ void Sizer::start_windows(int replicas) {
   highest_.record(replicas, in_clock_);
 }
 
+// The replicas that a floor has kept may be at work, so it ends as a demand does: through window and cooldown.
+void Sizer::follow_floor(const ScaledObject& object, const Situation& situation, const CountBounds& bounds) {
+  const int kept = std::min(situation.replicas, bounds.most);
+  const int before = std::exchange(held_floor_, bounds.rest > own_bounds(object).rest ? bounds.rest : 0);
+  lingering_ = situation.now < lingers_until_ ? std::min(lingering_, kept) : 0;
+  if (held_floor_ >= before) return;
+  active_at_ = in_clock_;
+  highest_.record(std::min(before, kept), in_clock_);
+  const Duration window = object.behavior.down_or_default().window;
+  if (!situation.rest_moves_only || window == 0s) return;
+  lingering_ = std::max(lingering_, std::min(before, kept));
+  lingers_until_ = situation.now + window;
+}
+
 void Sizer::choose(Round& round) {
   const ScaledObject& object = round.object;
   const int current = round.situation.replicas;
-  if (current > object.max_replicas && !round.situation.rest_moves_only) {
-    return round.jump(object.max_replicas, Why::at_maximum, fmt::format("maxReplicaCount is {}", object.max_replicas));
+  // An HPA can keep to any ceiling but zero.
+  if ((current > round.bounds.most && !round.situation.rest_moves_only) || round.bounds.most == 0) {
+    return round.jump(round.bounds.most, Why::at_maximum, fmt::format("maxReplicaCount is {}", round.bounds.most));
   }
   if (!active_ && try_resting(round)) return;
   if (round.waking() && (!active_ || object.annotations.scale_out_paused)) {
     recommendation_ = current;
-    if (current < round.rest)
-      return round.jump(round.rest, Why::at_minimum, fmt::format("the minimum is {}", round.rest));
+    if (current < round.bounds.rest)
+      return round.jump(round.bounds.rest, Why::at_minimum, fmt::format("the minimum is {}", round.bounds.rest));
     if (active_) return round.jump(current, Why::paused, "scaling out is paused");
     if (!round.demand.complete) return round.jump(current, Why::blind, "a trigger cannot be read");
     return round.jump(current, round.decision.cooling_down ? Why::cooling_down : Why::idle, "no trigger is active");
@@ -172,7 +201,7 @@ void Sizer::choose(Round& round) {
 // Tells whether the matter is settled.
 bool Sizer::try_resting(Round& round) {
   const ScaledObject& object = round.object;
-  if (round.rest >= round.floor || round.situation.replicas <= round.rest) return false;
+  if (round.bounds.rest >= round.floor || round.situation.replicas <= round.bounds.rest) return false;
   round.decision.cooling_down = true;
   if (!round.demand.complete || object.annotations.scale_in_paused) return false;
   const Duration untried_until =
@@ -184,7 +213,7 @@ bool Sizer::try_resting(Round& round) {
     return false;
   }
   if (readings_confirm(round)) {
-    round.jump(round.rest, Why::idle,
+    round.jump(round.bounds.rest, Why::idle,
                active_at_ || past_.may_be_at_work
                    ? fmt::format("no trigger has been active for the cooldown of {}", describe(object.cooldown))
                    : "no trigger has been active yet");
@@ -213,7 +242,7 @@ void Sizer::size_in_cycles(Round& round) {
   const bool still_to_do =
       outcome.replicas != 0 && cycle_->from == round.from && (outcome.replicas >= round.from || round.demand.complete);
   if (!still_to_do) return round.settle(round.from, Why::between_cycles, "waiting for the HPA's cycle");
-  round.decision.replicas = std::clamp(outcome.replicas, round.floor, round.object.max_replicas);
+  round.decision.replicas = std::clamp(outcome.replicas, round.floor, round.bounds.most);
   round.decision.why = outcome.why;
   round.decision.reason = outcome.reason;
 }
@@ -223,13 +252,13 @@ void Sizer::size(Round& round) {
   const Behavior& behavior = round.object.behavior;
   const Time now = round.situation.now;
   // The windows keep it without the minimum, so that lowering that takes effect at once.
-  if (demand.replicas) recommendation_ = std::min(*demand.replicas, round.object.max_replicas);
+  if (demand.replicas) recommendation_ = std::min(*demand.replicas, round.bounds.most);
   if (!recommendation_ || (!demand.complete && std::max(*recommendation_, round.floor) < round.from)) {
     surge_.calm();
     return round.settle(round.from, Why::blind, "a trigger cannot be read");
   }
   const int recommended = std::max(*recommendation_, round.floor);
-  const int highest = std::min(highest_.extreme(recommended), round.object.max_replicas);
+  const int highest = std::min(highest_.extreme(recommended), round.bounds.most);
   const int wanted =
       round.hpa_without_behavior() ? highest : std::clamp(round.from, lowest_.extreme(recommended), highest);
   if (const auto at = lowest_.changes_at(recommended, behavior.up_or_default().window);

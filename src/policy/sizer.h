@@ -39,6 +39,7 @@ class Sizer {
 
   void pass_time(Time now);
   void start_windows(int replicas);
+  void follow_floor(const ScaledObject& object, const Situation& situation, const CountBounds& bounds);
   void choose(Round& round);
   bool try_resting(Round& round);
   void size_in_cycles(Round& round);
@@ -73,6 +74,9 @@ class Sizer {
   Time confirmed_at_ = kNever;
   std::optional<int> added_above_;  // The count before replicas that were added here and are not yet ready.
   int left_at_ = 0;
+  int held_floor_ = 0;  // A Schedule's, where that is above the object's own.
+  int lingering_ = 0;
+  Time lingers_until_ = kLongAgo;
   std::unique_ptr<Cycle> cycle_;  // At KEDA's pace only.
 };
 

@@ -9,7 +9,6 @@ namespace {
 
 using namespace schema;
 
-constexpr int kMostJobs = 1000;
 constexpr std::chrono::days kLongestSpan(366);
 constexpr std::string_view kNameZone = "add an IANA name, such as Europe/Berlin, America/New_York or UTC";
 
@@ -59,7 +58,7 @@ void parse_hold(const Fields& spec, Schedule& schedule) {
 }
 
 void parse_jobs(const Fields& spec, Schedule& schedule) {
-  schedule.jobs = spec.count("jobs", 1, kMostJobs).value_or(0);
+  schedule.jobs = spec.count("jobs", 1, kMostScheduledJobs).value_or(0);
   if (schedule.target.kind != "ScaledJob") {
     spec.error("jobs", "only a ScaledJob has Jobs to start", "target a ScaledJob, or hold a floor instead");
   }
@@ -78,8 +77,8 @@ Schema schedule_status() {
        time("holdingUntil", "When the floor or ceiling that is in force ends."),
        object("lastFiring", "The latest firing. No Jobs are started for it or an earlier one again.",
               {time("time", "When it was due."), text("result", "Holding, Ended, Starting, Started, Failed or Missed."),
-               integer("jobs", "The Jobs that it is to start."), integer("created", "Those that have been created."),
-               integer("started", "Those that have been let run.")})});
+               integer("jobs", "The Jobs that it is to start."), integer("started", "Those that have been let run."),
+               list("prepared", "The uids of those that are about to be.", text())})});
 }
 
 }  // namespace

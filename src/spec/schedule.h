@@ -7,6 +7,7 @@
 namespace spate {
 
 inline constexpr std::string_view kSpateApiVersion = "spate.sh/v1alpha1";
+inline constexpr int kMostScheduledJobs = 1000;
 
 // What to do to a ScaledObject or ScaledJob at times that are known in advance.
 struct Schedule {

@@ -2118,11 +2118,12 @@ spec:
                     description: The Jobs that it is to start.
                     type: integer
                     format: int32
-                  created:
-                    description: Those that have been created.
-                    type: integer
-                    format: int32
                   started:
                     description: Those that have been let run.
                     type: integer
                     format: int32
+                  prepared:
+                    description: The uids of those that are about to be.
+                    type: array
+                    items:
+                      type: string

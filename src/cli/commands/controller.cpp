@@ -94,12 +94,12 @@ class ControllerCommand final : public Command {
     log::info("starting", {{"server", cluster->server.shown()},
                            {"namespaces", watched.empty() ? "all" : join(watched, ",")},
                            {"driver", driver_}});
-    controller.emplace(
-        runtime.services(), std::move(*cluster), source_catalog(),
-        ControllerOptions{{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_, shadow_},
-                          self,
-                          leader_elect_ ? new_identity() : "",
-                          *cap});
+    controller.emplace(runtime.services(), std::move(*cluster), source_catalog(),
+                       ControllerOptions{{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_,
+                                          shadow_, runtime_.scheduler},
+                                         self,
+                                         leader_elect_ ? new_identity() : "",
+                                         *cap});
     if (driver_ == "hpa") {
       metrics_api.emplace(controller->api(), [&controller] { return controller->hpa_driver(); });
       if (const auto serving = metrics_api->start(runtime.loop(), metrics_api_); !serving)

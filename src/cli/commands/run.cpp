@@ -56,7 +56,7 @@ class Run final : public Command {
     if (const Result<> started = host.start(); !started) return give_up(started.error());
 
     WatchedFiles files(paths_);
-    Setup setup = revise_setup({}, files.load(), source_catalog());
+    Setup setup = revise_setup({.scheduler = options_.scheduler}, files.load(), source_catalog());
     for (const FileProblem& problem : setup.problems) streams.err().write(problem.text() + "\n");
     if (setup.count_errors() > 0 && !setup.can_run()) return give_up({"nothing can run until the errors are mended"});
     if (setup.workloads.empty() && setup.scaled_jobs.empty())

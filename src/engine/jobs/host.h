@@ -68,6 +68,11 @@ class JobHost {
   virtual bool pretends() const { return false; }
   // For a host that was opened with `kUntilTold`.
   virtual void list_after(Duration /*delay*/) {}
+  // For a Schedule: makes a Job that cannot run yet and that the observer does not hear of, unless it is there.
+  // Gives its uid.
+  virtual Task<Result<std::string>> prepare(std::string name, ObjectMeta /*schedule*/) { co_return name; }
+  // Lets a prepared Job run. That it has gone, or that another has its name, is a success.
+  virtual Task<Result<>> launch(std::string name, std::string /*uid*/) { return create(std::move(name)); }
   // Whether such a Job would be accepted.
   virtual Task<Result<>> rehearse(std::string /*name*/) { co_return {}; }
   // While on, `pod_refused` says why Jobs get no pod.

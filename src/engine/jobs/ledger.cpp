@@ -96,7 +96,9 @@ void JobLedger::forget_gone(Time read_at) {
 std::vector<JobLife*> JobLedger::lives() {
   std::vector<JobLife*> lives;
   lives.reserve(records_.size());
-  for (auto& [name, record] : records_) lives.push_back(&record.life);
+  for (auto& [name, record] : records_) {
+    if (!record.view.scheduled) lives.push_back(&record.life);
+  }
   return lives;
 }
 

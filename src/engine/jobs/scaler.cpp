@@ -23,6 +23,13 @@ std::string reason_for(const ScaledJob& object, const JobDemand& demand, int run
                      object.min_jobs > 0 ? fmt::format(" above the minimum of {}", object.min_jobs) : "", running);
 }
 
+std::string explain_hold(const ScaledJob& own, const ScaledJob& held, const Hold* hold) {
+  std::string text;
+  if (held.min_jobs > own.min_jobs) text += "; " + hold->explain_floor(held.min_jobs);
+  if (most_jobs(held) < most_jobs(own)) text += "; " + hold->explain_ceiling(most_jobs(held));
+  return text;
+}
+
 }  // namespace
 
 JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob object, const Problems& problems,
@@ -34,6 +41,7 @@ JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob obje
       evaluation_(engine.loop(), [this] { evaluate(); }),
       status_(engine.loop(), object_.meta, platform.open_report(object_.meta), stored, [this] { return facts(); }),
       host_(platform.open_host(object_, *this, begun_ ? delay_before_listing(stored) : JobPlatform::kUntilTold)),
+      seat_(engine.services, object_.meta, evaluation_, host_.get()),
       news_(engine.loop(), *host_, status_),
       starter_(engine.loop(), *host_, ledger_, status_, witness_, [this] { evaluation_.soon(); }),
       cleaner_(engine.loop(), object_, *host_, ledger_, status_, [this] { review_soon(); }) {
@@ -71,6 +79,7 @@ void JobScaler::adopt(const Problems& problems) {
       status_.warn(problem);
   }
   problems_ = problems;
+  seat_.describe({own_bounds(object_), object_.paused, problems_.has_errors()});
   evaluation_.soon();
   if (problems_.has_errors() || object_.paused) return triggers_.reset();
   const Pace pace = object_.pace.value_or(engine_.pace);
@@ -135,9 +144,11 @@ void JobScaler::evaluate() {
     return report({.ready = blocked.value_or(ready_condition(object_.meta.kind))});
   }
   // With several triggers, the first to answer may not be the one that counts.
-  if (!listed_ || !triggers_->all_reported()) return report({});
-  const JobDemand demand = assess_jobs(object_, triggers_->samples());
-  report(standing(demand, act(demand)));
+  if (!listed_ || !triggers_->all_reported() || !seat_.knows_holds()) return report({});
+  const Hold* hold = seat_.hold();
+  const auto held = hold != nullptr ? std::optional(held_job(object_, *hold)) : std::nullopt;
+  const JobDemand demand = assess_jobs(held ? *held : object_, triggers_->samples());
+  report(standing(demand, act(held ? *held : object_, demand)));
 }
 
 std::optional<Condition> JobScaler::obstacle() const {
@@ -156,13 +167,17 @@ void JobScaler::look_for_missing_pods() {
 }
 
 // Tells whether Jobs are about to be created.
-bool JobScaler::act(const JobDemand& demand) {
+bool JobScaler::act(const ScaledJob& held, const JobDemand& demand) {
   const Time now = engine_.loop().now();
   const Time read_at = std::min(triggers_->asked_at(), now);
   if (!demand.active) starter_.withdraw();
   ledger_.forget_gone(read_at);
   if (engine_.authority.frozen()) return false;
-  const JobPlan plan = pacer_.plan(object_, demand, ledger_.lives(), read_at, now);
+  JobPlan plan = pacer_.plan(held, demand, ledger_.lives(), read_at, now);
+  const Hold* hold = seat_.hold();
+  // Not every strategy keeps to the maximum.
+  if (hold != nullptr && hold->ceiling)
+    plan.create = std::min(plan.create, std::max(most_jobs(held) - plan.running, 0));
   evaluation_.no_later_than(plan.review_at);
   if (now < hold_until_) {
     evaluation_.no_later_than(hold_until_);
@@ -176,7 +191,7 @@ bool JobScaler::act(const JobDemand& demand) {
     evaluation_.no_later_than(next_refresh_);
   }
   evaluation_.no_later_than(cleaner_.review_refusal());
-  std::string reason = reason_for(object_, demand, plan.running);
+  std::string reason = reason_for(held, demand, plan.running) + explain_hold(object_, held, hold);
   const bool capped = !cleaner_.refusal() && start_jobs(plan.create, reason) < plan.create;
   note_plan(demand, plan, std::move(reason), capped);
   if (demand.complete) evaluation_.no_later_than(cleaner_.clean());

@@ -4,6 +4,7 @@
 #include "engine/jobs/cleaner.h"
 #include "engine/jobs/news.h"
 #include "engine/jobs/starter.h"
+#include "engine/schedules/board.h"
 #include "engine/trigger_set.h"
 
 namespace spate {
@@ -31,7 +32,7 @@ class JobScaler final : private JobObserver {
   void evaluate();
   std::optional<Condition> obstacle() const;
   void look_for_missing_pods();
-  bool act(const JobDemand& demand);
+  bool act(const ScaledJob& held, const JobDemand& demand);
   int start_jobs(int count, std::string reason);
   Standing standing(const JobDemand& demand, bool about_to_create) const;
   void report(Standing standing);
@@ -56,6 +57,7 @@ class JobScaler final : private JobObserver {
   Alarm evaluation_;
   StatusKeeper status_;
   std::unique_ptr<JobHost> host_;
+  ScheduleBoard::Seat seat_;
   JobNews news_;
   JobStarter starter_;
   JobCleaner cleaner_;

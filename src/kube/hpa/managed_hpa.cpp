@@ -67,9 +67,10 @@ std::vector<ExternalMetric> ManagedHpa::current_metrics(const Feed& feed) const 
   return list_metrics(object_, feed.triggers.samples(), metrics_);
 }
 
-void ManagedHpa::keep(const Feed& feed) {
+void ManagedHpa::keep(const Feed& feed, const CountBounds& bounds) {
   if (!std::exchange(wanted_, true)) stale_ = true;
-  if (std::exchange(frozen_, driver_.authority_.frozen()) != frozen_) {
+  const bool rebounded = std::exchange(bounds_, bounds) != bounds;
+  if (std::exchange(frozen_, driver_.authority_.frozen()) != frozen_ || rebounded) {
     stale_ = true;
     next_write_ = kLongAgo;
   }
@@ -99,6 +100,7 @@ void ManagedHpa::reconcile() {
     return;
   }
   Json hpa = build_hpa(object_, parsed(inherited_), metrics_, frozen_);
+  hpa.set("spec", Json(hpa["spec"]).set("minReplicas", bounds_.least).set("maxReplicas", bounds_.most));
   const size_t wish = hash_of(hpa.dump());
   const Json old = current != nullptr ? parsed(current->essence) : Json();
   // A label that the object has lost looks like one that someone else has added. So any new wish is written.

@@ -13,7 +13,7 @@ class ManagedHpa final : public Autoscaler {
   ManagedHpa(HpaDriver& driver, const ScaledObject& object, FeedSource feed, std::function<void()> changed);
   ~ManagedHpa() override;
 
-  void keep(const Feed& feed) override;
+  void keep(const Feed& feed, const CountBounds& bounds) override;
   void remove() override;
   void hold() override;
   void sampled() override { sampled_.notify_all(); }
@@ -43,6 +43,7 @@ class ManagedHpa final : public Autoscaler {
   int64_t generation_ = 0;
   std::vector<ExternalMetric> metrics_;
   CompositeModel composite_;
+  CountBounds bounds_;
   bool wanted_ = true;
   bool frozen_ = false;
   bool stale_ = true;

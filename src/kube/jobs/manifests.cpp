@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "spec/schedule.h"
 
 namespace spate {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using Kind = Incident::Kind;
 
 constexpr std::string_view kGeneration = "scaledjob.keda.sh/generation";
+constexpr std::string_view kSchedule = "spate.sh/schedule";
 constexpr size_t kLongestMessage = 1000;
 constexpr int kKilledBySignal = 128;
 
@@ -127,6 +129,29 @@ Json job_manifest(const ScaledJob& object, const std::string& name) {
        {"spec", Json(object.job_spec).set("template", pod_template(object))}});
 }
 
+Json prepared_job_manifest(const ScaledJob& object, const std::string& name, const ObjectMeta& schedule) {
+  Json job = job_manifest(object, name);
+  const Json owner = Json::object(
+      {{"apiVersion", kSpateApiVersion}, {"kind", schedule.kind}, {"name", schedule.name}, {"uid", schedule.uid}});
+  Json metadata = job["metadata"];
+  metadata.set("labels", Json(metadata["labels"]).erase(kScaledJobLabel));
+  metadata.set("annotations", Json(metadata["annotations"]).set(kSchedule, schedule.name));
+  metadata.set("ownerReferences", Json::array({owner}));
+  job.set("metadata", std::move(metadata));
+  job.set("spec", Json(job["spec"]).set("suspend", true));
+  return job;
+}
+
+Json launch_patch(const ScaledJob& object, const std::string& uid) {
+  const Json metadata = Json::object({{"uid", uid},
+                                      {"labels", Json::object({{kScaledJobLabel, object.meta.name}})},
+                                      {"ownerReferences", job_manifest(object, "")["metadata"]["ownerReferences"]}});
+  Json patch = Json::object({{"metadata", metadata}});
+  // A template that is suspended is waiting for a queueing system, such as Kueue.
+  if (!object.job_spec["suspend"].boolean().value_or(false)) patch.set("spec", Json::object({{"suspend", false}}));
+  return patch;
+}
+
 JobView read_job(JsonView job) {
   const JsonView metadata = job["metadata"];
   const JsonView complete = condition(job, "Complete");
@@ -142,7 +167,8 @@ JobView read_job(JsonView job) {
           .created = time_of(metadata["creationTimestamp"]),
           .finished = time_of(complete.is_null() ? failing["lastTransitionTime"] : job["status"]["completionTime"]),
           .failure_reason = failing["reason"].string(),
-          .failure_message = message_of(failing)};
+          .failure_message = message_of(failing),
+          .scheduled = metadata["annotations"][kSchedule].is_string()};
 }
 
 JobPod read_pod(JsonView pod) {

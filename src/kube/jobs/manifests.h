@@ -8,6 +8,10 @@ namespace spate {
 inline constexpr std::string_view kScaledJobLabel = "scaledjob.keda.sh/name";
 
 Json job_manifest(const ScaledJob& object, const std::string& name);
+// The same Job, but suspended, owned by the Schedule, and without the label by which its ScaledJob would find it.
+Json prepared_job_manifest(const ScaledJob& object, const std::string& name, const ObjectMeta& schedule);
+// The merge patch that hands such a Job to its ScaledJob, and lets it run.
+Json launch_patch(const ScaledJob& object, const std::string& uid);
 
 // Leaves `owned` unset.
 JobView read_job(JsonView job);

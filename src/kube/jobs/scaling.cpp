@@ -41,6 +41,32 @@ class JobScaling::Host final : public JobHost {
   Task<Result<>> create(std::string name) override { return post_job(std::move(name), {}); }
   Task<Result<>> rehearse(std::string name) override { return post_job(std::move(name), {{"dryRun", "All"}}); }
 
+  Task<Result<std::string>> prepare(std::string name, ObjectMeta schedule) override {
+    const auto turn = co_await all_.creating_.acquire();
+    auto job = co_await all_.api_.call({.method = "POST",
+                                        .path = job_path(object_.meta),
+                                        .body = prepared_job_manifest(object_, name, schedule),
+                                        .metadata_only = true});
+    // An earlier try may have made it. A quota or a policy refuses a Job before its name is looked at.
+    if (!job && job.error().status / 100 == 4) {
+      auto found = co_await all_.api_.call({.path = job_path(object_.meta, name), .metadata_only = true});
+      if (found || found.error().status != kNotFound) job = std::move(found);
+    }
+    if (!job) co_return fail(job.error());
+    co_return (*job)["metadata"]["uid"].string();
+  }
+
+  Task<Result<>> launch(std::string name, std::string uid) override {
+    const auto turn = co_await all_.creating_.acquire();
+    const auto reply = co_await all_.api_.call({.method = "PATCH",
+                                                .path = job_path(object_.meta, name),
+                                                .body = launch_patch(object_, uid),
+                                                .metadata_only = true});
+    // The server's words for another Job of that name.
+    if (!reply && reply.error().message.contains("metadata.uid")) co_return {};
+    co_return succeeds_also_with(reply, {kNotFound});
+  }
+
   Task<Result<>> remove(JobView job, bool pods_first) override {
     const auto turn = co_await all_.deleting_.acquire();
     const Json options = Json::object({{"propagationPolicy", pods_first ? "Foreground" : "Background"},

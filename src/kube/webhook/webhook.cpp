@@ -35,7 +35,17 @@ Problems check_alone(JsonView object, const SourceCatalog& sources) {
   return problems;
 }
 
-// What KEDA's webhook refuses or warns of, though spate could run it.
+// These two add what KEDA's webhook refuses or warns of, though spate could run it.
+void check_caching(JsonView triggers, Problems& problems) {
+  size_t index = 0;
+  for (const auto trigger : triggers.items()) {
+    const std::string field = fmt::format("spec.triggers[{}].useCachedMetrics", index++);
+    const auto type = trigger["type"].text();
+    if (trigger["useCachedMetrics"].boolean().value_or(false) && (type == "cpu" || type == "memory" || type == "cron"))
+      problems.error(field, fmt::format("does not apply to a {} trigger", type), "remove it");
+  }
+}
+
 void check_as_keda_does(const ScaledObject& object, JsonView spec, Problems& problems) {
   if (object.meta.name.size() > kLongestLabel) {
     problems.error("metadata.name", "is longer than 63 characters", "shorten it");
@@ -150,6 +160,7 @@ Task<Problems> Webhook::check(JsonView request) {
     problems.error("kind", "the scheduler is disabled",
                    "set the Helm value scheduler.enabled=true, or start spate without --scheduler=false");
   }
+  check_caching(manifest["spec"]["triggers"], problems);
   if (manifest["kind"].text() != "ScaledObject") co_return problems;
   Problems told_already;
   const ScaledObject object = parse_scaled_object(manifest, told_already);

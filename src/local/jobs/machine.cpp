@@ -28,17 +28,9 @@ class JobMachine::Host final : public JobHost {
 
   std::optional<Result<>> state() const override { return Result<>(); }
 
-  Task<Result<>> create(std::string name) override {
-    std::erase_if(jobs_, [](const auto& entry) { return entry.second.expired(); });
-    const JobView view{.name = name,
-                       .uid = name,
-                       .generation = object_.generation,
-                       .owned = true,
-                       .created = machine_.host_.loop().wall()};
-    auto job = std::make_shared<LocalJob>(context_, view, machine_.plans_.at({object_.meta.ns, object_.meta.name}));
-    jobs_[name] = job;
-    machine_.jobs_.spawn(run(std::move(job)), [&ended = machine_.job_ended_] { ended.notify_all(); });
-    co_return {};
+  Task<Result<>> create(std::string name) override { return start(std::move(name), /*scheduled=*/false); }
+  Task<Result<>> launch(std::string name, std::string /*uid*/) override {
+    return start(std::move(name), /*scheduled=*/true);
   }
 
   // A Job counts until its processes have ended, whichever way it is deleted.
@@ -56,6 +48,20 @@ class JobMachine::Host final : public JobHost {
   Task<Result<bool>> exists(std::string name) override { co_return jobs_.contains(name); }
 
  private:
+  Task<Result<>> start(std::string name, bool scheduled) {
+    std::erase_if(jobs_, [](const auto& entry) { return entry.second.expired(); });
+    const JobView view{.name = name,
+                       .uid = name,
+                       .generation = object_.generation,
+                       .owned = true,
+                       .created = machine_.host_.loop().wall(),
+                       .scheduled = scheduled};
+    auto job = std::make_shared<LocalJob>(context_, view, machine_.plans_.at({object_.meta.ns, object_.meta.name}));
+    jobs_[name] = job;
+    machine_.jobs_.spawn(run(std::move(job)), [&ended = machine_.job_ended_] { ended.notify_all(); });
+    co_return {};
+  }
+
   JobMachine& machine_;
   const ScaledJob& object_;
   std::shared_ptr<JobContext> context_;

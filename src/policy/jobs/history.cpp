@@ -6,7 +6,7 @@ namespace spate {
 namespace {
 
 bool is_outdated(const ScaledJob& object, const JobView& job) {
-  if (object.rollout == ScaledJob::Rollout::gradual) return false;
+  if (object.rollout == ScaledJob::Rollout::gradual || job.scheduled) return false;
   // A later generation of the same object means only that the edit has yet to be seen here.
   return job.owned ? job.generation < object.generation : job.generation != object.generation;
 }

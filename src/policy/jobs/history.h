@@ -20,6 +20,7 @@ struct JobView {
   WallTime finished;
   std::string failure_reason;  // Known from when it is bound to fail, which can be before it has.
   std::string failure_message;
+  bool scheduled = false;  // A Schedule started it, so it stands for no demand, and nothing would start it again.
 };
 
 struct Removal {

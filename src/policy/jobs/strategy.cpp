@@ -36,6 +36,10 @@ Load combine(const std::vector<Load>& loads, Combination combination) {
 
 }  // namespace
 
+int most_jobs(const ScaledJob& object) {
+  return to_count(static_cast<double>(object.min_jobs) + room_above_minimum(object));
+}
+
 JobDemand assess_jobs(const ScaledJob& object, std::span<const Sample> samples) {
   const double room = room_above_minimum(object);
   JobDemand demand{.active = object.min_jobs > 0};

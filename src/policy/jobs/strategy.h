@@ -15,6 +15,8 @@ struct JobDemand {
   bool complete = true;  // Every trigger has a reading.
 };
 
+int most_jobs(const ScaledJob& object);
+
 JobDemand assess_jobs(const ScaledJob& object, std::span<const Sample> samples);
 
 // How many Jobs one of KEDA's polls creates. `running` includes `pending`.

@@ -49,6 +49,7 @@ class EngineBench final : private Platform {
     target_followers_.notify_all();
     loop.advance();
   }
+  Services& services() { return services_; }
   int after(Duration duration) {
     loop.advance(duration);
     return replicas;

@@ -52,6 +52,7 @@ class JobBench final : private JobPlatform, private Platform {
     fleet_->apply(object, {}, status);
     loop.advance();
   }
+  Services& services() { return services_; }
   void crash() { fleet_.reset(); }
   void fill(int length) {
     queue = length;

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "base/result.h"
+#include "base/task.h"
+#include "engine/report.h"
+#include "engine/schedules/board.h"
+#include "spec/schedule.h"
+
+namespace spate {
+
+// Where Schedules' statuses are kept.
+class ScheduleStore {
+ public:
+  // The status of the error from `save` if the Schedule is no longer at that version.
+  static constexpr int kStale = 409;
+
+  virtual ~ScheduleStore() = default;
+
+  // `status` is a merge patch. Gives the new version.
+  virtual Task<Result<std::string>> save(ObjectMeta schedule, Json status, std::string version) = 0;
+  virtual void event(const ObjectMeta& schedule, Event event) = 0;
+};
+
+class ScheduleRunner;
+
+// Runs one ScheduleRunner for each Schedule.
+class Scheduler {
+ public:
+  // With no store, all is kept in memory, and only firings from when a Schedule is first applied count.
+  Scheduler(Services& services, ScheduleStore* store);
+  ~Scheduler();
+
+  // Adds a Schedule, or takes in an edit or a status that someone else wrote. One with errors does nothing.
+  void apply(Schedule schedule, const Problems& problems, JsonView status = {}, std::string version = {});
+  // Its floor or ceiling ends. Jobs that it has started go on.
+  void remove(const std::string& ns, const std::string& name);
+  void clear();
+  // The last that was applied or saved, or empty.
+  std::string version(const std::string& ns, const std::string& name) const;
+  // Until then, a target that is not on the board is not reported as missing.
+  void targets_listed();
+
+ private:
+  friend class ScheduleRunner;
+
+  void review_all();
+  void watch_clock();
+  void check_clock();
+
+  Services& services_;
+  ScheduleStore* store_;
+  bool targets_listed_ = false;
+  Duration clock_offset_{};
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<ScheduleRunner>> runners_;
+  Alarm clock_check_;
+  Subscription following_authority_;
+};
+
+}  // namespace spate

@@ -1,0 +1,70 @@
+#include "policy/schedules/hold.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "policy/decision.h"
+#include "policy/jobs/strategy.h"
+#include "spec/scaled_object.h"
+
+namespace spate {
+namespace {
+
+std::string explain(const Hold::Limit& limit, std::string_view what, int count) {
+  return fmt::format("Schedule {} holds a {} of {}{}", quote(limit.schedule), what, limit.count,
+                     count == limit.count ? "" : fmt::format(", which comes to {}", count));
+}
+
+std::optional<int> count_of(const std::optional<Hold::Limit>& limit) {
+  return limit ? std::optional(limit->count) : std::nullopt;
+}
+
+}  // namespace
+
+void Hold::merge(const Hold& other) {
+  if (other.floor && (!floor || other.floor->count > floor->count)) floor = other.floor;
+  if (other.ceiling && (!ceiling || other.ceiling->count < ceiling->count)) ceiling = other.ceiling;
+}
+
+std::string Hold::explain_floor(int count) const { return explain(floor.value(), "floor", count); }
+std::string Hold::explain_ceiling(int count) const { return explain(ceiling.value(), "ceiling", count); }
+
+CountBounds own_bounds(const ScaledObject& object) {
+  return {object.idle_replicas.value_or(object.min_replicas), object.min_replicas, object.max_replicas};
+}
+
+CountBounds own_bounds(const ScaledJob& object) { return {object.min_jobs, object.min_jobs, most_jobs(object)}; }
+
+CountBounds narrow(CountBounds own, std::optional<int> floor, std::optional<int> ceiling) {
+  const int most = std::min(std::max(ceiling.value_or(own.most), own.rest), own.most);
+  const int lowest = std::min(floor.value_or(0), most);
+  return {std::max(own.rest, lowest), std::max(std::min(own.least, most), lowest), most};
+}
+
+CountBounds held_bounds(const ScaledObject& object, const Hold* hold, int replicas) {
+  if (hold == nullptr) return own_bounds(object);
+  auto floor = count_of(hold->floor);
+  auto ceiling = count_of(hold->ceiling);
+  if (floor && object.annotations.scale_out_paused) floor = std::min(*floor, replicas);
+  if (ceiling && object.annotations.scale_in_paused) ceiling = std::max(*ceiling, replicas);
+  return narrow(own_bounds(object), floor, ceiling);
+}
+
+CountBounds hpa_bounds(const ScaledObject& object, const Decision& decision, int replicas, bool frozen) {
+  int least = std::max(decision.bounds.least, decision.lingering);
+  int most = decision.bounds.most;
+  if (frozen) {
+    least = std::min(least, std::max(replicas, object.min_replicas));
+    most = std::max(most, std::min(replicas, object.max_replicas));
+  }
+  return {0, std::max(least, 1), std::max(most, 1)};
+}
+
+ScaledJob held_job(ScaledJob object, const Hold& hold) {
+  const CountBounds bounds = narrow(own_bounds(object), count_of(hold.floor), count_of(hold.ceiling));
+  object.min_jobs = bounds.least;
+  object.max_jobs = bounds.most;
+  return object;
+}
+
+}  // namespace spate
