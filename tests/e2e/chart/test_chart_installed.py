@@ -1,18 +1,21 @@
 """Real Helm on a real control plane, with spate running as the chart's account and with the chart's arguments."""
 
 import json
+import time
 
 import pytest
 
-from support.helm import RBAC, CommandError, Release, run_tool
+from support.helm import CRDS, RBAC, CommandError, Release, run_tool
 from support.hpa_driver import HPA, HpaDriver
 from support.jobs import Jobs, scaled_job
 from support.keda import FINALIZER, LEASE
 from support.kube_api import ApiError
 from support.manifests import KEDA, QUICK_DOWN, keda_object
+from support.metrics_server import timestamp
 from support.ports import free_port
 from support.spate import ROOT
 
+SCHEDULE = "spate.sh/v1alpha1", "Schedule"
 RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
 
 
@@ -60,6 +63,11 @@ def grant_to_tenant(scene, home, role="cluster-admin"):
 
 def holder(scene):
     return scene.cluster.get(scene.path(*LEASE, "spate"))["spec"].get("holderIdentity", "").split("_")[0]
+
+
+def floor(name, replicas):
+    spec = {"targetRef": {"name": "app"}, "at": timestamp(time.time()), "duration": "1h", "floor": replicas}
+    return {"apiVersion": SCHEDULE[0], "kind": SCHEDULE[1], "metadata": {"name": name}, "spec": spec}
 
 
 def groups_asked(release):
@@ -144,6 +152,45 @@ def test_everyone_reads_the_lease_and_only_viewers_may_port_forward(bare_scene):
     assert [may(other, *request) for request in requests] == [True, False, False]
 
 
+def test_schedules_survive_the_scheduler_being_off_and_uninstalling(new_scene):
+    scene, home = new_scene, new_scene.neighbour("spate")
+    release, as_tenant = Release(home), f"--kubeconfig={tenant(scene)}"
+    release.install()
+    scene.cluster.wait_for_crds()
+    scene.deployment(0)
+    scene.scaled_object(cooldownPeriod=0, advanced=QUICK_DOWN)
+    scene.reaches("rush", lambda: scene.create(floor("rush", 3))["metadata"]["name"])
+    pod = release.start()
+    scene.reaches(3)
+    pod.stop()
+    assert "spate.sh" in groups_asked(release)
+    assert release.denied() == []
+
+    release.install(**{"global": {"scheduler": {"enabled": False}}})
+    release.forget_requests()
+    pod = release.start()
+    scene.reaches(0)
+    wish = "later", "--target=app", "--at=2099-01-01T09:00:00Z", "--floor=2", "--for=1h"
+    refusal = scene.spate.call("schedule", "add", as_tenant, *wish)
+    assert refusal.returncode == 1
+    assert "scheduler.enabled" in refusal.stderr
+    pod.stop()
+    assert "spate.sh" not in groups_asked(release)
+    assert release.denied() == []
+
+    release.install()
+    pod = release.start()
+    scene.reaches(3)
+    pod.stop()
+
+    release.helm("uninstall", "spate", "--wait")
+    assert [crd for crd in scene.cluster.get(CRDS)["items"] if "deletionTimestamp" in crd["metadata"]] == []
+    assert [schedule["metadata"]["name"] for schedule in scene.items(*SCHEDULE)] == ["rush"]
+    assert (len(scene.items(KEDA, "ScaledObject")), scene.replicas()) == (1, 3)
+    scene.delete()
+    assert scene.items(KEDA, "ScaledObject") == []
+
+
 def test_the_webhook_and_the_metrics_api_work_when_on_and_are_absent_when_off(private_scene):
     scene, home = private_scene, private_scene.neighbour("spate")
     release = Release(home)
@@ -188,3 +235,17 @@ def test_the_webhook_and_the_metrics_api_work_when_on_and_are_absent_when_off(pr
     assert not groups_asked(release) & {"spate.sh", "authorization.k8s.io", "authentication.k8s.io"}
     assert [r["requestURI"] for r in release.requests() if "extension-apiserver" in r["requestURI"]] == []
     assert release.denied() == []
+
+
+def test_a_shadow_gets_by_with_its_read_only_role(bare_scene):
+    scene, release = bare_scene, Release(bare_scene.neighbour())
+    release.install(shadow=True, namespaces=[scene.namespace])
+    scene.deployment(0)
+    scene.fill(15)
+    scene.scaled_object(scene.list_trigger(address=None) | scene.authentication(address=scene.redis.address))
+    pod = release.start()
+    scene.reaches(True, lambda: bool(pod.logs(object=f"{scene.namespace}.app")))
+    scene.stays(0)
+    pod.stop()
+    assert release.denied() == []
+    assert {request["verb"] for request in release.requests()} <= {"get", "list", "watch"}
