@@ -13,6 +13,9 @@ def expect_a_working_installation(bare_scene, monkeypatch):
         assert str(ROOT).encode() not in run_tool(scene.bed, "ldd", prefix / "bin/spate").encode()
         path = f"PATH={prefix}/bin:$PATH"
         assert "scaledobjects.keda.sh" in run_tool(scene.bed, "bash", "-c", f"{path} kubectl spate crds")
+        completion = prefix / "share/bash-completion/completions/spate"
+        assert "spate" in run_tool(scene.bed, "bash", "-c", f"{path}; source {completion} && complete -p spate")
+        assert [*prefix.glob("share/zsh/*/_spate")] and [*prefix.glob("share/fish/*/spate.fish")]
 
         monkeypatch.setenv("SPATE", str(prefix / "bin/spate"))
         scene.start_spate()
