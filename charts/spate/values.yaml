@@ -80,6 +80,7 @@ monitoring:
     enabled: false
     labels: {}
     interval: 30s
+    honorLabels: false  # An object's namespace is then exported_namespace, which KEDA's dashboards expect.
   prometheusRule:
     enabled: false
     labels: {}

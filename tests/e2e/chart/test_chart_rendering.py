@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+import yaml
 
 from support.helm import CHART, CommandError, render, run_tool
 from support.spate import ROOT, spate_binary
@@ -114,6 +115,22 @@ def test_cert_manager_fills_the_secret_that_the_pod_mounts(bed):
     for caller in of_kind(manifests, "APIService") + of_kind(manifests, "ValidatingWebhookConfiguration"):
         assert caller["metadata"]["annotations"] == {"cert-manager.io/inject-ca-from": "spate/spate"}
         assert "caBundle" not in json.dumps(caller)
+
+
+def test_monitoring_carries_the_alerts_and_a_dashboard_that_matches_the_scrape(bed):
+    on = {"enabled": True, "labels": {"release": "prometheus"}}
+    manifests = render(bed, monitoring={"serviceMonitor": on, "prometheusRule": on, "grafanaDashboard": on})
+    monitor, rule, grafana = (of_kind(manifests, kind)[0] for kind in ("ServiceMonitor", "PrometheusRule", "ConfigMap"))
+    assert [m["metadata"]["labels"]["release"] for m in (monitor, rule, grafana)] == ["prometheus"] * 3
+    (service,), (endpoint,) = of_kind(manifests, "Service"), monitor["spec"]["endpoints"]
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert (endpoint["port"], endpoint["honorLabels"]) == (service["spec"]["ports"][0]["name"], False)
+    assert rule["spec"] == yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    dashboard = json.loads(grafana["data"]["spate.json"])
+    assert dashboard["panels"] == json.loads((CHART / "files/grafana-dashboard.json").read_text())["panels"]
+    assert {"text": "exported_namespace", "value": "exported_namespace"} in [
+        variable.get("current") for variable in dashboard["templating"]["list"]
+    ]
 
 
 def test_a_shadow_may_only_read(bed):
