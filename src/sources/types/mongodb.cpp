@@ -114,7 +114,7 @@ void mongodb(SourceCatalog& catalog) {
       {.name = "mongodb",
        .summary =
            "Counts the documents that match a query. As in KEDA, a collection that does not exist has none. No "
-           "answer within 15 s is a failed reading. [Databases](../databases.md) tells of connections, slow queries "
+           "answer within 15 s is a failed reading. [Databases](databases.md) tells of connections, slow queries "
            "and connection strings.\n\n"
            "Unlike in KEDA, `{}` counts all documents, a connection string cannot name a file or a socket, and "
            "`MONGODB-AWS`, `MONGODB-OIDC` and `GSSAPI` are refused.",

@@ -82,7 +82,7 @@ void mysql(SourceCatalog& catalog) {
       {.name = "mysql",
        .summary =
            "The number that a query returns. No row, NULL, several columns, or no answer within 15 s is a failed "
-           "reading. `ca` or `cert` turns TLS on. [Databases](../databases.md) tells of connections, slow queries "
+           "reading. `ca` or `cert` turns TLS on. [Databases](databases.md) tells of connections, slow queries "
            "and connection strings.\n\n"
            "Unlike in KEDA, a host and a user must be named, Unix sockets and `LOAD DATA LOCAL` are refused, "
            "and the metric's name leaves out the connection string's options.",

@@ -112,7 +112,7 @@ void postgresql(SourceCatalog& catalog) {
       {.name = "postgresql",
        .summary =
            "The number that a query returns. No row, NULL, several columns, or no answer within 15 s is a failed "
-           "reading. [Databases](../databases.md) tells of connections, slow queries and connection strings.\n\n"
+           "reading. [Databases](databases.md) tells of connections, slow queries and connection strings.\n\n"
            "With pod identity `azure-workload`, a token is the password. It goes only to Azure's own PostgreSQL "
            "hosts, always with `verify-full`, and to those in `--allow-identity-host`.\n\n"
            "Unlike in KEDA, a connection string must name its host and user, and cannot name a file or a socket; "
