@@ -76,19 +76,20 @@ int JobScaler::count_unfinished() const {
 }
 
 // Called once the plan's Jobs have been ordered.
-void JobScaler::note_plan(const JobDemand& demand, const JobPlan& plan, std::string reason, bool capped) {
+void JobScaler::note_plan(const ScaledJob& held, const JobDemand& demand, const JobPlan& plan, std::string reason,
+                          bool capped) {
   Decision decision{.replicas = count_unfinished(),
                     .reason = std::move(reason),
                     .active = demand.active,
                     .review_at = plan.review_at,
-                    .wanted = object_.min_jobs + demand.jobs};
+                    .wanted = held.min_jobs + demand.jobs};
   if (capped) {
     decision.why = Why::growth_cap;
     decision.reason += "; the brake caps the Jobs added in a minute";
-  } else if (demand.jobs > 0 && object_.max_jobs && decision.replicas >= *object_.max_jobs) {
+  } else if (demand.jobs > 0 && held.max_jobs && decision.replicas >= *held.max_jobs) {
     decision.why = Why::at_maximum;
-  } else if (demand.jobs == 0 && decision.replicas <= object_.min_jobs) {
-    decision.why = object_.min_jobs > 0 ? Why::at_minimum : Why::idle;
+  } else if (demand.jobs == 0 && decision.replicas <= held.min_jobs) {
+    decision.why = held.min_jobs > 0 ? Why::at_minimum : Why::idle;
   }
   witness_.decided(decision, starter_.awaits_first_answer(), triggers_->samples());
 }

@@ -193,7 +193,7 @@ bool JobScaler::act(const ScaledJob& held, const JobDemand& demand) {
   evaluation_.no_later_than(cleaner_.review_refusal());
   std::string reason = reason_for(held, demand, plan.running) + explain_hold(object_, held, hold);
   const bool capped = !cleaner_.refusal() && start_jobs(plan.create, reason) < plan.create;
-  note_plan(demand, plan, std::move(reason), capped);
+  note_plan(held, demand, plan, std::move(reason), capped);
   if (demand.complete) evaluation_.no_later_than(cleaner_.clean());
   return starter_.awaits_first_answer();
 }

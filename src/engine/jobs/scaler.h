@@ -41,7 +41,7 @@ class JobScaler final : private JobObserver {
   // In insight/looks.cpp.
   Snapshot snapshot() const;
   int count_unfinished() const;
-  void note_plan(const JobDemand& demand, const JobPlan& plan, std::string reason, bool capped);
+  void note_plan(const ScaledJob& held, const JobDemand& demand, const JobPlan& plan, std::string reason, bool capped);
 
   const Engine& engine_;
   ScaledJob object_;
