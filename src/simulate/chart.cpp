@@ -93,7 +93,7 @@ class Panel {
           x(time), kTop, bottom_, bottom_ + 16, time_label(time, tick));
     }
     // The first variant lies on top.
-    for (auto each = series_.rbegin(); each != series_.rend(); ++each) svg += path(*each);
+    for (size_t i = series_.size(); i > 0; --i) svg += path(series_[i - 1]);
     return svg + "</svg>\n";
   }
 

@@ -34,6 +34,7 @@ Duration lead_of(const Experiment& experiment, int run) {
 Duration run_side_by_side(std::deque<World>& worlds, const Experiment& experiment) {
   std::vector<Duration> ends(worlds.size(), experiment.duration.value_or(0s));
   std::vector<std::jthread> threads;
+  threads.reserve(worlds.size());
   for (size_t i = 0; i < worlds.size(); ++i) {
     threads.emplace_back([&, i] {
       if (experiment.duration) return worlds[i].run_until(*experiment.duration);

@@ -154,13 +154,12 @@ GaugeModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trigge
   find_thresholds(params, model);
   if (type.name.starts_with("redis") && type.name.ends_with("streams")) {
     model_stream(params, model);
-  } else if (type.name.starts_with("redis")) {
-    model.counts = Counts::waiting;
   } else if (type.name == "rabbitmq") {
     const bool over_http = setting(trigger, "protocol") == "http" || setting(trigger, "host").starts_with("http");
     if (!over_http || number_of(params, "excludeUnacknowledged") == 1) model.counts = Counts::waiting;
     if (setting(trigger, "mode") == "messagerate") model.counts = Counts::rate;
-  } else if (number_of(params, "scaleOnInFlight") == 0 || setting(trigger, "queueLengthStrategy") == "visibleonly") {
+  } else if (type.name.starts_with("redis") || number_of(params, "scaleOnInFlight") == 0 ||
+             setting(trigger, "queueLengthStrategy") == "visibleonly") {
     model.counts = Counts::waiting;
   } else if (setting(trigger, "query").contains("rate(")) {
     model.counts = Counts::rate;

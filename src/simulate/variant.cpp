@@ -67,6 +67,7 @@ Result<Path> full_path(std::string_view typed, const Manifest& manifest, size_t 
     return home.mapped();
   }
   std::vector<std::string> known;
+  known.reserve(homes.size());
   for (const auto& [name, home] : homes) known.push_back(name);
   return fail("{} is no field of the spec or parameter of the trigger; {}", quote(path.front()),
               suggest(path.front(), known, "give its whole path, as in spec.triggers[0].metadata.listLength"));

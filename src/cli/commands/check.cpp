@@ -17,6 +17,7 @@ std::string counted(size_t count, std::string_view noun) {
 // "file:line: object: field: type: jobs is 31 at a target of 5, active"
 std::string describe(const TriggerResult& result) {
   std::vector<std::string> values;
+  values.reserve(result.reading.metrics.size());
   for (const Metric& metric : result.reading.metrics) {
     values.push_back(fmt::format("{} is {} at a target of {}", printable(metric.name), format_number(metric.value),
                                  format_number(metric.target)));

@@ -49,6 +49,7 @@ std::string bash_script(const std::vector<Place>& places) {
     paths.push_back(sh_quoted(place.path));
     std::vector<std::string> names;
     std::vector<std::string> words;
+    words.reserve(place.words.size());
     for (const auto& [word, help] : place.words) words.push_back(word);
     for (const Flag& flag : place.options) {
       for (const auto& name : split(flag.name, ',')) {
