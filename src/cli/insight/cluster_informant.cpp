@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/insight/state.h"
 #include "kube/brake.h"
 #include "live/local_runs.h"
 
@@ -41,8 +42,10 @@ Task<Result<>> ClusterInformant::connect(std::string ns) {
 
 Task<Result<Listing>> ClusterInformant::list_live(std::string ns) {
   if (live_ && (installation_->covers(ns) || ns.empty())) {
-    // A notice may mean that another has become the leader.
-    if (auto listing = co_await live_->list(ns); listing && listing->notices.empty()) co_return listing;
+    auto listing = co_await live_->list(ns);
+    // Another may have become the leader.
+    if (listing && (listing->rows.empty() || listing->rows.front()["state"].text() != name_of(State::standby)))
+      co_return listing;
   }
   live_.reset();
   CO_TRY_VOID(co_await connect(ns));

@@ -81,6 +81,8 @@ Result<std::vector<Url>> servers_for(const LookOptions& options) {
   if (is_plugin || !cluster.kubeconfig.empty() || !cluster.context.empty() || !cluster.spate_namespace.empty())
     return servers;
   for (const Address& address : find_local_runs(kSpateRun)) servers.push_back({.scheme = "http", .address = address});
+  if (!servers.empty() && find_cluster("", ""))
+    print_notice("This is your `spate run`. For the cluster, give --context, or run `kubectl spate`.");
   return servers;
 }
 
@@ -116,7 +118,7 @@ std::string advice(const std::vector<Json>& rows, std::string_view typed) {
   const auto longer =
       std::ranges::find_if(names, [&](const std::string& name) { return name.contains(last_part(typed)); });
   if (!near && longer != names.end()) near = *longer;
-  return near ? fmt::format("did you mean {}?", quote(short_name(select(rows, *near).front()))) : "";
+  return near ? fmt::format("did you mean {}?", quote(*near)) : "";
 }
 
 }  // namespace

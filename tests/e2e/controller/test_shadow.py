@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from support.jobs import Jobs
+from support.live import Live, series
 from support.manifests import KEDA, pod_template
 
 
@@ -40,6 +41,9 @@ def test_it_tells_what_it_would_do_and_how_much_sooner_and_writes_nothing(bare_s
     scene.create({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": {"template": template}})
     scene.reaches([(8,)], lambda: said("the real count got there", "to"))
     scene.reaches(1, lambda: len(said("a real Job followed")))
+    told = scene.spate.call("explain", "so/app", f"--server={Live(shadow).url}").stdout
+    assert "This is a shadow" in told and "sooner on average" in told
+    assert series(shadow, "spate_leader") == [0] and "keda_" not in shadow.get("/metrics")[1]
     scene.delete()  # A controller would clear the finalizer.
     scene.stays(1, lambda: len(scene.items("autoscaling/v2", "HorizontalPodAutoscaler")))
     shadow.stop()
