@@ -24,7 +24,7 @@ class Teller {
       told.why.push_back(fmt::format("Decided on {} {} ago: {}.", count(decision_.replicas),
                                      span_of(now_ - seen_.witness.decided_at()), decision_.reason));
     }
-    for (auto&& sentence : {formula(), pending_pods(), half_pause(), bounds()}) {
+    for (auto&& sentence : {formula(), pending_pods(), half_pause(), bounds(), held_bounds()}) {
       if (!sentence.empty()) told.why.push_back(sentence);
     }
     for (auto&& sentence : {next(), cooldown()}) {
@@ -58,7 +58,7 @@ class Teller {
         return fmt::format("{} {}, because a trigger cannot be read{}.", reads_some() ? "Not going below" : "Held at",
                            size(), seen_.cause.empty() ? " in full" : ": " + seen_.cause);
       case State::fallback: return fmt::format("At {} under fallback, because a trigger keeps failing.", size());
-      case State::scheduled:
+      case State::scheduled: return fmt::format("Held at {} by a Schedule: {}.", size(), decision_.reason);
       case State::capped: return fmt::format("Held at {}: {}.", size(), decision_.reason);
       case State::at_maximum:
         if (seen_.job != nullptr) return fmt::format("At {}, the most that maxReplicaCount allows.", size());
@@ -135,13 +135,13 @@ class Teller {
   std::string cooldown() const {
     if (decision_.rests_at == kNever || seen_.state == State::frozen || is_trouble(seen_.state)) return {};
     std::string text = fmt::format("{} the cooldown ends, and it goes to {}, unless a trigger becomes active first.",
-                                   when(decision_.rests_at), count(rest()));
+                                   when(decision_.rests_at), count(decision_.bounds.rest));
     if (decision_.why != Why::window || decision_.review_at + kSameMoment < decision_.rests_at) return text;
     return fmt::format("{} Until then the stabilization window keeps {}.", text, size());
   }
 
   int bounded(int replicas) const {
-    return std::min(std::max({replicas, seen_.object->min_replicas, 1}), seen_.object->max_replicas);
+    return std::min(std::max({replicas, decision_.bounds.least, 1}), decision_.bounds.most);
   }
 
   Duration window() const {
@@ -219,6 +219,12 @@ class Teller {
     return fmt::format("Bounds: {} to {}; scale-down window {}{}.", object.min_replicas, count(object.max_replicas),
                        span_of(object.behavior.down_or_default().window),
                        rests ? fmt::format("; {} after a cooldown of {}", rest(), span_of(object.cooldown)) : "");
+  }
+
+  std::string held_bounds() const {
+    const CountBounds own = seen_.object != nullptr ? own_bounds(*seen_.object) : own_bounds(*seen_.job);
+    if (seen_.decision == nullptr || seen_.state == State::paused || decision_.bounds == own) return {};
+    return fmt::format("For now a Schedule narrows them: {} to {}.", decision_.bounds.rest, count(decision_.bounds.most));
   }
 
   const Snapshot& seen_;

@@ -21,8 +21,8 @@ State between_cycles(const Snapshot& snapshot) {
   const int current = *snapshot.replicas;
   const int wanted = snapshot.decision->wanted.value_or(current);
   if (wanted == current) return State::steady;
-  if (wanted > current && current >= snapshot.object->max_replicas) return State::at_maximum;
-  if (wanted < current && current <= std::max(snapshot.object->min_replicas, 1)) return State::at_minimum;
+  if (wanted > current && current >= snapshot.decision->bounds.most) return State::at_maximum;
+  if (wanted < current && current <= std::max(snapshot.decision->bounds.least, 1)) return State::at_minimum;
   return State::awaiting_hpa;
 }
 
@@ -49,6 +49,15 @@ State state_for_reason(const Snapshot& snapshot) {
   }
 }
 
+// Whether the bound that the count is at is a Schedule's.
+bool is_scheduled(const Snapshot& snapshot, State state) {
+  const CountBounds own = snapshot.object != nullptr ? own_bounds(*snapshot.object) : own_bounds(*snapshot.job);
+  const CountBounds& held = snapshot.decision->bounds;
+  if (state == State::at_maximum) return held.most < own.most;
+  const bool low = state == State::at_minimum || state == State::idle || state == State::below_activation;
+  return low && held.rest > own.rest && snapshot.replicas == held.rest;
+}
+
 State state_of(const Snapshot& snapshot) {
   const Decision& decision = *snapshot.decision;
   if (decision.why == Why::paused) return State::paused;
@@ -57,6 +66,7 @@ State state_of(const Snapshot& snapshot) {
   if (decision.replicas != snapshot.replicas) return State::scaling;
   if (snapshot.triggers != nullptr && !snapshot.triggers->all_reported()) return State::starting;
   const State state = state_for_reason(snapshot);
+  if (is_scheduled(snapshot, state)) return State::scheduled;
   const bool settled = state == State::steady || state == State::at_minimum;
   const bool rests_next = settled || state == State::awaiting_hpa ||
                           (state == State::stabilizing && decision.rests_at <= decision.review_at + 1s);

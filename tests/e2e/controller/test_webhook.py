@@ -10,6 +10,7 @@ import pytest
 
 from support.jobs import scaled_job
 from support.kube_api import ApiError
+from support.live import series
 from support.manifests import KEDA, as_yaml, keda_object
 from support.ports import free_port
 from support.schedules import schedule
@@ -64,6 +65,14 @@ class Hook:
 @pytest.fixture
 def hook(bare_scene, authority):
     return Hook(bare_scene, authority)
+
+
+def test_reviews_are_counted_under_kedas_names(hook):
+    spate, labels = hook.scene.controller, {"namespace": hook.scene.namespace, "action": "create"}
+    (before,) = series(spate, "keda_webhook_scaled_object_validations_total", **labels)
+    assert not hook.verdict(hook.object()) and hook.verdict(hook.object(name="n" * 64))
+    assert series(spate, "keda_webhook_scaled_object_validations_total", **labels) == [before + 2]
+    assert series(spate, "keda_webhook_scaled_object_validation_errors_total", reason="name-too-long", **labels) == [1]
 
 
 def test_each_kind_is_denied_with_field_and_fix(hook):

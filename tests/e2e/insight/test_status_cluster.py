@@ -9,9 +9,11 @@ import pytest
 import yaml
 
 from support.bed import environment
+from support.jobs import scaled_job
 from support.kubelet import Kubelet
 from support.live import Live, series
 from support.node import PENDING_LABEL
+from support.schedules import hold
 from support.spate import ROOT, spate_binary
 from support.wait import reaches, until
 
@@ -161,3 +163,16 @@ def test_the_brake_is_told(scene):
     ask(scene, "brake", "release")
     reaches((True, {"app": "Capped"}), lambda: states(scene))
     assert series(scene.controller, "spate_brake_max_added_per_minute") == [4]
+
+
+def test_a_schedules_hold_is_told(scene):
+    scene.fill(50, "full")
+    for name, queue in [("floor", "empty"), ("ceiling", "full")]:
+        scene.deployment(name=name)
+        scene.create(hold(name=name, target=name, **{name: 2}))
+        scene.scaled_object(scene.list_trigger(queue), name=name)
+    scene.create(hold(name="jobs", kind="ScaledJob", target="jobs", floor=1))
+    scene.create(scaled_job(scene.list_trigger("empty"), name="jobs"))
+    reaches((True, dict.fromkeys(["floor", "ceiling", "jobs"], "Scheduled")), lambda: states(scene))
+    for name in ("floor", "ceiling"):
+        assert f'Schedule "{name}" holds a {name} of 2' in ask(scene, "explain", name).stdout
