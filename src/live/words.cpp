@@ -224,7 +224,8 @@ class Teller {
   std::string held_bounds() const {
     const CountBounds own = seen_.object != nullptr ? own_bounds(*seen_.object) : own_bounds(*seen_.job);
     if (seen_.decision == nullptr || seen_.state == State::paused || decision_.bounds == own) return {};
-    return fmt::format("For now a Schedule narrows them: {} to {}.", decision_.bounds.rest, count(decision_.bounds.most));
+    return fmt::format("For now a Schedule narrows them: {} to {}.", decision_.bounds.rest,
+                       count(decision_.bounds.most));
   }
 
   const Snapshot& seen_;

@@ -91,6 +91,7 @@ void JobScaler::note_plan(const ScaledJob& held, const JobDemand& demand, const 
   } else if (demand.jobs == 0 && decision.replicas <= held.min_jobs) {
     decision.why = held.min_jobs > 0 ? Why::at_minimum : Why::idle;
   }
+  decision.bounds = own_bounds(held);
   witness_.decided(decision, starter_.awaits_first_answer(), triggers_->samples());
 }
 
