@@ -78,6 +78,6 @@ def test_sources_that_are_not_in_use_add_no_thread_connection_or_library(scene):
         sockets = [file for file in (process / "fd").iterdir() if str(file.readlink()).startswith("socket:")]
         return len(list((process / "task").iterdir())), len(sockets)
 
-    # The loop and the log; the health port, the API server and Redis.
-    scene.reaches((2, 3), threads_and_sockets)
+    # The loop and the log; the health and live ports, the API server and Redis.
+    scene.reaches((2, 4), threads_and_sockets)
     assert not scene.controller.libraries() & LOADED_LIBRARIES.keys()

@@ -54,7 +54,6 @@ class EngineBench final : private Platform {
     loop.advance(duration);
     return replicas;
   }
-  Services& services() { return services_; }
   Fleet& fleet() { return *fleet_; }
   JsonView condition(std::string_view type) const {
     for (const auto item : status["conditions"].items()) {
