@@ -37,7 +37,11 @@ TEST(Insight, EachStateHasItsReasonAndItsClock) {
     std::vector<std::string> words;
   } rows[] = {
       {"{}", "{}", 0, nothing, {"Idle: At 0 replicas", "as soon as a trigger is active"}},
-      {"{}", "{}", 31, nothing, {"Steady: At 7 replicas", "q is 31 at 5 a replica, which needs 7", "Read 1"}},
+      {"{}",
+       "{}",
+       31,
+       nothing,
+       {"Steady: At 7 replicas", "q is 31 at 5 a replica, which needs 7", "s ago, and again as soon as it changes"}},
       {"{maxReplicaCount: 3}", "{}", 31, nothing, {"AtMaximum: At 3 replicas", "asks for 7"}},
       {"{minReplicaCount: 2}", "{}", 0, nothing, {"AtMinimum: At 2 replicas", "minReplicaCount"}},
       {"{}",
