@@ -2,10 +2,8 @@
 
 #include <openssl/crypto.h>
 
-#include <condition_variable>
-#include <mutex>
-
 #include "net/blocking_pool.h"
+#include "sources/census.h"
 
 namespace spate::db {
 
@@ -16,10 +14,7 @@ class Threads {
   static constexpr int kMost = 64;
 
   explicit Threads(EventLoop& loop) : pool_(loop, kMost) {}
-  ~Threads() {
-    std::unique_lock lock(calls_->mutex);
-    calls_->ended.wait_for(lock, 2s, [this] { return calls_->under_way == 0; });
-  }
+  ~Threads() { calls_->wait_for_none(2s); }
 
   // `call` may outlive its caller, so it must own all that it touches.
   template <class T>
@@ -34,19 +29,7 @@ class Threads {
   }
 
  private:
-  struct Calls {
-    void add(int change) {
-      const std::lock_guard lock(mutex);
-      under_way += change;
-      ended.notify_all();
-    }
-
-    std::mutex mutex;
-    std::condition_variable ended;
-    int under_way = 0;
-  };
-
-  std::shared_ptr<Calls> calls_ = std::make_shared<Calls>();
+  std::shared_ptr<Census> calls_ = std::make_shared<Census>();
   BlockingPool pool_;
 };
 

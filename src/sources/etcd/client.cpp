@@ -40,8 +40,8 @@ Client::Client(Services& services, Access access)
 }
 
 // Not shared with a read under way, which may have been answered before the change that is being asked about.
-Task<Result<std::optional<std::string>>> Client::get(std::string key) {
-  co_await budget_.wait_for_turn(identity_);
+Task<Result<std::optional<std::string>>> Client::get(std::string key, std::string tenant) {
+  co_await budget_.wait_for_turn(identity_, std::move(tenant));
   CO_TRY(const std::string reply, co_await call_any_member("/etcdserverpb.KV/Range", encode_range(key)));
   co_return decode_range(reply);
 }

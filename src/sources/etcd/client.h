@@ -29,7 +29,7 @@ class Client {
  public:
   Client(Services& services, Access access);
 
-  Task<Result<std::optional<std::string>>> get(std::string key);
+  Task<Result<std::optional<std::string>>> get(std::string key, std::string tenant);
   Task<Result<GrpcReplies>> watch(std::string key);
   // Calls `moved` when a member has failed, whose watches may then be deaf.
   Subscription on_move(std::function<void()> moved) { return moved_.add(true, std::move(moved)); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/census.h"
 #include "sources/kafka/handle.h"
 
 namespace spate::kafka {
@@ -16,7 +17,6 @@ class Disposal {
   std::shared_ptr<Handle> make_handle();
 
  private:
-  struct Census;
   std::shared_ptr<Census> census_;
 };
 

@@ -47,6 +47,7 @@ class EtcdKey final : public Source {
   }
 
   Result<> start(const SourceContext& context) override {
+    tenant_ = context.owner.meta.ns;
     auto& clusters = context.services.get<etcd::Clusters>();
     const std::string cluster = access_.fingerprint();
     client_ = clusters.clients.get(cluster, context.services, access_);
@@ -57,7 +58,7 @@ class EtcdKey final : public Source {
   }
 
   Task<Result<Reading>> read() override {
-    CO_TRY(const auto text, co_await client_->get(key_));
+    CO_TRY(const auto text, co_await client_->get(key_, tenant_));
     if (!text) co_return fail("the key does not exist");
     const auto value = parse_number(trim(*text));
     if (!value) co_return fail("the value is not a number");
@@ -93,6 +94,7 @@ class EtcdKey final : public Source {
   TlsParams tls_;
   etcd::Access access_;
 
+  std::string tenant_;
   std::shared_ptr<etcd::Client> client_;
   std::shared_ptr<etcd::KeyWatch> watch_;
   Subscription following_;
