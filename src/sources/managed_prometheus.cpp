@@ -7,7 +7,6 @@ namespace spate {
 namespace {
 
 constexpr const char* kResource = "azureManagedPrometheusResourceURL";
-constexpr const char* kUseAProxy = "query through a proxy that adds Google's credentials";
 
 }  // namespace
 
@@ -15,7 +14,7 @@ void ManagedPrometheus::declare(Params& params) {
   aws_.declare(params);
   cloud_.declare(params);
   params.add(azure_scope_, kResource, "With `cloud: Private`, the scope of Azure's token.");
-  params.refuse("credentials", kUseAProxy).alias("GoogleApplicationCredentials").from("ea");
+  google_.declare(params);
 }
 
 void ManagedPrometheus::check(Params& params, const Url& server, bool has_auth_modes) {
@@ -24,11 +23,12 @@ void ManagedPrometheus::check(Params& params, const Url& server, bool has_auth_m
     params.error("authModes", "cannot be used with pod identity", "remove authModes, or set podIdentity to none");
   } else if (provider == azure::kWorkloadProvider) {
     check_azure(params);
-  } else if (!provider.empty() && !provider.starts_with("aws")) {
-    params.error("authModes", fmt::format("pod identity {} is not supported", quote(provider)), kUseAProxy);
   } else if (!has_auth_modes && aws_.is_asked_for(params)) {
     uses_aws_ = true;
     aws_.check(params, aws::region_in(aws::kPrometheus, to_lower(server.address.host)).value_or(""));
+  } else if (!has_auth_modes && gcp::Access::is_asked_for(params)) {
+    uses_google_ = true;
+    google_.check(params);
   } else if (params.given("awsRegion") && params.inputs().authentication_known && params.inputs().environment_known) {
     params.warning("awsRegion", "has no effect, and queries are not signed", "give AWS credentials and no authModes");
   }
@@ -45,6 +45,7 @@ void ManagedPrometheus::check_azure(Params& params) {
 
 std::shared_ptr<RequestSigner> ManagedPrometheus::signer(Services& services) const {
   if (uses_aws_) return aws_.signer(services, aws::kPrometheus);
+  if (uses_google_) return google_.signer(services, gcp::kMonitoring);
   if (!azure_identity_) return nullptr;
   return services.get<azure::WorkloadIdentity>().signer(
       *azure_identity_, {azure::scope_of(azure_scope_), azure::hosts_below(&azure::Cloud::prometheus_domain)});

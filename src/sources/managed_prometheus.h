@@ -2,16 +2,17 @@
 
 #include "sources/aws/access.h"
 #include "sources/azure/cloud.h"
+#include "sources/gcp/access.h"
 
 namespace spate {
 
-// The credentials of Amazon's and Azure's managed Prometheus.
+// The credentials of Amazon's, Azure's and Google's managed Prometheus.
 class ManagedPrometheus {
  public:
   void declare(Params& params);
   void check(Params& params, const Url& server, bool has_auth_modes);
 
-  // Null if neither is used.
+  // Null if none is used.
   std::shared_ptr<RequestSigner> signer(Services& services) const;
 
  private:
@@ -19,6 +20,8 @@ class ManagedPrometheus {
 
   aws::Access aws_;
   bool uses_aws_ = false;
+  gcp::Access google_;
+  bool uses_google_ = false;
   azure::CloudChoice cloud_;
   std::string azure_scope_;
   std::optional<PodIdentity> azure_identity_;

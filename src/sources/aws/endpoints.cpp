@@ -57,6 +57,10 @@ std::optional<std::string> region_in(const Service& service, std::string_view ho
   std::string domain;
   if (!RE2::FullMatch(std::string(host), *kShape, &subdomain, &label, &region, &private_link, &domain))
     return std::nullopt;
+  if (service.host_label == subdomain + "." + label) {
+    label = service.host_label;
+    subdomain.clear();
+  }
   const Partition& partition = partition_of(region);
   const bool is_own = label == service.host_label &&
                       (domain == partition.domain || domain == partition.dual_stack_domain) &&

@@ -14,6 +14,11 @@ struct Service {
 
 inline constexpr Service kSts{"sts", "sts", "STS"};
 inline constexpr Service kSqs{"sqs", "sqs", "SQS"};
+inline constexpr Service kCloudWatch{"monitoring", "monitoring", "CLOUDWATCH"};
+inline constexpr Service kDynamoDb{"dynamodb", "dynamodb", "DYNAMODB"};
+inline constexpr Service kDynamoDbStreams{"dynamodb", "streams.dynamodb", "DYNAMODB_STREAMS"};
+inline constexpr Service kKinesis{"kinesis", "kinesis", "KINESIS"};
+inline constexpr Service kSecretsManager{"secretsmanager", "secretsmanager", "SECRETS_MANAGER"};
 inline constexpr Service kPrometheus{"aps", "aps-workspaces", "AMP"};
 inline constexpr Service kKafka{"kafka-cluster", "kafka", "KAFKA", true};
 

@@ -10,11 +10,11 @@ namespace {
 
 constexpr auto kClouds = std::to_array<Cloud>({
     {"AzurePublicCloud", "login.microsoftonline.com", "core.windows.net", "servicebus.windows.net",
-     "prometheus.monitor.azure.com"},
+     "prometheus.monitor.azure.com", "management.azure.com", "api.loganalytics.io", "vault.azure.net"},
     {"AzureUSGovernmentCloud", "login.microsoftonline.us", "core.usgovcloudapi.net", "servicebus.usgovcloudapi.net",
-     "prometheus.monitor.azure.us"},
+     "prometheus.monitor.azure.us", "management.usgovcloudapi.net", "api.loganalytics.us", "vault.usgovcloudapi.net"},
     {"AzureChinaCloud", "login.chinacloudapi.cn", "core.chinacloudapi.cn", "servicebus.chinacloudapi.cn",
-     "prometheus.monitor.azure.cn"},
+     "prometheus.monitor.azure.cn", "management.chinacloudapi.cn", "api.loganalytics.azure.cn", "vault.azure.cn"},
 });
 
 }  // namespace
@@ -26,12 +26,22 @@ ServiceHosts hosts_below(Domain domain, std::string label) {
   }};
 }
 
+ServiceHosts hosts_named(Domain host) {
+  return {[host](std::string_view name) { return std::ranges::find(kClouds, name, host) != kClouds.end(); }};
+}
+
+const Cloud* cloud_above(std::string_view host, Domain domain) {
+  const auto* const found = std::ranges::find_if(
+      kClouds, [&](const Cloud& cloud) { return host.ends_with(fmt::format(".{}", cloud.*domain)); });
+  return found == kClouds.end() ? nullptr : found;
+}
+
 bool is_login_host(std::string_view host) {
   return std::ranges::find(kClouds, host, &Cloud::login_host) != kClouds.end();
 }
 
 void CloudChoice::declare(Params& params) {
-  params.add(name_, "cloud", "Which Azure, under pod identity.")
+  params.add(name_, "cloud", "Which Azure. A connection string names its own.")
       .one_of({"AzurePublicCloud", "AzureUSGovernmentCloud", "AzureChinaCloud", "Private", "AzureCloud",
                "AzureUSGovernment"})
       .or_default("AzurePublicCloud");

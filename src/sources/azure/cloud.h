@@ -10,12 +10,19 @@ struct Cloud {
   std::string_view storage_domain;  // Below "queue.", "blob." and so on.
   std::string_view service_bus_domain;
   std::string_view prometheus_domain;
+  std::string_view resource_manager_host;
+  std::string_view log_analytics_host;
+  std::string_view key_vault_domain;
 };
 
 using Domain = std::string_view Cloud::*;
 
 // The hosts below `label` + the domain, in any of Azure's clouds.
 ServiceHosts hosts_below(Domain domain, std::string label = "");
+// Just that host, in any of them.
+ServiceHosts hosts_named(Domain host);
+// Null if no cloud has the host below that domain.
+const Cloud* cloud_above(std::string_view host, Domain domain);
 bool is_login_host(std::string_view host);
 
 // The `cloud` parameter.

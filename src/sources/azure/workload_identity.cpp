@@ -3,7 +3,6 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "sources/azure/cloud.h"
 #include "sources/http/oauth.h"
 #include "sources/http/params.h"
 
@@ -24,9 +23,7 @@ Result<Url> parse_authority(std::string_view name, const std::string& text) {
 
 Result<HttpCall> token_call(Services& services, const PodIdentity& identity, const std::string& scope) {
   constexpr size_t kLargestReply = size_t{1} << 20;
-  const std::string configured = environment_variable("AZURE_AUTHORITY_HOST");
-  TRY(const Url usual,
-      parse_authority("AZURE_AUTHORITY_HOST", configured.empty() ? "login.microsoftonline.com" : configured));
+  TRY(const Url usual, configured_authority());
   TRY(Url url, identity.authority_host.empty()
                    ? usual
                    : parse_authority("podIdentity.identityAuthorityHost", identity.authority_host));
@@ -67,6 +64,12 @@ Task<Result<AccessToken>> WorkloadIdentity::fetch(PodIdentity identity, std::str
   if (!token)
     co_return fail("cannot get an Azure token from {}: {}", call->request.url.authority(), token.error().message);
   co_return token;
+}
+
+Result<Url> configured_authority(const Cloud* cloud) {
+  std::string text = environment_variable("AZURE_AUTHORITY_HOST");
+  if (text.empty()) text = cloud != nullptr ? cloud->login_host : "login.microsoftonline.com";
+  return parse_authority("AZURE_AUTHORITY_HOST", text);
 }
 
 std::string scope_of(std::string_view resource) {

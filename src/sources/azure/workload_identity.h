@@ -1,7 +1,7 @@
 #pragma once
 
+#include "sources/azure/cloud.h"
 #include "sources/http/token.h"
-#include "sources/identity_hosts.h"
 
 namespace spate::azure {
 
@@ -31,6 +31,8 @@ class WorkloadIdentity {
   SharedByKey<CachedToken> tokens_;
 };
 
+// The login server in spate's AZURE_AUTHORITY_HOST, or else the cloud's, or else the public cloud's.
+Result<Url> configured_authority(const Cloud* cloud = nullptr);
 // The scope of all that was granted on a resource.
 std::string scope_of(std::string_view resource);
 

@@ -45,6 +45,14 @@ Task<Result<>> read_pages(HttpRequests& requests, HttpCall first, PageReader rea
   co_return fail(Error{fmt::format("the list is longer than the limit of {} pages", most_pages), kTooManyPages});
 }
 
+Result<Reading> counted(const Result<>& paged, Reading reading) {
+  if (paged) return reading;
+  if (paged.error().status != kTooManyPages) return fail(paged.error());
+  reading.partial = true;
+  reading.gap = fmt::format("{}: {}", reading.metrics.front().name, paged.error().message);
+  return reading;
+}
+
 NextPage next_by_link_header(HttpCall call, const HttpResponse& reply) {
   for (const auto& [name, value] : reply.headers) {
     if (name != "link") continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/reading.h"
 #include "sources/http/requests.h"
 
 namespace spate {
@@ -15,6 +16,8 @@ inline constexpr int kMostPages = 100;
 inline constexpr int kTooManyPages = -1;
 
 Task<Result<>> read_pages(HttpRequests& requests, HttpCall first, PageReader read, int most_pages = kMostPages);
+// The reading of what `read_pages` went through. Past the limit it is partial: it still scales out, but never in.
+Result<Reading> counted(const Result<>& paged, Reading reading);
 
 // Each gives nothing for an empty link or token. A link to another scheme, host or port is an error.
 NextPage next_by_link_header(HttpCall call, const HttpResponse& reply);

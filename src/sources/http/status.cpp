@@ -29,7 +29,10 @@ std::string_view message_in_json(JsonView body) {
       if (const auto text = object[key].text(); !text.empty()) return text;
     }
   }
-  return body["errors"].at(0).text(body.text());
+  // Vault puts "1 error occurred:" on a line before the cause.
+  const std::string_view text = body["errors"].at(0).text(body.text());
+  const size_t listed = text.find(":\n\t* ");
+  return listed == std::string_view::npos ? text : text.substr(text.find('*', listed) + 1);
 }
 
 std::string_view message_in_markup(std::string_view body) {

@@ -1,6 +1,7 @@
 #include "sources/http/throttling.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -8,6 +9,7 @@ namespace spate {
 namespace {
 
 constexpr Duration kUsualRest = 1min;
+constexpr Duration kAwsRest = 30s;
 
 // GitHub names the moment of the reset, and Datadog the seconds until it.
 std::optional<Duration> time_to_reset(const Headers& headers, WallTime now) {
@@ -22,6 +24,14 @@ std::optional<Duration> time_to_reset(const Headers& headers, WallTime now) {
   return std::nullopt;
 }
 
+bool is_aws_throttling(const HttpResponse& reply) {
+  const auto names = [&](std::string_view code) { return reply.body.contains(code); };
+  return reply.status == 400 &&
+         std::ranges::any_of(std::array{"<Code>Throttling", "ThrottlingException", "RequestLimitExceeded",
+                                        "LimitExceededException", "ProvisionedThroughputExceeded"},
+                             names);
+}
+
 }  // namespace
 
 std::optional<Duration> rest_asked_by(const HttpResponse& reply, bool rationed, WallTime now) {
@@ -29,6 +39,7 @@ std::optional<Duration> rest_asked_by(const HttpResponse& reply, bool rationed, 
   // Azure DevOps warns in this way before it refuses.
   if (reply.ok()) return rationed ? asked : std::nullopt;
   if (reply.status == 503) return asked;
+  if (is_aws_throttling(reply)) return kAwsRest;
   if (reply.status != 429 && reply.status != 403) return std::nullopt;
   if (asked) return asked;
   if (const auto reset = time_to_reset(reply.headers, now)) return reset;

@@ -1,9 +1,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sources/aws/access.h"
+#include "sources/aws/client.h"
 #include "sources/catalog.h"
-#include "sources/http/params.h"
 #include "sources/http/source.h"
 
 namespace spate {
@@ -27,13 +26,11 @@ class SqsQueue final : public HttpSource {
     params.add(activation_, "activationQueueLength", "Active above this many messages.").or_default("0");
     params.add(counts_in_flight_, "scaleOnInFlight", "Count messages received and not yet deleted.").or_default("true");
     params.add(counts_delayed_, "scaleOnDelayed", "Count messages that are not yet due.").or_default("false");
-    params.add(endpoint_, "awsEndpoint", "URL to ask in place of the region's endpoint.");
-    access_.declare(params);
+    client_.declare(params);
   }
 
   void check(Params& params) override {
-    access_.check(params);
-    check_http_url(params, "awsEndpoint", endpoint_);
+    client_.check(params);
     const auto name = queue_name_in(queue_url_);
     if (!name) {
       params.error("queueURL",
@@ -44,15 +41,10 @@ class SqsQueue final : public HttpSource {
   }
 
   std::string describe() const override {
-    const auto url = endpoint();
-    return fmt::format("{} queue {}", url ? url->authority() : access_.region(), quote(name_));
+    return fmt::format("{} queue {}", client_.describe(aws::kSqs), quote(name_));
   }
 
  private:
-  Result<Url> endpoint() const {
-    return endpoint_.empty() ? aws::endpoint_of(aws::kSqs, access_.region()) : parse_http_url(endpoint_);
-  }
-
   std::vector<std::string> attributes() const {
     std::vector<std::string> names{"ApproximateNumberOfMessages"};
     if (counts_in_flight_) names.emplace_back("ApproximateNumberOfMessagesNotVisible");
@@ -61,15 +53,10 @@ class SqsQueue final : public HttpSource {
   }
 
   Result<HttpCall> prepare(const SourceContext& context) override {
-    TRY(Url url, endpoint());
+    TRY(HttpCall call, client_.call(context.services, aws::kSqs));
+    call.request.headers.set("x-amzn-query-mode", "true");
     const Json body = Json::object({{"QueueUrl", queue_url_}, {"AttributeNames", Json::strings(attributes())}});
-    return HttpCall{{.method = "POST",
-                     .url = std::move(url),
-                     .headers = {{"content-type", "application/x-amz-json-1.0"},
-                                 {"x-amz-target", "AmazonSQS.GetQueueAttributes"},
-                                 {"x-amzn-query-mode", "true"}},
-                     .body = body.dump()},
-                    access_.signer(context.services, aws::kSqs)};
+    return aws::json_action(std::move(call), "1.0", "AmazonSQS.GetQueueAttributes", body);
   }
 
   Result<Reading> interpret(const HttpResponse& reply) const override {
@@ -90,8 +77,7 @@ class SqsQueue final : public HttpSource {
   double activation_ = 0;
   bool counts_in_flight_ = true;
   bool counts_delayed_ = false;
-  std::string endpoint_;
-  aws::Access access_;
+  aws::Client client_;
 };
 
 }  // namespace

@@ -91,7 +91,7 @@ void prometheus(SourceCatalog& catalog) {
                   "failure.\n\n"
                   "Unlike KEDA: a scalar result is accepted; a range, or a reply that is no query result, is a failure "
                   "rather than 0; the query runs at the server's own time; `apiKey` and `oauth` work; `ca` and "
-                  "`unsafeSsl` count in every mode; Google credentials are not supported. For Amazon's and Azure's "
+                  "`unsafeSsl` count in every mode. For Amazon's, Azure's and Google's "
                   "managed services, see [cloud identity](cloud-identity.md).",
        .interval = 15s,
        .tested_on = "real Prometheus; behind a gateway for the modes that it lacks",

@@ -15,9 +15,9 @@ Environment = Mapping[str, str | None]
 
 def environment(changes: Environment | None = None) -> dict[str, str]:
     """Ours with `changes`, where None removes a variable. The user's own cluster, cloud and proxy stay out."""
-    foreign = ("KUBE", "KEDA_", "AWS_", "AZURE_", "XDG_STATE_HOME")
+    foreign = ("KUBE", "KEDA_", "AWS_", "AZURE_", "GOOGLE_", "GCE_", "CLOUDSDK_", "VAULT_", "XDG_STATE_HOME")
     ours = {k: v for k, v in os.environ.items() if not k.startswith(foreign) and not k.upper().endswith("_PROXY")}
-    merged = {**ours, "AWS_EC2_METADATA_DISABLED": "true", **(changes or {})}
+    merged = {**ours, "AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", **(changes or {})}
     return {name: value for name, value in merged.items() if value is not None}
 
 

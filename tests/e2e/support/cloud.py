@@ -14,6 +14,15 @@ def scale(scene: Scene, trigger: Json, name: str = "app", replicas: int = 1, **c
     scene.scaled_object(trigger, name=name, pollingInterval=1, cooldownPeriod=1, advanced=QUICK_DOWN)
 
 
+def all_settle(scene: Scene, wanted: dict[str, tuple[int, Json]], **container: Any) -> None:
+    """A target for each name goes from 0 to the count beside its trigger."""
+    __tracebackhide__ = True
+    for name, (_, trigger) in wanted.items():
+        scale(scene, trigger, name, replicas=0, **container)
+    counts = {name: count for name, (count, _) in wanted.items()}
+    scene.settles(counts, lambda: {name: scene.replicas(name) for name in wanted})
+
+
 def pod_identity(scene: Scene, provider: str, name: str = "identity", **fields: str) -> Json:
     """Makes a TriggerAuthentication, and returns the fields that a trigger needs."""
     scene.create(keda_object("TriggerAuthentication", name, {"podIdentity": {"provider": provider, **fields}}))

@@ -1,14 +1,18 @@
 """A stand-in for Microsoft Entra's token endpoint, which has no emulator."""
 
+import base64
 import json
 import time
 import uuid
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 import pytest
 
 from ..bed import Bed
 from ..stand_in import Reply, Request, StandIn
+
+CLIENT_SECRET = "the app's own~secret"
 
 
 class Entra(StandIn):
@@ -41,6 +45,13 @@ class Entra(StandIn):
             "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
             "client_assertion": self.assertion,
         }
+        if login := request.headers["Authorization"]:
+            form["client_id"], form["client_secret"] = map(unquote, base64.b64decode(login[6:]).decode().split(":"))
+        if "client_secret" in form:
+            if form["client_secret"] != CLIENT_SECRET:
+                description = f"Invalid client secret provided: {form['client_secret']}"
+                return Reply(json.dumps({"error": "invalid_client", "error_description": description}), 401)
+            wanted = {"grant_type": "client_credentials"}
         if path != "oauth2/v2.0/token" or not wanted.items() <= form.items():
             description = (
                 f"No matching federated identity record for {form.get('client_assertion')}\r\nTrace ID: {uuid.uuid4()}"

@@ -20,10 +20,13 @@ class Sqs:
 
     def __init__(self, port: int) -> None:
         self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.client = self.client_of("sqs")
+
+    def client_of(self, service: str) -> Any:
         keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
         # Whatever the user's settings, it uses no proxy and asks no metadata service.
         config = Config(proxies={}, defaults_mode="legacy")
-        self.client = Session().create_client("sqs", REGION, endpoint_url=self.url, config=config, **keys)
+        return Session().create_client(service, REGION, endpoint_url=self.url, config=config, **keys)
 
     def queue_url(self, queue: str) -> str:
         return f"{self.url}/123456789012/{queue}"

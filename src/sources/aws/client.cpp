@@ -1,0 +1,38 @@
+#include "sources/aws/client.h"
+
+#include "sources/http/params.h"
+
+namespace spate::aws {
+
+void Client::declare(Params& params) {
+  params.add(endpoint_, "awsEndpoint", "URL to ask in place of the region's endpoint.");
+  access_.declare(params);
+}
+
+void Client::check(Params& params) {
+  access_.check(params);
+  check_http_url(params, "awsEndpoint", endpoint_);
+}
+
+Result<Url> Client::endpoint(const Service& service) const {
+  return endpoint_.empty() ? endpoint_of(service, access_.region()) : parse_http_url(endpoint_);
+}
+
+Result<HttpCall> Client::call(Services& services, const Service& service) const {
+  TRY(Url url, endpoint(service));
+  return HttpCall{{.method = "POST", .url = std::move(url)}, access_.signer(services, service)};
+}
+
+std::string Client::describe(const Service& service) const {
+  const auto url = endpoint(service);
+  return url ? url->authority() : access_.region();
+}
+
+HttpCall json_action(HttpCall call, std::string_view version, std::string_view target, const Json& body) {
+  call.request.headers.set("content-type", fmt::format("application/x-amz-json-{}", version));
+  call.request.headers.set("x-amz-target", target);
+  call.request.body = body.dump();
+  return call;
+}
+
+}  // namespace spate::aws

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "sources/aws/access.h"
+
+namespace spate::aws {
+
+// One service in one region: `awsEndpoint`, and all that Access declares.
+class Client {
+ public:
+  void declare(Params& params);
+  void check(Params& params);
+
+  // A signed POST to the service, with no body yet.
+  Result<HttpCall> call(Services& services, const Service& service) const;
+  // The server, for messages.
+  std::string describe(const Service& service) const;
+
+ private:
+  Result<Url> endpoint(const Service& service) const;
+
+  std::string endpoint_;
+  Access access_;
+};
+
+// Makes `call` an action of AWS's JSON protocol, of version "1.0" or "1.1".
+HttpCall json_action(HttpCall call, std::string_view version, std::string_view target, const Json& body);
+
+}  // namespace spate::aws

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "sources/azure/workload_identity.h"
+
+namespace spate::azure {
+
+// An application that logs in to Microsoft Entra with a secret of its own.
+struct Application {
+  std::string tenant;
+  std::string id;
+  Secret secret;
+};
+
+std::shared_ptr<RequestSigner> application_signer(Services& services, const Application& application, Url authority,
+                                                  std::string scope);
+
+// What triggers on an API behind Microsoft Entra share: its host in each cloud, and an application or pod identity.
+class ApiAccess {
+ public:
+  // Each type has its own names for these parameters.
+  struct Names {
+    const char* client_id;
+    const char* client_secret;
+    const char* private_url;
+    const char* places;  // Of the credentials, as for Param::from.
+  };
+
+  ApiAccess(Domain host, Names names) : host_(host), names_(names) {}
+
+  void declare(Params& params);
+  void check(Params& params);
+
+  // A GET of the API's root.
+  Result<HttpCall> call(Services& services) const;
+  std::string describe() const { return url().value_or(Url()).authority(); }
+
+ private:
+  Result<Url> url() const;
+
+  Domain host_;
+  Names names_;
+  Application application_;
+  CloudChoice choice_;
+  std::string private_url_;
+  std::optional<PodIdentity> identity_;
+};
+
+}  // namespace spate::azure

@@ -1,0 +1,149 @@
+#include "sources/gcp/keyring.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sources/gcp/access.h"
+#include "sources/http/oauth.h"
+#include "sources/http/params.h"
+
+namespace spate::gcp {
+namespace {
+
+constexpr size_t kLargestReply = size_t{1} << 20;
+constexpr const char* kOwnFile = "GOOGLE_APPLICATION_CREDENTIALS";
+
+bool is_token_host(std::string_view host) { return host == "oauth2.googleapis.com" || host == "accounts.google.com"; }
+
+HttpRequest post(Url url, std::string_view content_type, std::string body) {
+  return {.method = "POST",
+          .url = std::move(url),
+          .headers = {{"content-type", content_type}},
+          .body = std::move(body),
+          .max_body = kLargestReply};
+}
+
+Result<Url> url_in(JsonView file, std::string_view field) {
+  auto url = parse_http_url(file[field].text());
+  if (!url) return fail("its {} {}", field, url.error().message);
+  return url;
+}
+
+Result<Secret> subject_token(JsonView source) {
+  if (source["file"].text().empty() || source["format"]["type"].text("text") != "text")
+    return fail("its credential_source must be a file of text");
+  const auto text = read_file(source["file"].string(), kLargestReply);
+  if (!text) return fail("cannot read its credential_source: {}", text.error().message);
+  return Secret(std::string(trim(*text)));
+}
+
+}  // namespace
+
+std::shared_ptr<CachedToken> Keyring::given(const Key& key, std::string_view scope) {
+  const std::string identity =
+      fingerprint({"gcp given", key.email, key.id, key.private_key.reveal(), key.token_url.shown(), scope});
+  return tokens_.get(identity, services_.loop(), identity,
+                     [this, key, scope = std::string(scope)] { return fetch_given(key, scope); });
+}
+
+std::shared_ptr<CachedToken> Keyring::own(std::string_view scope) {
+  const std::string identity = fingerprint({"gcp own", scope});
+  return tokens_.get(identity, services_.loop(), identity,
+                     [this, scope = std::string(scope)] { return fetch_own(scope); });
+}
+
+Task<Result<std::string>> Keyring::own_project() {
+  if (own_project_.empty()) own_project_ = environment_variable("CLOUDSDK_CORE_PROJECT");
+  if (!own_project_.empty()) co_return own_project_;
+  if (const auto file = read_token_file(kOwnFile)) own_project_ = parse_key(file->reveal()).value_or(Key()).project;
+  if (!own_project_.empty()) co_return own_project_;
+  const auto told = co_await ask_metadata("project/project-id");
+  if (!told || !is_project(trim(*told))) {
+    co_return fail("spate has no CLOUDSDK_CORE_PROJECT, and no project from the metadata server: {}",
+                   told ? "the reply is not a project's ID" : told.error().message);
+  }
+  co_return own_project_ = trim(*told);
+}
+
+Task<Result<AccessToken>> Keyring::fetch_given(Key key, std::string scope) {
+  if (HttpRequest request{.url = key.token_url}; !services_.get<IdentityHosts>().admit(request, {is_token_host})) {
+    co_return fail("the key's token_uri is not Google's; an administrator can allow it with {}={}",
+                   IdentityHosts::kFlag, key.token_url.address.text());
+  }
+  auto token = co_await from_key(std::move(key), std::move(scope));
+  if (!token) co_return fail("cannot get a Google token with the key: {}", token.error().message);
+  co_return token;
+}
+
+Task<Result<AccessToken>> Keyring::fetch_own(std::string scope) {
+  if (environment_variable(kOwnFile).empty()) {
+    const auto reply = co_await ask_metadata("instance/service-accounts/default/token", scope);
+    auto token = reply ? parse_token_reply(*reply, services_.loop().wall()) : fail(reply.error());
+    if (token) co_return token;
+    co_return fail("spate has no {}, and no token from the metadata server: {}", kOwnFile, token.error().message);
+  }
+  CO_TRY(const Secret text, read_token_file(kOwnFile));
+  const Json file = Json::parse(text.reveal()).value_or(Json());
+  Result<AccessToken> token = fail("it is neither a service account's whole key nor of type external_account");
+  if (file["type"].text() == "external_account") {
+    token = co_await from_federation(file, scope);
+  } else if (const auto key = parse_key(text.reveal())) {
+    token = co_await from_key(*key, scope);
+  }
+  if (!token) co_return fail("cannot get a Google token with the file in {}: {}", kOwnFile, token.error().message);
+  co_return token;
+}
+
+Task<Result<AccessToken>> Keyring::from_key(Key key, std::string scope) {
+  CO_TRY(const Secret jwt, assertion(key, scope, services_.loop().wall()));
+  Url form;
+  form.add_query("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer").add_query("assertion", jwt.reveal());
+  co_return co_await exchange(key.token_url, form, jwt);
+}
+
+Task<Result<AccessToken>> Keyring::from_federation(Json file, std::string scope) {
+  constexpr std::string_view kImpersonation = "service_account_impersonation_url";
+  CO_TRY(const Secret subject, subject_token(file["credential_source"]));
+  CO_TRY(const Url token_url, url_in(file, "token_url"));
+  const bool impersonates = !file[kImpersonation].text().empty();
+  Url form;
+  form.add_query("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange");
+  form.add_query("requested_token_type", "urn:ietf:params:oauth:token-type:access_token");
+  form.add_query("audience", file["audience"].text()).add_query("scope", impersonates ? kCloudPlatform : scope);
+  form.add_query("subject_token_type", file["subject_token_type"].text()).add_query("subject_token", subject.reveal());
+  CO_TRY(const AccessToken federated, co_await exchange(token_url, form, subject));
+  if (!impersonates) co_return federated;
+
+  CO_TRY(const Url url, url_in(file, kImpersonation));
+  HttpCall call{post(url, "application/json", Json::object({{"scope", Json::array({scope})}}).dump())};
+  call.request.headers.set("authorization", "Bearer " + federated.value.reveal());
+  CO_TRY(const HttpResponse reply, co_await requests_.fetch(std::move(call)));
+  const Json granted = Json::parse(reply.body).value_or(Json());
+  const auto expiry = parse_rfc3339(granted["expireTime"].text());
+  if (!expiry || granted["accessToken"].text().empty()) co_return fail("the reply is not JSON with an accessToken");
+  co_return AccessToken{Secret(granted["accessToken"].string()), *expiry};
+}
+
+Task<Result<AccessToken>> Keyring::exchange(Url url, Url form, Secret proof) {
+  HttpCall call{.request = post(std::move(url), "application/x-www-form-urlencoded", form.query),
+                .query_secret = std::move(proof)};
+  CO_TRY(const HttpResponse reply, co_await requests_.fetch(std::move(call)));
+  co_return parse_token_reply(reply.body, services_.loop().wall());
+}
+
+Task<Result<std::string>> Keyring::ask_metadata(std::string path, std::string scope) {
+  if (equal_ignoring_case(environment_variable("NO_GCE_CHECK"), "true")) co_return fail("NO_GCE_CHECK is set");
+  const std::string host = environment_variable("GCE_METADATA_HOST");
+  auto url = parse_url(fmt::format("http://{}/computeMetadata/v1/{}", host.empty() ? "169.254.169.254" : host, path));
+  if (!url) co_return fail("GCE_METADATA_HOST in spate's environment must be a host, with or without a port");
+  if (!scope.empty()) url->add_query("scopes", scope);
+  HttpCall call{{.url = std::move(*url),
+                 .headers = {{"metadata-flavor", "Google"}},
+                 .route = std::make_shared<HttpRoute>(HttpRoute{.direct = true}),
+                 .timeout = 10s,
+                 .max_body = kLargestReply}};
+  CO_TRY(HttpResponse reply, co_await requests_.fetch(std::move(call)));
+  co_return std::move(reply.body);
+}
+
+}  // namespace spate::gcp

@@ -1,0 +1,87 @@
+#include "sources/gcp/monitoring.h"
+
+#include "base/text.h"
+#include "sources/http/json.h"
+#include "sources/http/status.h"
+
+namespace spate::gcp {
+namespace {
+
+constexpr int kPageLimit = 10;
+
+// The two methods name the same things differently.
+JsonView either(JsonView listed, JsonView queried) { return listed.is_null() ? queried : listed; }
+
+}  // namespace
+
+Result<HttpCall> MonitoringSource::prepare(const SourceContext& context) {
+  if (!project_.empty() && !is_project(project_))
+    return fail("the project's ID is a placeholder that was not filled in");
+  services_ = &context.services;
+  TRY(Url url, endpoint_of(kMonitoring));
+  return HttpCall{.request = {.url = url.append_path("v3/projects"), .timeout = 30s},
+                  .signer = access_.signer(context.services, kMonitoring),
+                  .quota = "time series queries"};
+}
+
+Task<MonitoringSource::Found> MonitoringSource::list(const std::string& filter, int64_t minutes, Url options) {
+  const WallTime end = services_->loop().wall();
+  HttpCall call = prepared();
+  Url& url = call.request.url.append_path(project_ + "/timeSeries");
+  url.query = std::move(options.query);
+  url.add_query("filter", fmt::format(R"({} AND resource.labels.project_id="{}")", filter, project_));
+  url.add_query("interval.startTime", format_rfc3339(end - std::chrono::minutes(minutes > 0 ? minutes : 2)));
+  url.add_query("interval.endTime", format_rfc3339(end));
+  return first_point(std::move(call), next_by_query);
+}
+
+Task<MonitoringSource::Found> MonitoringSource::query(const std::string& text) {
+  HttpCall call = prepared();
+  call.request.url.append_path(project_ + "/timeSeries:query");
+  post_json(call, Json::object({{"query", text}, {"pageSize", 1}}));
+  return first_point(std::move(call), next_by_member);
+}
+
+Task<MonitoringSource::Found> MonitoringSource::first_point(HttpCall first, decltype(next_by_query)* next_by) {
+  std::optional<Point> found;
+  const PageReader take = [&](const HttpCall& asked, const HttpResponse& reply) -> NextPage {
+    TRY(const Json page, json_of(reply));
+    if (const JsonView error = either(page["executionErrors"], page["partialErrors"]).at(0); !error.is_null())
+      return fail("the query failed in part: {}", excerpt(error["message"].text()));
+    const JsonView point = either(page["timeSeries"].at(0)["points"], page["timeSeriesData"].at(0)["pointData"]).at(0);
+    if (point.is_null()) return next_by(asked, "pageToken", page["nextPageToken"].text());
+    const JsonView typed = either(point["value"], point["values"].at(0));
+    const JsonView number = either(typed["doubleValue"], typed["int64Value"]);
+    const auto value = number.is_string() ? parse_number(number.text()) : number.number();
+    if (!value) return fail("the newest point is not a finite number; a distribution needs an aggregation");
+    found = {*value, parse_rfc3339(either(point["interval"], point["timeInterval"])["endTime"].text())};
+    return std::nullopt;
+  };
+  CO_TRY_VOID(co_await read_pages(requests(), std::move(first), take, kPageLimit));
+  co_return found;
+}
+
+Result<Reading> MonitoringSource::reading_of(const std::string& name, const Found& found) const {
+  TRY(const auto point, found);
+  if (!point && !value_if_null_) return fail("no time series matches, or it has no recent point");
+  Reading reading = simple_reading(metric_name(name), point ? point->value : *value_if_null_, target_, activation_);
+  if (point) reading.metrics.front().sampled_at = point->sampled_at;
+  return reading;
+}
+
+void MonitoringSource::declare_minutes(Params& params, int64_t& minutes) {
+  constexpr double kRetentionMinutes = 2 * 366 * 1440;
+  params.add(minutes, "filterDuration", "Minutes to look back for the newest point.")
+      .at_most(kRetentionMinutes)
+      .or_default("2");
+}
+
+void MonitoringSource::check_project(Params& params, std::string_view name) const {
+  if (is_project(project_)) return;
+  // A template is checked before it is filled in.
+  if (project_.starts_with("${")) return params.warning(name, "holds a placeholder", "fill it in before you apply it");
+  params.error(name, fmt::format("must name a project by its ID, got {}", params.shown(name, project_)),
+               "give the ID that `gcloud projects list` prints");
+}
+
+}  // namespace spate::gcp

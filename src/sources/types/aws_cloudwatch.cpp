@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "sources/aws/client.h"
+#include "sources/catalog.h"
+#include "sources/http/paging.h"
+#include "sources/http/source.h"
+#include "sources/http/status.h"
+#include "sources/xml.h"
+
+namespace spate {
+namespace {
+
+constexpr int kPageLimit = 10;
+constexpr double kRetentionSeconds = 455.0 * 86400;
+
+struct Page {
+  std::optional<double> newest;
+  std::optional<WallTime> sampled_at;
+  std::string next;
+};
+
+Result<Page> parse_page(std::string_view body) {
+  TRY(const auto document, xml::parse(body));
+  const auto all = xml::find(document, {"GetMetricDataResponse", "GetMetricDataResult"});
+  if (!all) return fail("the reply is not GetMetricData's");
+  const auto result = xml::find(all, {"MetricDataResults", "member"});
+  // These come with no values, and must not pass for an idle metric.
+  if (const auto status = xml::text(xml::find(result, {"StatusCode"}));
+      status == "Forbidden" || status == "InternalError") {
+    return fail("the query's status is {}: {}", status,
+                excerpt(xml::text(xml::find(result, {"Messages", "member", "Value"}))));
+  }
+  Page page{.sampled_at = parse_rfc3339(xml::text(xml::find(result, {"Timestamps", "member"}))),
+            .next = std::string(xml::text(xml::find(all, {"NextToken"})))};
+  if (const auto value = xml::find(result, {"Values", "member"})) {
+    page.newest = parse_number(xml::text(value));
+    if (!page.newest) return fail("the newest data point is not a finite number");
+  }
+  return page;
+}
+
+std::vector<std::string> units() {
+  std::vector<std::string> all{"Seconds", "Microseconds", "Milliseconds", "Percent", "None"};
+  for (const auto* rated : {"Count", "Bytes", "Kilobytes", "Megabytes", "Gigabytes", "Terabytes", "Bits", "Kilobits",
+                            "Megabits", "Gigabits", "Terabits"}) {
+    all.insert(all.end(), {rated, fmt::format("{}/Second", rated)});
+  }
+  return all;
+}
+
+class CloudWatch final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(expression_, "expression", "Metrics Insights query or search expression, in place of a named metric.");
+    params.add(namespace_, "namespace", "The metric's namespace, such as `AWS/SQS`.");
+    params.add(metric_, "metricName", "The metric's name.");
+    params.add(dimension_names_, "dimensionName", "Names of all its dimensions.").separated_by(';');
+    params.add(dimension_values_, "dimensionValue", "Their values, in the same order.").separated_by(';');
+    params.add(statistic_, "metricStat", "Statistic, such as `Sum` or `p99`.").or_default("Average");
+    params.add(unit_, "metricUnit", "Read only data with this unit.").one_of(units());
+    params.add(target_, "targetMetricValue", "Value per replica.").required().above(0);
+    params.add(activation_, "activationTargetMetricValue", "Active above this value.").or_default("0");
+    params.add(without_data_, "minMetricValue", "The value when there is no data point. It is not a floor.").required();
+    params.add(ignore_null_, "ignoreNullValues", "If false, no data point is a failure.").or_default("true");
+    declare_window(params);
+    params.add(account_, "awsAccountId", "The metric's account, for cross-account observability.");
+    client_.declare(params);
+  }
+
+  void check(Params& params) override {
+    client_.check(params);
+    if (expression_.empty()) check_named_metric(params);
+    if (constexpr std::array kShort{1, 5, 10, 20, 30}; period_ % 60 != 0 && !std::ranges::count(kShort, period_)) {
+      params.error("metricStatPeriod", "must be 1, 5, 10, 20, 30 or a multiple of 60", "set it to 60, for one");
+    } else if (window_ % period_ != 0) {
+      params.error("metricCollectionTime", fmt::format("must be a multiple of metricStatPeriod, {}", period_),
+                   fmt::format("set it to {}, for one", 2 * period_));
+    }
+  }
+
+  std::string describe() const override {
+    const std::string server = client_.describe(aws::kCloudWatch);
+    if (!expression_.empty()) return fmt::format("{} expression {}", server, quote(expression_));
+    return fmt::format("{} metric {} of {}", server, quote(namespace_ + " " + metric_),
+                       quote(join(dimension_values_, ";")));
+  }
+
+ private:
+  void declare_window(Params& params) {
+    const auto seconds = [&](int64_t& variable, std::string_view name, std::string_view help) -> Param& {
+      return params.add(variable, name, help).at_most(kRetentionSeconds);
+    };
+    seconds(period_, "metricStatPeriod", "Seconds in a data point.").above(0).or_default("300");
+    seconds(window_, "metricCollectionTime", "Seconds to look back for the newest point.").above(0).or_default("300");
+    seconds(offset_, "metricEndTimeOffset", "Latest seconds to leave out, as their data may be incomplete.")
+        .at_least(-kRetentionSeconds)
+        .or_default("0");
+  }
+
+  void check_named_metric(Params& params) const {
+    for (const auto* name : {"namespace", "metricName", "dimensionName", "dimensionValue"}) {
+      if (params.missing(name)) return params.error(name, "is required without expression", "set one of the two");
+    }
+    if (dimension_names_.size() != dimension_values_.size()) {
+      params.error("dimensionValue", "must have as many items as dimensionName", "put semicolons between them");
+    }
+  }
+
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    TRY(HttpCall call, client_.call(context.services, aws::kCloudWatch));
+    call.request.headers.set("content-type", "application/x-www-form-urlencoded");
+    call.quota = "GetMetricData";
+    return call;
+  }
+
+  // The query protocol, which every region and emulator speaks.
+  Url form(WallTime now) const {
+    const std::chrono::seconds period(period_);
+    const WallTime end((now - std::chrono::seconds(offset_)).time_since_epoch() / period * period);
+    Url form;
+    form.add_query("Action", "GetMetricData").add_query("Version", "2010-08-01");
+    form.add_query("StartTime", format_rfc3339(end - std::chrono::seconds(window_)));
+    form.add_query("EndTime", format_rfc3339(end)).add_query("ScanBy", "TimestampDescending");
+    const auto add = [&form](const std::string& name, const std::string& value) {
+      if (!value.empty()) form.add_query("MetricDataQueries.member.1." + name, value);
+    };
+    add("Id", "q1");
+    add("AccountId", account_);
+    add("Expression", expression_);
+    add(expression_.empty() ? "MetricStat.Period" : "Period", std::to_string(period_));
+    if (!expression_.empty()) return form;
+    add("MetricStat.Stat", statistic_);
+    add("MetricStat.Unit", unit_);
+    add("MetricStat.Metric.Namespace", namespace_);
+    add("MetricStat.Metric.MetricName", metric_);
+    for (size_t i = 0; i < dimension_names_.size(); ++i) {
+      add(fmt::format("MetricStat.Metric.Dimensions.member.{}.Name", i + 1), dimension_names_[i]);
+      add(fmt::format("MetricStat.Metric.Dimensions.member.{}.Value", i + 1), dimension_values_[i]);
+    }
+    return form;
+  }
+
+  Task<Result<Reading>> read() override {
+    const Url first = form((co_await ThisLoop()).wall());
+    HttpCall call = prepared();
+    call.request.body = first.query;
+    Page page;
+    const PageReader take = [&](HttpCall asked, const HttpResponse& reply) -> NextPage {
+      TRY(page, parse_page(reply.body));
+      if (page.newest || page.next.empty()) return std::nullopt;
+      asked.request.body = Url(first).add_query("NextToken", page.next).query;
+      return asked;
+    };
+    CO_TRY_VOID(co_await read_pages(requests(), std::move(call), take, kPageLimit));
+    co_return reading_of(page);
+  }
+
+  Result<Reading> reading_of(const Page& page) const {
+    if (!page.newest && !ignore_null_) return fail("no data point, and ignoreNullValues is false");
+    Reading reading = simple_reading("aws-cloudwatch", page.newest.value_or(without_data_), target_, activation_);
+    reading.metrics.front().sampled_at = page.sampled_at;
+    return reading;
+  }
+
+  std::string expression_;
+  std::string namespace_;
+  std::string metric_;
+  std::vector<std::string> dimension_names_;
+  std::vector<std::string> dimension_values_;
+  std::string statistic_;
+  std::string unit_;
+  double target_ = 0;
+  double activation_ = 0;
+  double without_data_ = 0;
+  bool ignore_null_ = true;
+  int64_t period_ = 0;
+  int64_t window_ = 0;
+  int64_t offset_ = 0;
+  std::string account_;
+  aws::Client client_;
+};
+
+}  // namespace
+
+namespace sources {
+void aws_cloudwatch(SourceCatalog& catalog) {
+  catalog.push_back({.name = "aws-cloudwatch",
+                     .summary = "The newest data point of an Amazon CloudWatch metric, or of an expression's first "
+                                "series. It needs `cloudwatch:GetMetricData`, which is billed.\n\n"
+                                "Unlike KEDA, a result whose status is `Forbidden` or `InternalError` is a failure "
+                                "rather than `minMetricValue`, and empty pages are followed, up to 10.",
+                     .interval = 30s,
+                     .tested_on = "moto, an emulator; expressions, paging and throttling on a stand-in",
+                     .make = [] { return std::make_unique<CloudWatch>(); }});
+}
+}  // namespace sources
+}  // namespace spate

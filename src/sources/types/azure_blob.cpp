@@ -1,0 +1,102 @@
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "sources/azure/glob.h"
+#include "sources/azure/storage_access.h"
+#include "sources/catalog.h"
+#include "sources/http/paging.h"
+#include "sources/http/source.h"
+#include "sources/xml.h"
+
+namespace spate {
+namespace {
+
+// Of up to 5,000 blobs each.
+constexpr int kPageLimit = 20;
+constexpr size_t kLargestPage = size_t{16} << 20;
+
+std::string name_of(pugi::xml_node blob) {
+  const auto name = xml::find(blob, {"Name"});
+  return name.attribute("Encoded").as_bool() ? percent_decode(name.child_value()) : name.child_value();
+}
+
+class AzureBlob final : public HttpSource {
+ public:
+  void declare(Params& params) override {
+    params.add(container_, "blobContainerName", "Container to measure.").required();
+    params.add(target_, "blobCount", "Blobs per replica.").above(0).or_default("5");
+    params.add(activation_, "activationBlobCount", "Active above this many blobs.").or_default("0");
+    params.add(prefix_, "blobPrefix", "Folder to count in; with `recursive`, any start of a name.");
+    params.add(delimiter_, "blobDelimiter", "What ends a folder's name.").or_default("/");
+    params.add(recursive_, "recursive", "Count the blobs in folders too.").or_default("false");
+    params.add(glob_, "globPattern", "Count, in every folder, only whole names that match. `*` matches slashes too.");
+    access_.declare(params);
+  }
+
+  void check(Params& params) override {
+    access_.check(params);
+    if (recursive_) delimiter_.clear();
+    if (!prefix_.empty() && !prefix_.ends_with(delimiter_)) prefix_ += delimiter_;
+    if (glob_.empty()) return;
+    const auto regex = azure::glob_to_regex(glob_.substr(glob_.starts_with('/') ? 1 : 0));
+    if (!regex) return params.error("globPattern", regex.error().message, "correct it, as in in/*.{csv,json}");
+    pattern_ = std::make_unique<RE2>(*regex);
+  }
+
+  std::string describe() const override {
+    return fmt::format("{} container {}", access_.describe(), quote(container_));
+  }
+
+ private:
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    HttpCall call = access_.call(context.services, "2024-08-04");
+    call.request.max_body = kLargestPage;
+    call.request.timeout = 30s;
+    Url& url = call.request.url;
+    url.append_path(percent_encode(container_)).add_query("restype", "container").add_query("comp", "list");
+    if (!prefix_.empty()) url.add_query("prefix", prefix_);
+    if (!delimiter_.empty() && !pattern_) url.add_query("delimiter", delimiter_);
+    return call;
+  }
+
+  Task<Result<Reading>> read() override {
+    double blobs = 0;
+    const PageReader take = [&](const HttpCall& asked, const HttpResponse& reply) -> NextPage {
+      TRY(const auto document, xml::parse(reply.body));
+      const auto page = xml::find(document, {"EnumerationResults"});
+      if (!page) return fail("the reply is not a list of blobs");
+      for (const auto blob : xml::children(xml::find(page, {"Blobs"}), "Blob")) {
+        if (!pattern_ || RE2::FullMatch(name_of(blob), *pattern_)) ++blobs;
+      }
+      return next_by_query(asked, "marker", xml::find(page, {"NextMarker"}).child_value());
+    };
+    const auto paged = co_await read_pages(requests(), prepared(), take, kPageLimit);
+    co_return counted(paged, simple_reading(metric_name("azure-blob-" + container_), blobs, target_, activation_));
+  }
+
+  std::string container_;
+  double target_ = 0;
+  double activation_ = 0;
+  std::string prefix_;
+  std::string delimiter_;
+  bool recursive_ = false;
+  std::string glob_;
+  std::unique_ptr<RE2> pattern_;
+  azure::StorageAccess access_{"blob"};
+};
+
+}  // namespace
+
+namespace sources {
+void azure_blob(SourceCatalog& catalog) {
+  catalog.push_back({.name = "azure-blob",
+                     .summary = "The blobs in an Azure Storage container. Each page of 5,000 is a billed call, and may "
+                                "take 30 s.\n\n"
+                                "Unlike KEDA: spate stops at 20 pages, and the count so far then scales out but never "
+                                "in; a `blobPrefix` that ends with the delimiter does not get a second one.",
+                     .interval = 30s,
+                     .tested_on = "Azurite, Microsoft's emulator; pod identity on a stand-in",
+                     .make = [] { return std::make_unique<AzureBlob>(); }});
+}
+}  // namespace sources
+}  // namespace spate

@@ -1,0 +1,213 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+#include "sources/catalog.h"
+#include "sources/gcp/monitoring.h"
+
+namespace spate {
+namespace {
+
+constexpr const char* kIfNull = "The value when there is no data point. Unset, that is a failure.";
+
+std::string to_upper(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  return text;
+}
+
+std::string snake_case(std::string text) {
+  static const LazyRE2 kWordStart = {"(.)([A-Z][a-z]+)"};
+  static const LazyRE2 kCapital = {"([a-z0-9])([A-Z])"};
+  for (const auto* boundary : {&kWordStart, &kCapital}) RE2::GlobalReplace(&text, **boundary, R"(\1_\2)");
+  return to_lower(text);
+}
+
+class PubSub final : public gcp::MonitoringSource {
+ public:
+  void declare(Params& params) override {
+    params.add(subscription_, "subscriptionName", "Subscription, bare or as `projects/…/subscriptions/…`.").from("me");
+    params.add(topic_, "topicName", "Topic, in place of a subscription.").from("me");
+    params.add(mode_, "mode", "Its metric, in camel case, such as `OldestUnackedMessageAge`.")
+        .or_default("SubscriptionSize");
+    params.add(target_, "value", "Value per replica.").above(0).or_default("10");
+    params.add(activation_, "activationValue", "Active above this value.").or_default("0");
+    params.add(aggregation_, "aggregation",
+               "For a distribution: `mean`, `median`, `variance`, `stddev`, `sum`, `count` or `percentileN`, over "
+               "3 minutes.");
+    params.add(horizon_, "timeHorizon", "How far to look back: 2 minutes if unset, or 5 with `aggregation`.");
+    params.add(value_if_null_, "valueIfNull", kIfNull);
+    params.refuse("subscriptionSize", "rename it to value");
+    access_.declare(params);
+  }
+
+  // All of these go into a query, so each may hold only what Google allows in it.
+  void check(Params& params) override {
+    static const LazyRE2 kMode = {R"([\w/]+)"};
+    static const LazyRE2 kAggregation = {R"(|mean|median|variance|stddev|sum|count|percentile(100|\d\d?))"};
+    access_.check(params);
+    if (!RE2::FullMatch(mode_, *kMode)) params.error("mode", "is not a metric's name", "use SubscriptionSize, for one");
+    if (!RE2::FullMatch(aggregation_, *kAggregation)) {
+      params.error("aggregation", fmt::format("{} is not known", quote(aggregation_)),
+                   "use mean, median, variance, stddev, sum, count, or percentile0 to percentile100");
+    }
+    if (!subscription_.empty() && !topic_.empty()) {
+      params.error("topicName", "cannot be used with subscriptionName", "remove one of the two");
+    } else if (params.missing("subscriptionName") && params.missing("topicName")) {
+      params.error("subscriptionName", "is required without topicName", "set one of the two");
+    } else if (!written().empty()) {
+      check_name(params, kind() + "Name");
+    }
+  }
+
+  std::string describe() const override { return fmt::format("{} {}", kind(), quote(written())); }
+
+ private:
+  std::string kind() const { return topic_.empty() ? "subscription" : "topic"; }
+  const std::string& written() const { return topic_.empty() ? subscription_ : topic_; }
+
+  void check_name(Params& params, const std::string& parameter) {
+    static const LazyRE2 kName = {R"((?:projects/([^/]+)/(?:subscriptions|topics)/)?([A-Za-z][\w.~+%-]{2,254}))"};
+    if (!RE2::FullMatch(written(), *kName, &project_, &name_)) {
+      params.error(parameter, fmt::format("is not a Pub/Sub name, got {}", params.shown(parameter, written())),
+                   fmt::format("give its ID, or projects/PROJECT/{}s/ID", kind()));
+    } else if (!project_.empty()) {
+      check_project(params, parameter);
+    }
+  }
+
+  std::string mql() const {
+    const Duration usual = aggregation_.empty() ? 2min : 5min;
+    const auto horizon = std::chrono::ceil<std::chrono::seconds>(horizon_ > 0s ? horizon_ : usual);
+    std::string text = fmt::format(
+        "fetch pubsub_{0} | metric 'pubsub.googleapis.com/{0}/{1}' | "
+        "filter (resource.project_id == '{2}' && resource.{0}_id == '{3}') | within {4}s",
+        kind(), mode_ == "SubscriptionSize" ? "num_undelivered_messages" : snake_case(mode_), project_, name_,
+        horizon.count());
+    if (aggregation_.empty()) return text;
+    text += " | align delta(3m) | every 3m | group_by [], ";
+    constexpr std::string_view kPercentile = "percentile";
+    if (!aggregation_.starts_with(kPercentile)) return text + aggregation_ + "(value)";
+    return text + fmt::format("percentile(value, {})", *parse_integer(aggregation_.substr(kPercentile.size())));
+  }
+
+  Task<Result<Reading>> read() override {
+    if (project_.empty()) {
+      CO_TRY(project_, co_await own_project());
+    }
+    co_return reading_of("gcp-ps-" + written(), co_await query(mql()));
+  }
+
+  std::string subscription_;
+  std::string topic_;
+  std::string mode_;
+  std::string aggregation_;
+  Duration horizon_{};
+  std::string name_;
+};
+
+class Stackdriver final : public gcp::MonitoringSource {
+ public:
+  void declare(Params& params) override {
+    params.add(project_, "projectId", "The metric's project.").required();
+    params.add(filter_, "filter", "Monitoring filter that selects one metric type.").required();
+    params.add(target_, "targetValue", "Value per replica.").above(0).or_default("5");
+    params.add(activation_, "activationTargetValue", "Active above this value.").or_default("0");
+    params.add(value_if_null_, "valueIfNull", kIfNull);
+    declare_minutes(params, minutes_);
+    params.add(period_, "alignmentPeriodSeconds", "If set, align each series to periods this long; at least 60.");
+    const std::vector<std::string> reducers{"none",          "mean",          "min",           "max",
+                                            "sum",           "stddev",        "count",         "count_true",
+                                            "count_false",   "fraction_true", "percentile_99", "percentile_95",
+                                            "percentile_50", "percentile_05"};
+    std::vector<std::string> aligners = reducers;
+    aligners.insert(aligners.end(), {"delta", "rate", "interpolate", "next_older", "percent_change"});
+    params.add(aligner_, "alignmentAligner", "How to align a series.").one_of(aligners).or_default("none");
+    params.add(reducer_, "alignmentReducer", "How to combine the aligned series.").one_of(reducers).or_default("none");
+    access_.declare(params);
+  }
+
+  void check(Params& params) override {
+    access_.check(params);
+    check_project(params, "projectId");
+    if (period_ != 0 && period_ < 60) params.error("alignmentPeriodSeconds", "must be at least 60", "set it to 60");
+    if (period_ == 0 && (aligner_ != "none" || reducer_ != "none")) {
+      params.warning(aligner_ != "none" ? "alignmentAligner" : "alignmentReducer",
+                     "has no effect without alignmentPeriodSeconds", "set that to 60 or more");
+    }
+  }
+
+  std::string describe() const override { return fmt::format("project {} filter {}", project_, quote(filter_)); }
+
+ private:
+  Task<Result<Reading>> read() override {
+    Url options;
+    if (period_ != 0) {
+      options.add_query("aggregation.alignmentPeriod", fmt::format("{}s", period_));
+      options.add_query("aggregation.perSeriesAligner", "ALIGN_" + to_upper(aligner_));
+      options.add_query("aggregation.crossSeriesReducer", "REDUCE_" + to_upper(reducer_));
+    }
+    co_return reading_of("gcp-stackdriver-" + project_, co_await list(filter_, minutes_, options));
+  }
+
+  std::string filter_;
+  int64_t minutes_ = 0;
+  int64_t period_ = 0;
+  std::string aligner_;
+  std::string reducer_;
+};
+
+class CloudTasks final : public gcp::MonitoringSource {
+ public:
+  void declare(Params& params) override {
+    params.add(project_, "projectID", "The queue's project.").required();
+    params.add(queue_, "queueName", "The queue's ID.").required();
+    params.add(target_, "value", "Tasks per replica.").above(0).or_default("100");
+    params.add(activation_, "activationValue", "Active above this many tasks.").or_default("0");
+    declare_minutes(params, minutes_);
+    access_.declare(params);
+  }
+
+  void check(Params& params) override {
+    access_.check(params);
+    check_project(params, "projectID");
+  }
+
+  std::string describe() const override { return fmt::format("project {} queue {}", project_, quote(queue_)); }
+
+ private:
+  Task<Result<Reading>> read() override {
+    const std::string filter =
+        R"(metric.type="cloudtasks.googleapis.com/queue/depth" AND resource.labels.queue_id=)" + Json(queue_).dump();
+    co_return reading_of("gcp-ct-" + queue_, co_await list(filter, minutes_));
+  }
+
+  std::string queue_;
+  int64_t minutes_ = 0;
+};
+
+template <class Type>
+SourceType type_of(std::string name, const std::string& what) {
+  return {.name = std::move(name),
+          .summary = what +
+                     " It is read from Cloud Monitoring, whose data is a minute or more old, and needs "
+                     "`roles/monitoring.viewer`. Unlike KEDA, spate uses the REST API, and a query that failed "
+                     "in part is a failure.",
+          .interval = 30s,
+          .tested_on = "a stand-in that checks the request, as there is no emulator",
+          .make = [] { return std::make_unique<Type>(); }};
+}
+
+}  // namespace
+
+namespace sources {
+void gcp_monitoring(SourceCatalog& catalog) {
+  catalog.push_back(type_of<CloudTasks>("gcp-cloudtasks", "The tasks in a Google Cloud Tasks queue."));
+  catalog.push_back(type_of<PubSub>(
+      "gcp-pubsub", "A metric of a Google Pub/Sub subscription or topic; by default, the undelivered messages."));
+  catalog.push_back(
+      type_of<Stackdriver>("gcp-stackdriver", "The newest point of the first series that a filter finds."));
+}
+}  // namespace sources
+}  // namespace spate
