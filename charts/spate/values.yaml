@@ -71,6 +71,8 @@ rbac:
   clusterTriggerAuthentications: false
   # More rules wherever spate acts, such as get, list and watch on a custom kind of target.
   extraRules: []
+  # Service accounts whose tokens spate may create, by namespace, as in {shop: [metrics-reader]}.
+  tokenAccounts: {}
   # Subjects that may port-forward to spate, and so see the live state of all its objects.
   viewers: []
 

@@ -8,6 +8,7 @@
 #include "engine/traps.h"
 #include "engine/trigger_facts.h"
 #include "engine/trigger_runner.h"
+#include "kube/account_tokens.h"
 #include "kube/cluster_pods.h"
 #include "kube/cluster_store.h"
 #include "kube/endpoint_slices.h"
@@ -144,11 +145,13 @@ struct ClusterParts {
     services.provide(workloads);
     services.provide<ServiceEndpoints>(endpoints);
     services.provide<Pods>(pods);
+    services.provide<AccountTokens>(account_tokens);
   }
 
   ClusterConfig config;
   Api api;
   Workloads workloads;
+  ClusterAccountTokens account_tokens{api};
   EndpointSlices endpoints{api};
   ClusterPods pods{api, workloads};
   ClusterStore store{api, workloads, /*whole_cluster=*/false};

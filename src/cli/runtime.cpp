@@ -7,12 +7,14 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "live/api.h"
 #include "live/listener.h"
 #include "live/local_runs.h"
 #include "live/metrics.h"
 #include "net/network.h"
 #include "sources/identity_hosts.h"
+#include "sources/stores/stores.h"
 
 namespace spate {
 namespace {
@@ -45,6 +47,10 @@ std::vector<Flag> RuntimeOptions::flags() {
       {"--ca-dir", "A folder of extra CA certificates for triggers; repeatable (default /custom/ca)", &ca_folders},
       {std::string(IdentityHosts::kFlag),
        "A HOST[:PORT] or *.SUFFIX that may receive spate's own cloud identity; repeatable", &identity_hosts},
+      {std::string(KnownSecretStores::kFlag),
+       "A namespace, or *, that may read secret stores with spate's own identity; repeatable",
+       &identity_secret_namespaces},
+      {"--secret-refresh", "How often a secret in Vault or a cloud's store is read again", &secret_refresh},
       {"--scheduler", "Carry out Schedules. On unless --scheduler=false", &scheduler},
       {"--dashboard", "Serve the dashboard, on loopback. On unless --dashboard=false", &dashboard},
   };
@@ -52,6 +58,7 @@ std::vector<Flag> RuntimeOptions::flags() {
 
 struct Runtime::Parts {
   std::optional<Network> network;
+  std::optional<KnownSecretStores> stores;
   std::optional<HttpServer> server;
   std::optional<LiveApi> live_api;
   std::optional<HttpServer> live_server;
@@ -75,6 +82,11 @@ Result<> Runtime::start(std::function<bool()> ready) {
   services_.provide(loop_);
   services_.provide(parts_->network.emplace(loop_, std::move(settings)));
   for (const auto& host : options_.identity_hosts) TRY_VOID(services_.get<IdentityHosts>().allow(host));
+  const auto refresh = parse_duration(options_.secret_refresh);
+  if (!refresh || *refresh < 1s || *refresh > 24h)
+    return fail("--secret-refresh must be from 1s to 24h, with its unit, got {}", quote(options_.secret_refresh));
+  services_.provide<SecretStores>(parts_->stores.emplace(
+      services_, KnownSecretStores::Options{*refresh, split(join(options_.identity_secret_namespaces, ","), ',')}));
   if (options_.listen.empty()) return {};
   TRY(auto listener, listen_on(loop_, options_.listen));
   parts_->server.emplace(loop_, std::move(listener), [this, ready = std::move(ready)](ServedRequest request) {

@@ -16,6 +16,8 @@ struct RuntimeOptions {
   std::string log_format = "auto";
   std::vector<std::string> ca_folders{"/custom/ca"};
   std::vector<std::string> identity_hosts;
+  std::vector<std::string> identity_secret_namespaces;
+  std::string secret_refresh = "5m";
   bool scheduler = true;
   bool dashboard = true;
   std::function<void(std::string_view line)> log_sink;  // Standard error if unset.

@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 #include "engine/environment.h"
+#include "engine/secret_stores.h"
 #include "spec/authentication.h"
 #include "spec/fields.h"
 #include "spec/legacy.h"
+#include "spec/secret_stores.h"
 
 namespace spate {
 namespace {
@@ -42,7 +44,7 @@ Resolved<> check_usable(const ObjectKey& key, JsonView authentication, const std
 class Gathering {
  public:
   Gathering(ObjectStore& store, const TriggerOwner& owner, Dependencies& dependencies)
-      : references_(store, dependencies), owner_(owner), data_namespaces_{owner.meta.ns} {}
+      : references_(store, dependencies), dependencies_(dependencies), owner_(owner), data_namespaces_{owner.meta.ns} {}
 
   Task<Resolved<>> add_variable(std::string name) {
     CO_TRY(auto variables, co_await variable(owner_.env_container, std::move(name)));
@@ -60,6 +62,7 @@ class Gathering {
     CO_TRY(const auto authentication, co_await references_.require(key));
     if (authentication.is_null()) co_return unknown();
     CO_TRY_VOID(check_usable(key, authentication, owner_.meta.ns));
+    is_cluster_wide_ = cluster_wide;
     if (cluster_wide) data_namespaces_ = references_.store().own_namespaces();
     if (auto added = co_await add_parameters(authentication["spec"]); !added) {
       co_return unresolved(fmt::format("{}: {}", key.text(), added.error().cause), std::move(added.error().fix));
@@ -92,23 +95,78 @@ class Gathering {
       for (const auto entry : spec[list].items())
         CO_TRY_VOID(co_await add_key(entry["parameter"].string(), kind, entry));
     }
+    for (const auto* store : kSecretStores) {
+      if (spec[store].is_object()) CO_TRY_VOID(co_await add_store(store, spec[store]));
+    }
+    CO_TRY_VOID(co_await add_secrets({.store = kBoundTokens}, spec[kBoundTokens]));
     if (spec["oauth2"].is_object()) CO_TRY_VOID(co_await add_oauth2(spec["oauth2"]));
-    co_return co_await add_identity(spec["podIdentity"]);
+    CO_TRY(inputs_.identity, co_await identity_in(spec["podIdentity"]));
+    co_return Resolved<>();
   }
 
   Task<Resolved<>> add_key(std::string parameter, std::string kind, JsonView reference) {
+    return read_key(inputs_.authentication, std::move(parameter), std::move(kind), reference);
+  }
+
+  Task<Resolved<>> read_key(TextMap& values, std::string name, std::string kind, JsonView reference) {
     ObjectKey key{"v1", std::move(kind), "", reference["name"].string()};
     for (const auto& ns : data_namespaces_) {
       key.ns = ns;
       CO_TRY(const auto object, co_await references_.find(key));
       if (object.is_null()) continue;
-      CO_TRY(inputs_.authentication[parameter], data_value(key, object, reference["key"].string()));
-      co_return count(inputs_.authentication[parameter]);
+      CO_TRY(values[name], data_value(key, object, reference["key"].string()));
+      co_return count(values[name]);
     }
     key.ns = data_namespaces_.front();
     CO_TRY_VOID(co_await references_.require(key));
-    inputs_.authentication.erase(parameter);
+    values.erase(name);
     co_return unknown();
+  }
+
+  Task<Resolved<>> add_store(std::string name, JsonView store) {
+    SecretRequest request{.store = std::move(name), .settings = Json(store).erase("secrets")};
+    CO_TRY(request.identity, co_await identity_in(store["podIdentity"]));
+    for (const auto& [field, credential] : store["credentials"].members()) {
+      const auto reference = credential["valueFrom"]["secretKeyRef"];
+      if (reference.is_object() && request.identity.provider.empty())
+        CO_TRY_VOID(co_await read_key(request.credentials, std::string(field), "Secret", reference));
+    }
+    co_return co_await add_secrets(std::move(request), store["secrets"]);
+  }
+
+  Task<Resolved<>> add_secrets(SecretRequest request, JsonView list) {
+    const auto entries = list.items();
+    if (dependencies_.stores == nullptr) {
+      for (const auto entry : entries) inputs_.authentication.erase(entry["parameter"].string());
+      co_return entries.empty() ? Resolved<>() : unknown();
+    }
+    request.ns = owner_.meta.ns;
+    request.is_cluster_wide = is_cluster_wide_;
+    // All are opened first, so that they are fetched side by side.
+    std::vector<std::shared_ptr<KeptSecret>> secrets;
+    for (const auto entry : entries) {
+      request.secret = Json(entry).erase("parameter").erase("key").erase("secretKey");
+      const auto secret = dependencies_.stores->open(request);
+      if (!secret) co_return unresolved(secret.error().message, "");
+      dependencies_.secrets[*secret] = (*secret)->follow(dependencies_.changed);
+      secrets.push_back(*secret);
+    }
+    for (size_t i = 0; i < entries.size(); ++i) CO_TRY_VOID(co_await add_secret(*secrets[i], entries[i]));
+    co_return Resolved<>();
+  }
+
+  Task<Resolved<>> add_secret(KeptSecret& secret, JsonView entry) {
+    const auto values = co_await secret.values();
+    if (!values) {
+      dependencies_.store_failed = true;
+      co_return unresolved(values.error().message, "");
+    }
+    const auto key = entry["key"].text(entry["secretKey"].text());
+    const auto found = values->find(key);
+    if (found == values->end())
+      co_return unresolved(fmt::format("{} has no key {}", secret.describe(), quote(key)),
+                           "add the key, or correct it");
+    co_return count(inputs_.authentication[entry["parameter"].string()] = found->second);
   }
 
   Task<Resolved<>> add_oauth2(JsonView oauth2) {
@@ -128,25 +186,30 @@ class Gathering {
     co_return Resolved<>();
   }
 
-  Task<Resolved<>> add_identity(JsonView identity) {
-    const std::string provider = identity["provider"].string("none");
-    if (provider == "none") co_return Resolved<>();
-    inputs_.identity = {.provider = provider,
-                        .role_arn = identity["roleArn"].string(),
-                        .external_id = identity["externalID"].string(),
-                        .identity_id = identity["identityId"].string(),
-                        .tenant_id = identity["identityTenantId"].string(),
-                        .authority_host = identity["identityAuthorityHost"].string()};
-    const bool needs_role = provider == "aws" && identity["identityOwner"].text() == "workload";
-    if (!needs_role && provider != "aws-eks") co_return Resolved<>();
+  Task<Resolved<PodIdentity>> identity_in(JsonView spec) {
+    const std::string provider = spec["provider"].string("none");
+    if (provider == "none") co_return PodIdentity();
+    PodIdentity identity{.provider = provider,
+                         .role_arn = spec["roleArn"].string(),
+                         .external_id = spec["externalID"].string(),
+                         .identity_id = spec["identityId"].string(),
+                         .tenant_id = spec["identityTenantId"].string(),
+                         .authority_host = spec["identityAuthorityHost"].string()};
+    if (provider == "aws-eks" || (provider == "aws" && spec["identityOwner"].text() == "workload"))
+      CO_TRY_VOID(co_await add_workload_role(identity));
+    co_return identity;
+  }
+
+  Task<Resolved<>> add_workload_role(PodIdentity& identity) {
+    const bool needs_role = identity.provider == "aws";
     CO_TRY(const auto pod, co_await pod_spec());
     if (!pod) co_return unknown();
     const ObjectKey key{"v1", "ServiceAccount", owner_.meta.ns,
                         (*pod)["serviceAccountName"].string((*pod)["serviceAccount"].text("default"))};
     CO_TRY(const auto account, co_await (needs_role ? references_.require(key) : references_.find(key)));
     if (account.is_null() && !references_.store().complete()) co_return unknown();
-    inputs_.identity.role_arn = account["metadata"]["annotations"][kRoleAnnotation].text();
-    if (!needs_role || !inputs_.identity.role_arn.empty()) co_return Resolved<>();
+    identity.role_arn = account["metadata"]["annotations"][kRoleAnnotation].text();
+    if (!needs_role || !identity.role_arn.empty()) co_return Resolved<>();
     co_return unresolved(fmt::format("{} has no annotation {}", key.text(), kRoleAnnotation),
                          "annotate it with the role, or use roleArn in place of identityOwner");
   }
@@ -185,7 +248,9 @@ class Gathering {
   }
 
   References references_;
+  Dependencies& dependencies_;
   const TriggerOwner& owner_;
+  bool is_cluster_wide_ = false;
   std::vector<std::string> data_namespaces_;  // Of an authentication's Secrets and ConfigMaps.
   TriggerInputs inputs_;
   size_t bytes_ = 0;

@@ -5,10 +5,16 @@
 
 namespace spate {
 
+class KeptSecret;
+class SecretStores;
+
 // The objects that some inputs were read from, followed for as long as this lives.
 struct Dependencies {
   std::function<void()> changed;
   std::map<ObjectKey, Subscription> followed;
+  SecretStores* stores = nullptr;  // Null where what they hold is to stay unknown.
+  std::map<std::shared_ptr<KeptSecret>, Subscription> secrets;
+  bool store_failed = false;  // The inputs could not be had because of a store, rather than a manifest.
 };
 
 // Gathers what the trigger's `…FromEnv` keys and `authenticationRef` point to. A trigger with neither asks the store

@@ -5,6 +5,7 @@
 
 #include "base/concurrency.h"
 #include "base/text.h"
+#include "engine/secret_stores.h"
 #include "engine/store_in_use.h"
 #include "policy/decision.h"
 
@@ -65,6 +66,7 @@ Task<> TriggerRunner::resolve() {
   // The old ones are followed until the new ones are, so that the store keeps what it has fetched.
   // So are those of an attempt that was cut short: a watch that had to start again would cut the next one short too.
   if (!gathering_) gathering_ = std::make_unique<Dependencies>([this] { resolver_.soon(); });
+  gathering_->stores = engine_.services.find<SecretStores>();
   auto inputs = co_await resolve_inputs(engine_.store, owner_, spec_, index_, *gathering_);
   auto dependencies = std::move(gathering_);
   dependencies_ = dependencies->followed.empty() ? nullptr : std::move(dependencies);
@@ -175,6 +177,9 @@ Task<> TriggerRunner::read() {
   Source& source = *configured_.source;
   auto reading = checked(co_await within(source.patience(), source.read()));
   if (!reading) {
+    if (dependencies_) {
+      for (const auto& [secret, following] : dependencies_->secrets) secret->doubt();
+    }
     co_return fail_with(
         fmt::format("{} {}: {}", spec_.type, source.describe(), without(reading.error().message, configured_.secrets)));
   }
@@ -195,7 +200,8 @@ void TriggerRunner::after_reading() {
 void TriggerRunner::fail_with(std::string_view error) {
   const Time now = engine_.loop().now();
   // A mistake in the manifest, or a missing Secret, is no outage, so it does not count towards fallback.
-  sample_ = {.failing_since = configured_.source ? std::optional(sample_.failing_since.value_or(now)) : std::nullopt,
+  const bool is_outage = configured_.source || (dependencies_ && dependencies_->store_failed);
+  sample_ = {.failing_since = is_outage ? std::optional(sample_.failing_since.value_or(now)) : std::nullopt,
              .taken_at = now};
   error_ = printable(error, kLongestError);
   ++failures_;

@@ -22,6 +22,7 @@ Controller::Controller(Services& services, ClusterConfig cluster, const SourceCa
 
       chores_(services.loop()) {
   services.provide(api_);
+  services.provide<AccountTokens>(account_tokens_);
   services.provide<ServiceEndpoints>(endpoints_);
   services.provide(workloads_);
   services.provide<Pods>(pods_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/account_tokens.h"
 #include "kube/brake.h"
 #include "kube/cluster_pods.h"
 #include "kube/election.h"
@@ -43,6 +44,7 @@ class Controller {
   ControllerOptions options_;
   Authority& authority_;
   Api api_;
+  ClusterAccountTokens account_tokens_{api_};
   EndpointSlices endpoints_{api_};
   Workloads workloads_{api_, options_.scaling.namespaces};
   ClusterPods pods_{api_, workloads_};

@@ -1,31 +1,13 @@
 #include "spec/authentication.h"
 
 #include "base/text.h"
-#include "spec/fields.h"
+#include "spec/secret_stores.h"
 
 namespace spate {
 namespace {
 
-void refuse_unsupported(const Fields& spec) {
-  for (const char* store : {"hashiCorpVault", "azureKeyVault", "awsSecretManager", "gcpSecretManager"}) {
-    if (spec[store].is_null()) continue;
-    spec.error(store, fmt::format("{} is not supported", store),
-               "sync the values into a Secret, as External Secrets Operator does, and use secretTargetRef");
-  }
-  if (!spec["filePath"].text().empty()) {
-    spec.error("filePath", "filePath is not supported", "put the values in a Secret, and use secretTargetRef");
-  }
-  if (!spec["boundServiceAccountToken"].items().empty()) {
-    spec.error("boundServiceAccountToken", "boundServiceAccountToken is not supported",
-               "make a Secret of type kubernetes.io/service-account-token, and use secretTargetRef");
-  }
-}
-
 void check_identity(const Fields& identity) {
   const auto has = [&](std::string_view key) { return !identity[key].text().empty(); };
-  if (identity["provider"].text() == "gcp") {
-    identity.error("provider", "gcp is not supported", "pass credentials through secretTargetRef");
-  }
   for (const char* key : {"identityId", "identityTenantId"}) {
     if (identity[key].is_string() && !has(key)) identity.error(key, "is empty", "set it, or remove it");
   }
@@ -65,8 +47,12 @@ void check_annotations(JsonView manifest, Problems& problems) {
 
 void check_authentication(JsonView manifest, Problems& problems) {
   const Fields spec(manifest["spec"], "spec", problems);
-  refuse_unsupported(spec);
+  if (!spec["filePath"].text().empty()) {
+    spec.error("filePath", "filePath is not supported", "put the values in a Secret, and use secretTargetRef");
+  }
   check_identity(spec.child("podIdentity"));
+  for (const auto* store : kSecretStores) check_identity(spec.child(store).child("podIdentity"));
+  check_secret_stores(spec, problems);
   if (spec["oauth2"].is_object()) check_oauth2(spec.child("oauth2"));
   check_annotations(manifest, problems);
 }

@@ -25,7 +25,7 @@ Schema from_secret(std::string name) {
 
 Schema pod_identity() {
   return object("podIdentity", "Use a cloud identity in place of stored credentials.",
-                {text("provider", "aws, aws-eks, azure-workload or none.")
+                {text("provider", "aws, aws-eks, azure-workload, gcp or none.")
                      .required()
                      .one_of({"azure-workload", "gcp", "aws", "aws-eks", "none"}),
                  text("roleArn", "For aws: the role to assume."),
@@ -52,7 +52,7 @@ Schema secrets(std::vector<Schema> members) {
 
 Schema hashicorp_vault() {
   return object(
-      "hashiCorpVault", kUnsupported,
+      "hashiCorpVault", "Parameters from HashiCorp Vault.",
       {text("address").required(), text("authentication").required().one_of({"token", "kubernetes"}),
        object("credential", {}, {text("token"), text("serviceAccount"), text("serviceAccountName")}), text("mount"),
        text("namespace"), text("role"),
@@ -64,7 +64,7 @@ Schema hashicorp_vault() {
 
 Schema azure_key_vault() {
   return object(
-      "azureKeyVault", kUnsupported,
+      "azureKeyVault", "Parameters from Azure Key Vault.",
       {text("vaultUri").required(), secrets({text("name").required(), text("version")}), pod_identity(),
        object("credentials", {},
               {text("clientId").required(), text("tenantId").required(), from_secret("clientSecret").required()}),
@@ -72,7 +72,7 @@ Schema azure_key_vault() {
 }
 
 Schema aws_secret_manager() {
-  return object("awsSecretManager", kUnsupported,
+  return object("awsSecretManager", "Parameters from AWS Secrets Manager.",
                 {text("region"), pod_identity(),
                  secrets({text("name").required(), text("versionId"), text("versionStage"), text("secretKey")}),
                  object("credentials", {},
@@ -81,7 +81,7 @@ Schema aws_secret_manager() {
 }
 
 Schema gcp_secret_manager() {
-  return object("gcpSecretManager", kUnsupported,
+  return object("gcpSecretManager", "Parameters from Google Secret Manager.",
                 {secrets({text("id").required(), text("version")}), pod_identity(),
                  object("credentials", {}, {from_secret("clientSecret").required()})});
 }
@@ -93,7 +93,7 @@ Schema spec() {
                       item({parameter(), text("name", "The variable's name.").required(),
                             text("containerName", "The container that has it; the first if unset.")})),
                  oauth2(), pod_identity(), text("filePath", kUnsupported),
-                 list("boundServiceAccountToken", kUnsupported,
+                 list("boundServiceAccountToken", "Tokens of service accounts in the scaled object's namespace.",
                       item({parameter(), text("serviceAccountName").required()})),
                  hashicorp_vault(), azure_key_vault(), aws_secret_manager(), gcp_secret_manager()})
       .required();

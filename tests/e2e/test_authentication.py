@@ -142,8 +142,8 @@ def test_each_missing_part_is_named_until_it_comes(scene, guarded):
 
 def test_an_unsupported_provider_is_refused_by_name(scene):
     scene.deployment(1)
-    scale_on(scene, scene.redis, trigger_authentication(scene, podIdentity={"provider": "gcp"}))
-    scene.tells("gcp is not supported")
+    scale_on(scene, scene.redis, trigger_authentication(scene, filePath="login.json"))
+    scene.tells("filePath is not supported")
     scene.stays(1)
 
 

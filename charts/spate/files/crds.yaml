@@ -857,7 +857,7 @@ spec:
                 - provider
                 properties:
                   provider:
-                    description: aws, aws-eks, azure-workload or none.
+                    description: aws, aws-eks, azure-workload, gcp or none.
                     type: string
                     enum:
                     - azure-workload
@@ -890,7 +890,7 @@ spec:
                 description: Kept as KEDA stores it, but not supported.
                 type: string
               boundServiceAccountToken:
-                description: Kept as KEDA stores it, but not supported.
+                description: Tokens of service accounts in the scaled object's namespace.
                 type: array
                 items:
                   type: object
@@ -904,7 +904,7 @@ spec:
                     serviceAccountName:
                       type: string
               hashiCorpVault:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from HashiCorp Vault.
                 type: object
                 required:
                 - address
@@ -975,7 +975,7 @@ spec:
                           type: string
                     minItems: 1
               azureKeyVault:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from Azure Key Vault.
                 type: object
                 required:
                 - vaultUri
@@ -1006,7 +1006,7 @@ spec:
                     - provider
                     properties:
                       provider:
-                        description: aws, aws-eks, azure-workload or none.
+                        description: aws, aws-eks, azure-workload, gcp or none.
                         type: string
                         enum:
                         - azure-workload
@@ -1082,7 +1082,7 @@ spec:
                       activeDirectoryEndpoint:
                         type: string
               awsSecretManager:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from AWS Secrets Manager.
                 type: object
                 required:
                 - secrets
@@ -1096,7 +1096,7 @@ spec:
                     - provider
                     properties:
                       provider:
-                        description: aws, aws-eks, azure-workload or none.
+                        description: aws, aws-eks, azure-workload, gcp or none.
                         type: string
                         enum:
                         - azure-workload
@@ -1224,7 +1224,7 @@ spec:
                                     description: The key within it.
                                     type: string
               gcpSecretManager:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from Google Secret Manager.
                 type: object
                 required:
                 - secrets
@@ -1252,7 +1252,7 @@ spec:
                     - provider
                     properties:
                       provider:
-                        description: aws, aws-eks, azure-workload or none.
+                        description: aws, aws-eks, azure-workload, gcp or none.
                         type: string
                         enum:
                         - azure-workload
@@ -1498,7 +1498,7 @@ spec:
                 - provider
                 properties:
                   provider:
-                    description: aws, aws-eks, azure-workload or none.
+                    description: aws, aws-eks, azure-workload, gcp or none.
                     type: string
                     enum:
                     - azure-workload
@@ -1531,7 +1531,7 @@ spec:
                 description: Kept as KEDA stores it, but not supported.
                 type: string
               boundServiceAccountToken:
-                description: Kept as KEDA stores it, but not supported.
+                description: Tokens of service accounts in the scaled object's namespace.
                 type: array
                 items:
                   type: object
@@ -1545,7 +1545,7 @@ spec:
                     serviceAccountName:
                       type: string
               hashiCorpVault:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from HashiCorp Vault.
                 type: object
                 required:
                 - address
@@ -1616,7 +1616,7 @@ spec:
                           type: string
                     minItems: 1
               azureKeyVault:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from Azure Key Vault.
                 type: object
                 required:
                 - vaultUri
@@ -1647,7 +1647,7 @@ spec:
                     - provider
                     properties:
                       provider:
-                        description: aws, aws-eks, azure-workload or none.
+                        description: aws, aws-eks, azure-workload, gcp or none.
                         type: string
                         enum:
                         - azure-workload
@@ -1723,7 +1723,7 @@ spec:
                       activeDirectoryEndpoint:
                         type: string
               awsSecretManager:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from AWS Secrets Manager.
                 type: object
                 required:
                 - secrets
@@ -1737,7 +1737,7 @@ spec:
                     - provider
                     properties:
                       provider:
-                        description: aws, aws-eks, azure-workload or none.
+                        description: aws, aws-eks, azure-workload, gcp or none.
                         type: string
                         enum:
                         - azure-workload
@@ -1865,7 +1865,7 @@ spec:
                                     description: The key within it.
                                     type: string
               gcpSecretManager:
-                description: Kept as KEDA stores it, but not supported.
+                description: Parameters from Google Secret Manager.
                 type: object
                 required:
                 - secrets
@@ -1893,7 +1893,7 @@ spec:
                     - provider
                     properties:
                       provider:
-                        description: aws, aws-eks, azure-workload or none.
+                        description: aws, aws-eks, azure-workload, gcp or none.
                         type: string
                         enum:
                         - azure-workload

@@ -163,6 +163,14 @@ subjects: {{- toYaml . | nindent 2 }}
   verbs: [get, list, watch]
 {{- end -}}
 
+{{/* Bound tokens, and logins to Vault with them. Takes the accounts' names. */}}
+{{- define "spate.rules.tokens" }}
+- apiGroups: [""]
+  resources: [serviceaccounts/token]
+  resourceNames: {{ toJson . }}
+  verbs: [create]
+{{- end -}}
+
 {{/* In spate's own namespace. A create cannot be limited to a name. */}}
 {{- define "spate.rules.own" }}
 - apiGroups: [coordination.k8s.io]

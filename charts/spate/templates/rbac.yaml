@@ -29,6 +29,10 @@ metadata:
 {{- include "spate.grant" (set $shared "rules" (include "spate.rules.sharedSecrets" .)) }}
 {{- end }}
 
+{{- range $namespace, $accounts := .Values.rbac.tokenAccounts }}
+{{- include "spate.grant" (dict "root" $ "name" (print $unique "-tokens") "namespace" $namespace "rules" (include "spate.rules.tokens" $accounts)) }}
+{{- end }}
+
 {{- if not .Values.shadow }}
 {{- /* Named for the Lease, so that Helm refuses a second release that would share it. */}}
 {{- $everyone := list (dict "apiGroup" "rbac.authorization.k8s.io" "kind" "Group" "name" "system:authenticated") }}

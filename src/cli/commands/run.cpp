@@ -51,6 +51,8 @@ class Run final : public Command {
     StandardStreams streams;
     RuntimeOptions options = options_;
     options.log_sink = [&streams](std::string_view line) { streams.err().write(line); };
+    // The files are trusted, and their workers inherit spate's credentials in any case.
+    options.identity_secret_namespaces = {"*"};
     Runtime runtime(std::move(options));
     ProcessHost host(runtime.loop(), streams.out());
     if (const Result<> started = host.start(); !started) return give_up(started.error());

@@ -71,6 +71,17 @@ def test_a_part_that_is_off_leaves_no_trace(bed, part):
     assert traces(**ALL_ON | {part: {"enabled": False}}) == []
 
 
+def test_tokens_may_be_created_only_for_the_listed_accounts(bed):
+    def grants(**rbac):
+        rules = [(m["metadata"].get("namespace"), r) for m in render(bed, rbac=rbac) for r in m.get("rules", [])]
+        return [(ns, r["resourceNames"], r["verbs"]) for ns, r in rules if "serviceaccounts/token" in r["resources"]]
+
+    assert grants() == []
+    assert grants(tokenAccounts={"shop": ["reader"]}) == [("shop", ["reader"], ["create"])]
+    with pytest.raises(CommandError):  # An empty list of names would mean every account.
+        grants(tokenAccounts={"shop": []})
+
+
 def test_a_parent_charts_globals_win_either_way(bed):
     bed.write("parent/Chart.yaml", "{apiVersion: v2, name: parent, version: 1.0.0}")
     (bed.dir / "parent/charts").mkdir()

@@ -206,13 +206,7 @@ TEST(Authentication, PodIdentities) {
 }
 
 TEST(Authentication, RefusesByName) {
-  for (const auto& [spec, want] : {std::pair("hashiCorpVault: {}", "hashiCorpVault is not supported"),
-                                   {"azureKeyVault: {}", "azureKeyVault is not supported"},
-                                   {"awsSecretManager: {}", "awsSecretManager is not supported"},
-                                   {"gcpSecretManager: {}", "gcpSecretManager is not supported"},
-                                   {"filePath: f", "filePath is not supported"},
-                                   {"boundServiceAccountToken: [{}]", "boundServiceAccountToken is not supported"},
-                                   {"podIdentity: {provider: gcp}", "gcp is not supported"},
+  for (const auto& [spec, want] : {std::pair("filePath: f", "filePath is not supported"),
                                    {"podIdentity: {provider: aws, roleArn: r, identityOwner: workload}", "conflicts"},
                                    {"podIdentity: {provider: aws, externalID: e}", "needs a role"},
                                    {"oauth2: {clientId: i, tokenUrl: 'file:///x'}", "is not an HTTP address"},

@@ -1,0 +1,87 @@
+#include "sources/stores/stores.h"
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "sources/stores/readers.h"
+
+namespace spate {
+namespace stores {
+namespace {
+
+class BoundToken final : public SecretReader {
+ public:
+  BoundToken(Services& services, std::string ns, std::string name)
+      : services_(services), ns_(std::move(ns)), name_(std::move(name)) {}
+
+  std::string describe() const override {
+    return fmt::format("a token of ServiceAccount {}/{}", ns_, printable(name_));
+  }
+
+  Task<Result<FetchedSecret>> read(bool /*anew*/) override {
+    CO_TRY(const auto token, co_await account_token(services_, ns_, name_));
+    co_return FetchedSecret{{{"", token.value.reveal()}}, token.lasts / 4 * 3, token.lasts};
+  }
+
+ private:
+  Services& services_;
+  std::string ns_;
+  std::string name_;
+};
+
+Result<Opened> open_reader(Services& services, const SecretRequest& request, Duration refresh) {
+  if (request.store == "hashiCorpVault") return open_vault(services, request, refresh);
+  if (request.store == "awsSecretManager") return open_aws(services, request, refresh);
+  if (request.store == "azureKeyVault") return open_azure(services, request, refresh);
+  if (request.store == "gcpSecretManager") return open_gcp(services, request, refresh);
+  return Opened{std::make_unique<BoundToken>(services, request.ns, request.secret["serviceAccountName"].string())};
+}
+
+std::string key_of(const SecretRequest& request) {
+  const bool names_account = !request.secret["serviceAccountName"].text().empty() ||
+                             !request.settings["credential"]["serviceAccountName"].text().empty();
+  std::string key = fingerprint({request.store, request.settings.dump(), request.secret.dump(),
+                                 request.identity.role_arn, names_account ? request.ns : ""});
+  for (const auto& [name, value] : request.credentials) key = fingerprint({key, name, value});
+  return key;
+}
+
+}  // namespace
+
+FetchedSecret stored(TextMap values, Duration refresh) { return {std::move(values), refresh, 3 * refresh}; }
+
+TextMap plain_members(JsonView object) {
+  TextMap values;
+  for (const auto& [name, value] : object.members()) {
+    if (value.is_string()) {
+      values.emplace(name, value.text());
+    } else if (value.integer() || value.boolean()) {
+      values.emplace(name, value.dump());
+    }
+  }
+  return values;
+}
+
+Task<Result<AccountTokens::Token>> account_token(Services& services, std::string ns, std::string name) {
+  auto* const tokens = services.find<AccountTokens>();
+  if (tokens == nullptr) co_return fail("service accounts have tokens only on a cluster");
+  co_return co_await tokens->issue(std::move(ns), std::move(name));
+}
+
+}  // namespace stores
+
+Result<std::shared_ptr<KeptSecret>> KnownSecretStores::open(const SecretRequest& request) {
+  TRY(auto opened, stores::open_reader(services_, request, options_.refresh));
+  // A trigger can send what it gets to any address, so this would hand over all that spate may read.
+  const auto is_trusted = [&](const std::string& ns) { return ns == "*" || ns == request.ns; };
+  if (opened.as_spate && !request.is_cluster_wide && std::ranges::none_of(options_.trusted_namespaces, is_trusted)) {
+    return fail(
+        "{} would read secrets with spate's own identity; give it credentials of its own, or have an administrator "
+        "make this a ClusterTriggerAuthentication or allow it with {}={}",
+        request.store, kFlag, request.ns);
+  }
+  return secrets_.get(stores::key_of(request), services_.loop(), std::move(opened.reader));
+}
+
+}  // namespace spate

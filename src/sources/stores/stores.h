@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/secret_stores.h"
+
+namespace spate {
+
+// The stores that a TriggerAuthentication can name.
+class KnownSecretStores final : public SecretStores {
+ public:
+  static constexpr std::string_view kFlag = "--allow-identity-secrets";
+
+  struct Options {
+    Duration refresh{};
+    std::vector<std::string> trusted_namespaces;  // Those that may read secrets as spate itself; "*" for all.
+  };
+
+  KnownSecretStores(Services& services, Options options) : services_(services), options_(std::move(options)) {}
+
+  Result<std::shared_ptr<KeptSecret>> open(const SecretRequest& request) override;
+
+ private:
+  Services& services_;
+  Options options_;
+  SharedByKey<KeptSecret> secrets_;
+};
+
+}  // namespace spate

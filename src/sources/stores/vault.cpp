@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "sources/http/params.h"
+#include "sources/stores/readers.h"
+#include "sources/stores/vault_session.h"
+
+namespace spate::stores {
+namespace {
+
+Json certificate_request(JsonView data) {
+  Json body = Json::object();
+  for (const auto& [ours, theirs] : {std::pair("commonName", "common_name"),
+                                     {"altNames", "alt_names"},
+                                     {"ipSans", "ip_sans"},
+                                     {"uriSans", "uri_sans"},
+                                     {"otherSans", "other_sans"},
+                                     {"ttl", "ttl"},
+                                     {"format", "format"}}) {
+    if (!data[ours].text().empty()) body.set(theirs, data[ours]);
+  }
+  return body;
+}
+
+TextMap values_in(JsonView data, std::string_view type) {
+  if (type == "secretV2" || (type.empty() && data["data"].is_object())) return plain_members(data["data"]);
+  TextMap values = plain_members(data);
+  std::vector<std::string> chain;
+  for (const auto certificate : data["ca_chain"].items()) chain.push_back(certificate.string());
+  if (!chain.empty()) values["ca_chain"] = join(chain, "\n");
+  return values;
+}
+
+class VaultSecret final : public SecretReader {
+ public:
+  VaultSecret(Loop& loop, std::shared_ptr<VaultSession> session, Json secret, Duration refresh)
+      : loop_(loop), session_(std::move(session)), secret_(std::move(secret)), refresh_(refresh) {}
+
+  std::string describe() const override {
+    return fmt::format("Vault secret {} at {}", quote(secret_["path"].text()), session_->address().shown());
+  }
+
+  // Reading a certificate or a leased secret makes a new one, so until that is due only the token is kept alive.
+  Task<Result<FetchedSecret>> read(bool anew) override {
+    if (anew || !issued_ || loop_.wall() >= issued_->due) CO_TRY_VOID(co_await fetch());
+    CO_TRY(const AccessToken token, co_await session_->token());
+    const WallTime now = loop_.wall();
+    FetchedSecret fetched =
+        issued_ ? FetchedSecret{values_, issued_->due - now, issued_->ends - now} : stored(values_, refresh_);
+    fetched.renew_after = std::min<Duration>(fetched.renew_after, (token.expires_at - now) / 5 * 4);
+    co_return fetched;
+  }
+
+ private:
+  struct Issued {
+    WallTime due;
+    WallTime ends;
+  };
+
+  Task<Result<>> fetch() {
+    constexpr int64_t kLongestSeconds = int64_t{366} * 86400;
+    const std::string_view type = secret_["type"].text();
+    const Json body = type == "pki" ? certificate_request(secret_["pkiData"]) : Json();
+    CO_TRY(const Json reply, co_await session_->ask(secret_["path"].string(), body));
+    if (!reply["data"].is_object()) co_return fail("the reply holds no secret");
+    CO_TRY(const AccessToken token, co_await session_->token());
+    values_ = values_in(reply["data"], type);
+    issued_.reset();
+    const bool is_leased = !reply["lease_id"].text().empty();
+    if (!is_leased && type != "pki") co_return {};
+    const WallTime now = loop_.wall();
+    const auto seconds = is_leased ? reply["lease_duration"].integer().value_or(0)
+                                   : std::max<int64_t>(reply["data"]["expiration"].integer().value_or(0), 0) -
+                                         std::chrono::system_clock::to_time_t(now);
+    WallTime ends = now + (seconds > 0 ? std::chrono::seconds(std::min(seconds, kLongestSeconds)) : refresh_);
+    // A lease ends with the token that took it.
+    if (is_leased && session_->logs_in()) ends = std::min(ends, token.expires_at);
+    issued_ = {now + (ends - now) / 4 * 3, ends};
+    co_return {};
+  }
+
+  Loop& loop_;
+  std::shared_ptr<VaultSession> session_;
+  Json secret_;
+  Duration refresh_;
+  TextMap values_;
+  std::optional<Issued> issued_;
+};
+
+}  // namespace
+
+Result<Opened> open_vault(Services& services, const SecretRequest& request, Duration refresh) {
+  const auto address = parse_http_url(trim(request.settings["address"].text()));
+  if (!address) return fail("hashiCorpVault.address {}", address.error().message);
+  const bool as_spate = VaultSession::is_spates_own(request.settings);
+  const bool names_account = !request.settings["credential"]["serviceAccountName"].text().empty();
+  auto session = services.get<VaultSessions>().get(
+      fingerprint({request.settings.dump(), names_account ? request.ns : ""}), services, *address, request);
+  return Opened{std::make_unique<VaultSecret>(services.loop(), std::move(session), request.secret, refresh), as_spate};
+}
+
+}  // namespace spate::stores

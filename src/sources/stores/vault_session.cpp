@@ -1,0 +1,108 @@
+#include "sources/stores/vault_session.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sources/http/json.h"
+#include "sources/http/params.h"
+#include "sources/identity_hosts.h"
+#include "sources/stores/readers.h"
+#include "spec/secret_stores.h"
+
+namespace spate::stores {
+namespace {
+
+// Vault's answer to a token that it does not know, as to one that lacks a right.
+constexpr int kDenied = 403;
+
+ServiceHosts own_vault() {
+  const auto url = parse_http_url(environment_variable("VAULT_ADDR"));
+  return {.configured = url ? std::optional(*url) : std::nullopt};
+}
+
+}  // namespace
+
+VaultSession::VaultSession(Services& services, Url address, const SecretRequest& request)
+    : services_(services),
+      address_(std::move(address)),
+      settings_(request.settings),
+      ns_(request.ns),
+      token_(services.loop(), "", [this] { return logs_in() ? log_in() : renew(); }) {}
+
+bool VaultSession::is_spates_own(JsonView settings) {
+  const bool logs_in = settings["authentication"].text() == "kubernetes";
+  return trim(settings["credential"][logs_in ? "serviceAccountName" : "token"].text()).empty();
+}
+
+HttpCall VaultSession::call(std::string_view path, const Json& body, const Secret& token) const {
+  HttpCall call{{.url = address_, .timeout = kTimeout, .max_body = kLargestReply}};
+  call.request.url.append_path("v1");
+  for (const auto& segment : split(path, '/')) call.request.url.append_path(percent_encode(segment));
+  Headers& headers = call.request.headers;
+  headers.set("x-vault-request", "true");
+  if (!token.empty()) headers.set("x-vault-token", token.reveal());
+  if (const auto ns = settings_["namespace"].text(); !ns.empty()) headers.set("x-vault-namespace", ns);
+  if (!body.is_null()) post_json(call, body);
+  if (is_spates_own(settings_)) call.signer = confine(services_, own_vault(), nullptr);
+  return call;
+}
+
+Task<Result<Json>> VaultSession::ask(std::string path, Json body) {
+  for (bool may_log_in = logs_in();; may_log_in = false) {
+    CO_TRY(const AccessToken token, co_await token_.get());
+    auto reply = co_await fetch_json(services_.get<HttpRequests>(), call(path, body, token.value));
+    if (!reply && reply.error().status == kDenied && may_log_in && token_.refused(token.value)) continue;
+    // As auth/token/lookup-self does.
+    if (reply && is_spates_own(settings_) && reply->dump().contains(token.value.reveal()))
+      co_return fail("the reply holds spate's own token, which no manifest gets");
+    co_return reply;
+  }
+}
+
+Task<Result<Secret>> VaultSession::account_jwt() {
+  if (!is_spates_own(settings_)) {
+    const std::string name = settings_["credential"]["serviceAccountName"].string();
+    const auto token = co_await account_token(services_, ns_, name);
+    if (!token) co_return fail("no token of ServiceAccount {}/{}: {}", ns_, printable(name), token.error().message);
+    co_return token->value;
+  }
+  HttpRequest destination{.url = address_};
+  CO_TRY_VOID(services_.get<IdentityHosts>().admit(destination, own_vault()));
+  if (!environment_variable("VAULT_JWT_FILE").empty()) co_return read_token_file("VAULT_JWT_FILE");
+  const auto text = read_file(std::string(kOwnAccountTokenFile), kLargestReply);
+  if (!text) co_return fail("cannot read spate's own service account token: {}", text.error().message);
+  co_return Secret(std::string(trim(*text)));
+}
+
+Task<Result<AccessToken>> VaultSession::log_in() {
+  const auto jwt = co_await account_jwt();
+  if (!jwt) co_return fail("cannot log in: {}", jwt.error().message);
+  HttpCall login = call(fmt::format("auth/{}/login", settings_["mount"].text()),
+                        Json::object({{"role", settings_["role"]}, {"jwt", jwt->reveal()}}), Secret());
+  login.query_secret = *jwt;
+  const auto reply = co_await fetch_json(services_.get<HttpRequests>(), std::move(login));
+  if (!reply) co_return fail("cannot log in: {}", reply.error().message);
+  const Secret token((*reply)["auth"]["client_token"].string());
+  if (token.empty()) co_return fail("cannot log in: the reply has no token");
+  co_return AccessToken{token, end_of((*reply)["auth"])};
+}
+
+Task<Result<AccessToken>> VaultSession::renew() {
+  const std::string own = environment_variable("VAULT_TOKEN");
+  const Secret token(std::string(trim(is_spates_own(settings_) ? own : settings_["credential"]["token"].text())));
+  if (token.empty()) co_return fail("neither credential.token nor VAULT_TOKEN in spate's environment is set");
+  const auto reply =
+      co_await fetch_json(services_.get<HttpRequests>(), call("auth/token/renew-self", Json::object(), token));
+  // A token that cannot be renewed may still read.
+  if (!reply && reply.error().status != 400 && reply.error().status != kDenied) co_return fail(reply.error());
+  co_return AccessToken{token, end_of(reply ? (*reply)["auth"] : JsonView())};
+}
+
+WallTime VaultSession::end_of(JsonView auth) const {
+  constexpr std::chrono::seconds kLongest = std::chrono::days(32);
+  const std::chrono::seconds granted(auth["lease_duration"].integer().value_or(0));
+  return services_.loop().wall() + (granted > 0s ? std::min(granted, kLongest) : 1h);
+}
+
+}  // namespace spate::stores

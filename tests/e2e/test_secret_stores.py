@@ -1,0 +1,311 @@
+"""Parameters from Vault, the clouds' secret stores and bound tokens. Every endpoint here is on loopback."""
+
+import json
+import re
+import ssl
+
+import pytest
+import yaml
+
+from support.cloud import all_settle, is_refused, scale, shows_none_of
+from support.manifests import as_yaml, keda_object
+from support.servers.entra import CLIENT_SECRET
+from support.servers.sqs import REGION
+from support.spate import ROOT
+from support.stand_in import Reply, StandIn, forward
+
+RBAC = "rbac.authorization.k8s.io"
+OFTEN = "--secret-refresh=1s"
+
+
+class Counter(StandIn):
+    """Its value is the last digit of the bearer's token, so that a replica count shows which secret was used."""
+
+    def value_for(self, token):
+        return int(token[-1])
+
+    def answer(self, request):
+        return Reply(json.dumps({"n": self.value_for(request.headers["Authorization"].removeprefix("Bearer "))}))
+
+    def trigger(self, scene, name, kind="TriggerAuthentication", **spec):
+        scene.cluster.create(keda_object(kind, name, spec), None if kind.startswith("Cluster") else scene.namespace)
+        metadata = {"url": self.url, "valueLocation": "n", "targetValue": "1", "authMode": "bearer"}
+        return {"type": "metrics-api", "metadata": metadata, "authenticationRef": {"kind": kind, "name": name}}
+
+
+@pytest.fixture
+def counter():
+    with Counter() as server:
+        yield server
+
+
+@pytest.fixture
+def scene(bare_scene):
+    return bare_scene
+
+
+def token_from(**entry):
+    return [{"parameter": "token", **entry}]
+
+
+def from_secret(key):
+    return {"valueFrom": {"secretKeyRef": {"name": "login", "key": key}}}
+
+
+def in_vault(server, path, token=None, key="token", **fields):
+    login = {"authentication": "token"} | ({"credential": {"token": token}} if token else {})
+    return {"hashiCorpVault": {"address": server.url, "secrets": token_from(path=path, key=key)} | login | fields}
+
+
+def account(scene, name):
+    scene.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
+
+
+def test_vault_is_followed_through_rotation_and_its_token_is_renewed(scene, vault, counter):
+    name = scene.namespace
+    own = {"VAULT_ADDR": vault.url, "VAULT_TOKEN": vault.token(name)}
+    scene.start_spate(OFTEN, f"--allow-identity-secrets={name}", env=own)
+    vault.call("POST", f"sys/mounts/{name}", type="kv")
+    vault.call("POST", f"{name}/old", token="hidden-2")
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
+    token = vault.token(name, ttl="1h")
+    wanted = {
+        "first": (2, counter.trigger(scene, "first", **in_vault(vault, f"/{name}/old"))),
+        "app": (3, counter.trigger(scene, "second", **in_vault(vault, f"secret/data/{name}", token))),
+    }
+    scale(scene, counter.trigger(scene, "key", **in_vault(vault, f"{name}/old", token, key="other")), "no-key")
+    scale(scene, counter.trigger(scene, "path", **in_vault(vault, "secret/data/other", token)), "no-right")
+    with StandIn() as other:
+        scale(scene, counter.trigger(scene, "elsewhere", **in_vault(other, "a")), "elsewhere")
+        all_settle(scene, wanted)
+        is_refused(scene, other, "elsewhere")
+    scene.tells('has no key "other"', name="no-key")
+    scene.tells('Vault secret "secret/data/other"', "403", "permission denied", name="no-right")
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-5"})
+    scene.reaches(5)
+    assert vault.call("POST", "auth/token/lookup", token=token)["data"]["last_renewal_time"]
+    shows_none_of(scene, "hidden-", token, own["VAULT_TOKEN"])
+
+
+def test_vault_takes_an_account_of_the_namespace_and_spates_own_only_if_allowed(scene, vault, counter):
+    name, cluster = scene.namespace, scene.cluster
+    account(scene, "reader")
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
+    vault.call("POST", f"sys/auth/{name}", type="kubernetes")
+    reviewer = {"kubernetes_ca_cert": cluster.authority.cert.read_text(), "token_reviewer_jwt": scene.token}
+    vault.call("POST", f"auth/{name}/config", kubernetes_host=cluster.url, disable_local_ca_jwt=True, **reviewer)
+    for role in ("reader", "spate"):
+        bound = {"bound_service_account_names": role, "bound_service_account_namespaces": name}
+        vault.call("POST", f"auth/{name}/role/{role}", token_policies=vault.policy(name), **bound)
+    own_token = {"VAULT_JWT_FILE": str(scene.bed.write("own-token", scene.token))}
+    scene.start_spate(f"--allow-identity-host={vault.address}", env=own_token)
+
+    def login(role, server=vault, path=f"secret/data/{name}", **fields):
+        return in_vault(server, path, authentication="kubernetes", mount=name, role=role, **fields)
+
+    shared = "ClusterTriggerAuthentication"
+    as_reader = login("reader", credential={"serviceAccountName": "reader"})
+    wanted = {
+        "reader": (3, counter.trigger(scene, "reader", **as_reader)),
+        "shared": (3, counter.trigger(scene, name, shared, **login("spate"))),
+    }
+    scale(scene, counter.trigger(scene, "own", **login("spate")), "own")
+    itself = login("spate", path="auth/token/lookup-self", key="id")
+    scale(scene, counter.trigger(scene, f"{name}-itself", shared, **itself), "itself")
+    with StandIn() as other:
+        scale(scene, counter.trigger(scene, f"{name}-other", shared, **login("spate", other)))
+        all_settle(scene, wanted)
+        is_refused(scene, other)
+    scene.tells(f"--allow-identity-secrets={name}", name="own")
+    scene.tells("spate's own token, which no manifest gets", name="itself")
+
+
+def test_vault_issues_one_certificate_for_all_its_parts(scene, vault, authority):
+    name = scene.namespace
+    vault.call("POST", f"sys/mounts/{name}", type="pki")
+    root = vault.call("POST", f"{name}/root/generate/internal", common_name="root", key_type="ec", ttl="24h")
+    vault.call("POST", f"{name}/roles/client", allow_any_name=True, key_type="ec")
+    tls = authority.server_context()
+    tls.load_verify_locations(cadata=root["data"]["certificate"])
+    tls.verify_mode = ssl.CERT_REQUIRED
+    issued = {"path": f"{name}/issue/client", "type": "pki", "pkiData": {"commonName": "spate", "ttl": "1h"}}
+    parts = [{"parameter": "cert", "key": "certificate"} | issued, {"parameter": "key", "key": "private_key"} | issued]
+    scene.start_spate(OFTEN)
+    with Counter(tls) as server:
+        server.answer = lambda _: Reply('{"n": 3}')
+        trigger = server.trigger(scene, "auth", **in_vault(vault, "", vault.token(name), secrets=parts))
+        trigger["metadata"] |= {"authMode": "tls", "unsafeSsl": "true"}
+        scale(scene, trigger)
+        scene.settles(3)
+    assert len(vault.call("LIST", f"{name}/certs")["data"]["keys"]) == 2  # With the root's.
+
+
+def test_a_leased_secret_is_kept_until_its_lease_is_nearly_over(scene, counter):
+    def lease(request):
+        if request.path.endswith("renew-self"):
+            return Reply('{"errors": ["lease is not renewable"]}', 400)
+        number = sum(earlier.path == "/v1/database/creds/app" for earlier in store.requests)
+        data = {"token": f"hidden-{min(number + 1, 9)}"}
+        return Reply(json.dumps({"lease_id": "a", "lease_duration": 4 if number == 1 else 3600, "data": data}))
+
+    scene.start_spate(OFTEN)
+    with StandIn() as store:
+        store.answer = lease
+        scale(scene, counter.trigger(scene, "auth", **in_vault(store, "database/creds/app", "given-token")))
+        scene.settles(3)
+
+
+def test_a_store_that_is_down_is_a_failed_reading_for_its_users_alone(scene, vault, counter):
+    name = scene.namespace
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
+    scene.start_spate(OFTEN)
+    with StandIn() as front, StandIn() as silent:
+        front.answer, silent.fault = lambda request: forward(request, vault.port), "silent"
+        scale(scene, counter.trigger(scene, "silent", **in_vault(silent, "a", "given-token")), "waiting")
+        trigger = counter.trigger(scene, "auth", **in_vault(front, f"secret/data/{name}", vault.token(name)))
+        scene.deployment(0)
+        scene.scaled_object(trigger, pollingInterval=1, fallback={"failureThreshold": 1, "replicas": 6})
+        scene.reaches(3)
+        front.fault = Reply('{"errors": ["Vault is sealed"]}', 503)
+        scene.reaches(6)
+        assert "Vault is sealed" in json.dumps(scene.status())
+        front.fault = None
+        scene.shows("Fallback", "False")
+        scene.tells('Vault secret "a"', "no answer", name="waiting")
+
+
+def test_a_bound_token_is_of_the_objects_own_namespace_and_never_spates(scene, counter):
+    def holder(token):
+        review = scene.cluster.call("POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token}})
+        return review["status"]["user"]["username"]
+
+    def bound(name):
+        return {"boundServiceAccountToken": token_from(serviceAccountName=name)}
+
+    tenant = scene.neighbour()
+    counts = {f"system:serviceaccount:{s.namespace}:reader": n for s, n in [(scene, 2), (tenant, 3)]}
+    counter.value_for = lambda token: counts[holder(token)]
+    scene.start_spate(f"--namespace={tenant.namespace}")
+    account(scene, "reader")
+    scale(scene, counter.trigger(scene, "auth", **bound("reader")))
+    scale(scene, counter.trigger(scene, "own", **bound("spate")), "own")
+    scale(tenant, counter.trigger(tenant, tenant.namespace, "ClusterTriggerAuthentication", **bound("reader")))
+    scene.reaches(2)
+    scene.tells("spate's own account", name="own")
+    tenant.tells(f"ServiceAccount {tenant.namespace}/reader", "not found")
+    account(tenant, "reader")
+    tenant.reaches(3)
+    granted = [r for r in scene.requests() if r["requestURI"].endswith("/token") and r["responseStatus"]["code"] < 300]
+    assert len(granted) == 2
+
+
+def test_a_bound_token_needs_just_the_documented_rule(scene, counter):
+    def grant(name, rules):
+        rbac = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": name}}
+        scene.create(rbac | {"kind": "Role", "rules": rules})
+        subjects = [{"kind": "ServiceAccount", "namespace": scene.namespace, "name": "spate"}]
+        role = {"apiGroup": RBAC, "kind": "Role", "name": name}
+        scene.create(rbac | {"kind": "RoleBinding", "roleRef": role, "subjects": subjects})
+
+    scene.cluster.call("DELETE", f"/apis/{RBAC}/v1/clusterrolebindings/{scene.namespace}-spate")
+    grant("all-but-create", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch", "patch"]}])
+    counter.value_for = lambda _: 3
+    account(scene, "metrics-reader")
+    scene.start_spate()
+    bound = token_from(serviceAccountName="metrics-reader")
+    scale(scene, counter.trigger(scene, "auth", boundServiceAccountToken=bound))
+    scene.tells("an administrator must let spate create serviceaccounts/token")
+    documented = re.search(r"```yaml\n(- apiGroups.*?)```", (ROOT / "docs/secret-stores.md").read_text(), re.S)[1]
+    grant("tokens", yaml.safe_load(documented))
+    scene.reaches(3)
+
+
+def test_aws_secrets_manager(scene, sqs, counter):
+    name, store = scene.namespace, sqs.client_of("secretsmanager")
+    store.create_secret(Name=name, SecretString="hidden-2")
+    arn = store.create_secret(Name=f"{name}/json", SecretString='{"token": "hidden-3"}')["ARN"]
+    scene.secret("login", id="given-id", key="given-key\n")
+    own = {"AWS_ENDPOINT_URL": sqs.url, "AWS_ACCESS_KEY_ID": "own", "AWS_SECRET_ACCESS_KEY": "own"}
+    scene.start_spate(OFTEN, f"--allow-identity-secrets={name}", env=own)
+    keys = {"region": REGION, "credentials": {"accessKey": from_secret("id"), "accessSecretKey": from_secret("key")}}
+
+    def trigger(app, login=keys, **entry):
+        return counter.trigger(scene, app, awsSecretManager=login | {"secrets": token_from(**entry)})
+
+    scale(scene, trigger("previous", name=name, versionStage="AWSPREVIOUS"), "previous")
+    as_spate = trigger("own", {"podIdentity": {"provider": "aws"}}, name=arn, secretKey="token")
+    all_settle(scene, {"app": (2, trigger("app", name=name)), "own": (3, as_spate)})
+    scene.tells(f'AWS secret "{name}"', "can't find", name="previous")
+    store.put_secret_value(SecretId=name, SecretString="hidden-4")
+    scene.reaches((4, 2), lambda: (scene.replicas(), scene.replicas("previous")))
+    shows_none_of(scene, "hidden-", "given-key")
+
+
+def test_azure_key_vault(scene, entra, counter):
+    def secret(request):
+        if not entra.grants(request.headers["Authorization"][7:], "https://vault.azure.net/.default"):
+            return Reply(status=401)
+        value = {"/secrets/token": "hidden-2", "/secrets/token/v1": "hidden-3"}.get(request.path.rstrip("/"))
+        if not value or request.query != {"api-version": "7.4"}:
+            return Reply('{"error": {"code": "SecretNotFound", "message": "It was not found in this key vault"}}', 404)
+        return Reply(json.dumps({"value": value}))
+
+    def trigger(app, server, login, **entry):
+        spec = login | {"vaultUri": server.url, "secrets": token_from(**entry)}
+        return counter.trigger(scene, app, azureKeyVault=spec)
+
+    scene.secret("login", secret=CLIENT_SECRET, wrong="a-wrong-secret")
+    application = {"credentials": {"tenantId": "shop", "clientId": "app", "clientSecret": from_secret("secret")}}
+    identity = {"podIdentity": {"provider": "azure-workload"}}
+    with StandIn() as store, StandIn() as other:
+        store.answer = secret
+        scene.start_spate("--allow-identity-secrets=*", f"--allow-identity-host={store.address}", env=entra.env)
+        scale(scene, trigger("missing", store, application, name="other"), "missing")
+        wrong = {"credentials": application["credentials"] | {"clientSecret": from_secret("wrong")}}
+        scale(scene, trigger("wrong", store, wrong, name="third"), "wrong")
+        scale(scene, trigger("app", other, identity, name="token"))
+        latest = trigger("latest", store, application, name="token")
+        wanted = {"latest": (2, latest), "again": (2, latest)}
+        all_settle(scene, wanted | {"own": (3, trigger("own", store, identity, name="token", version="v1"))})
+        scene.tells('Azure secret "other"', "not found in this key vault", name="missing")
+        scene.tells("Invalid client secret", name="wrong")
+        shows_none_of(scene, "a-wrong-secret", "hidden-")
+        is_refused(scene, other)
+        assert [request.path.rstrip("/") for request in store.requests].count("/secrets/token") == 1
+
+
+def test_google_secret_manager(scene, google, counter):
+    def trigger(app, login, **entry):
+        return counter.trigger(scene, app, gcpSecretManager=login | {"secrets": token_from(**entry)})
+
+    google.readers = {"key", "pod"}
+    google.secrets["projects/shop/secrets/token/versions/latest"] = "hidden-2"
+    google.secrets["projects/own/secrets/token/versions/1"] = "hidden-3"
+    scene.secret("login", key=google.key_file(), other='{"type": "external_account"}')
+    flags = f"--allow-identity-secrets={scene.namespace}", f"--allow-identity-host={google.address}"
+    scene.start_spate(*flags, env=google.env)
+    key, other = ({"credentials": {"clientSecret": from_secret(name)}} for name in ("key", "other"))
+    scale(scene, trigger("missing", key, id="other"), "missing")
+    scale(scene, trigger("federated", other, id="token"), "federated")
+    as_spate = trigger("own", {"podIdentity": {"provider": "gcp"}}, id="token", version="1")
+    all_settle(scene, {"app": (2, trigger("app", key, id="token")), "own": (3, as_spate)})
+    scene.tells('Google secret "other"', "not found", name="missing")
+    scene.tells("must be of type service_account", name="federated")
+
+
+def test_check_takes_a_stores_parameters_on_trust_and_asks_nobody(spate, bed):
+    trigger = {"type": "rabbitmq", "metadata": {"queueName": "jobs", "queueLength": "5"}}
+    triggers = [trigger | {"authenticationRef": {"name": "auth"}}]
+    scaled = keda_object("ScaledObject", "app", {"scaleTargetRef": {"name": "app"}, "triggers": triggers})
+
+    def check(**fields):
+        spec = in_vault(store, "", "given", secrets=[{"parameter": "host", "path": "a", "key": "b"}], **fields)
+        return spate.call(
+            "check", bed.write("app.yaml", as_yaml(keda_object("TriggerAuthentication", "auth", spec), scaled))
+        )
+
+    with StandIn() as store:
+        assert check().returncode == 0
+        result = check(authentication="kubernetes", mount="m", role="r", credential={"serviceAccount": "/a/file"})
+        assert (result.returncode, store.connections) == (1, 0)
+        assert "credential.serviceAccount: names a file" in result.stdout + result.stderr
