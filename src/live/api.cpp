@@ -152,7 +152,7 @@ Task<HttpResponse> LiveApi::list(std::string query) const {
       if (const int64_t index = total++ - wish->offset; index >= 0 && index < wish->limit)
         items.append(index > 0 ? "," : "").append(summary_view(snapshot, roster_.loop()).dump());
     }
-    co_await yield();
+    co_await sleep_for(1us);  // Unlike a yield, this lets sockets be served too.
   }
   Json states = Json::object();
   for (const auto& [state, count] : by_state) states.set(name_of(state), count);

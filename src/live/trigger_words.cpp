@@ -119,6 +119,7 @@ std::string describe_trigger(const Snapshot& snapshot, size_t index, Time now) {
   const Reading& reading = *sample.reading;
   if (reading.metrics.empty()) return "The HPA reads it.";
   std::vector<std::string> metrics;
+  metrics.reserve(reading.metrics.size());
   for (const Metric& metric : reading.metrics) {
     metrics.push_back((reading.metrics.size() > 1 ? printable(metric.name) + " is " : "") +
                       describe_metric(snapshot, trigger, metric));

@@ -19,7 +19,8 @@ Task<> send_pieces(Stream& stream, BodyPieces pieces, bool in_chunks) {
   while (const auto piece = pieces()) {
     if (!piece->empty()) stream.send(in_chunks ? fmt::format("{:x}\r\n{}\r\n", piece->size(), *piece) : *piece);
     co_await stream.drain();
-    co_await yield();
+    // Unlike a yield, this ends the loop's batch, so that other sockets are served.
+    co_await sleep_for(1us);
   }
   if (in_chunks) stream.send("0\r\n\r\n");
 }

@@ -156,6 +156,7 @@ class Status final : public Command {
              !chosen_.contains({row["namespace"].string(), row["kind"].string(), row["name"].string()});
     });
     std::vector<std::pair<decltype(key_of({})), Json>> keyed;
+    keyed.reserve(listing.rows.size());
     for (Json& row : listing.rows) keyed.emplace_back(key_of(row), std::move(row));
     std::ranges::sort(keyed, {}, [](const auto& entry) -> const auto& { return entry.first; });
     for (size_t i = 0; i < keyed.size(); ++i) listing.rows[i] = std::move(keyed[i].second);

@@ -113,6 +113,7 @@ std::vector<Json> select(const std::vector<Json>& rows, std::string_view typed) 
 
 std::string advice(const std::vector<Json>& rows, std::string_view typed) {
   std::vector<std::string> names;
+  names.reserve(rows.size());
   for (const Json& row : rows) names.push_back(row["name"].string());
   auto near = nearest(last_part(typed), names);
   const auto longer =
