@@ -67,7 +67,8 @@ std::string format_rfc3339(WallTime time, int decimals) {
 std::optional<WallTime> parse_rfc3339(std::string_view text) {
   // Nanoseconds since 1970 overflow in 2262, and nothing that spate reads is before 1970.
   std::chrono::sys_time<std::chrono::microseconds> time;
-  if (text.size() < 5 || text[4] != '-' || text < "1970" || text > "2100") return std::nullopt;
+  const int64_t year = parse_integer(text.substr(0, 4)).value_or(0);
+  if (text.size() < 5 || text[4] != '-' || year < 1970 || year >= 2100) return std::nullopt;
   if (!cctz::parse("%Y-%m-%dT%H:%M:%E*S%Ez", std::string(text), cctz::utc_time_zone(), &time)) return std::nullopt;
   return time;
 }

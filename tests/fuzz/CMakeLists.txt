@@ -4,12 +4,13 @@ set(parsers
     engine/environment
     kube/kubeconfig kube/resource
     net/grpc net/url
+    simulate/cells simulate/trace
     sources/azure/connection_string sources/azure/service_bus_atom sources/external/messages
     sources/rabbitmq/amqp_frames sources/rabbitmq/host sources/redis/resp sources/redis/slots
     sources/values/exposition sources/values/instant_query sources/values/json_value sources/values/path
     sources/values/xml_value
     spec/cron spec/formula spec/formula_tree spec/label_selector spec/legacy spec/manifest_file spec/param_values
-    spec/shape spec/typography spec/yaml_events spec/yaml_node spec/yaml_reader)
+    spec/schedule spec/shape spec/typography spec/yaml_events spec/yaml_node spec/yaml_reader)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
 set_source_files_properties(${parsers} PROPERTIES COMPILE_OPTIONS
                             -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)

@@ -16,6 +16,7 @@
 #include "kube/kubeconfig.h"
 #include "kube/resource.h"
 #include "net/grpc.h"
+#include "simulate/load.h"
 #include "sources/azure/connection_string.h"
 #include "sources/catalog.h"
 #include "sources/rabbitmq/host.h"
@@ -24,6 +25,7 @@
 #include "spec/label_selector.h"
 #include "spec/manifest_file.h"
 #include "spec/param_values.h"
+#include "spec/schedule.h"
 #include "spec/yaml.h"
 
 namespace spate::fuzz {
@@ -49,6 +51,9 @@ void manifests(std::string_view input) {
   }
 }
 
+// An offset may take a time out of the years that can be read.
+bool can_be_read(WallTime time) { return time >= WallTime() && time < WallTime(std::chrono::years(129)); }
+
 void cron(std::string_view input) {
   const auto line = Cron::parse(input, "Europe/Berlin");
   if (!line) return;
@@ -56,6 +61,22 @@ void cron(std::string_view input) {
   const WallTime start(1'806'192'000s);
   const auto first = line->next(start);
   require(first.time > start && line->next(first.time).time > first.time, "each firing comes after the last");
+}
+
+void schedule_times(std::string_view input) {
+  const auto span = parse_span(input);
+  require(!span || (*span >= 1s && *span <= std::chrono::days(366)), "a span is from a second to a year");
+  if (const auto moment = parse_moment(input, "Europe/Berlin"); moment && can_be_read(*moment))
+    require(parse_moment(format_rfc3339(*moment), "UTC") == *moment,
+            "a moment that is written and read again is the same");
+}
+
+void trace(std::string_view input) {
+  const auto load = simulate::parse_trace(input);
+  if (!load) return;
+  require(std::ranges::is_sorted(load->batches, {}, &simulate::Batch::at), "batches are in order of time");
+  require(load->items() >= 0 && load->items() <= simulate::Load::kMostItems, "the items are within the limit");
+  require(load->length() >= 0s && load->length() <= 2 * simulate::Load::kLongest, "the length is within the limit");
 }
 
 void formula(std::string_view input) {
@@ -78,7 +99,7 @@ void scalars(std::string_view input) {
   require(std::isfinite(parse_quantity(input).value_or(0)), "a quantity is finite");
   require(std::isfinite(parse_number(input).value_or(0)), "a number is finite");
   if (const auto duration = parse_duration(input)) require(!describe(*duration).empty(), "a duration can be told");
-  if (const auto time = parse_rfc3339(input))
+  if (const auto time = parse_rfc3339(input); time && can_be_read(*time))
     require(parse_rfc3339(format_rfc3339(*time, 9)) == time, "a time that is written and read again is the same");
   require(std::ranges::none_of(printable(input), [](char c) { return c >= 0 && c < ' '; }),
           "printable text has no control character");
@@ -181,6 +202,12 @@ spec:
   triggers: [{type: rabbitmq, metadata: {host: H, queueName: q, queueLength: "5"}}]
 )";
 
+constexpr const char* kSchedule = R"(apiVersion: spate.sh/v1alpha1
+kind: Schedule
+metadata: {name: s}
+spec: {targetRef: {name: a}, cron: 0 8 * * 1, timeZone: UTC, floor: 3, duration: 2h}
+)";
+
 constexpr const char* kKubeconfig = R"(current-context: c
 contexts: [{name: c, context: {cluster: c, user: u, namespace: n}}]
 clusters: [{name: c, cluster: {server: "https://k:6443", certificate-authority-data: Y2E=, proxy-url: "p:1"}}]
@@ -196,8 +223,16 @@ std::vector<Target> text_targets() {
        {"a: &x {b: [1, 2.5, ~, yes, '3'], c: 0x1f}\nd:\n  <<: *x\n  e: |\n    text\n  f: !!str 1e3\n",
         "\xef\xbb\xbf---\r\n- \"\\u00e9\\n\"\r\n- ? k\r\n  : >-\r\n    v\r\n...\r\n",
         "a: \u201cb\u201d\n\u00a0c: {{ d }}"}},
-      {"manifests", manifests, {kScaledObject, kScaledJob, kOldObject}},
+      {"manifests", manifests, {kScaledObject, kScaledJob, kOldObject, kSchedule}},
       {"cron", cron, {"*/5 2 * * mon-fri", "CRON_TZ=Asia/Kolkata 0,30 8-18/2 29 feb ?", "@daily"}},
+      {"schedule_times",
+       schedule_times,
+       {"2d12h30m", "2027-03-28 02:30", "2-03-28 02:30", "2027-01-15T08:00:00+01:00"}},
+      {"trace",
+       trace,
+       {"seconds,items\n0,10\n60,2.5\n",
+        "\xef\xbb\xbfOrders\r\ntime;n\r\n\r\n08:00;\"1.200,5\"\r\n08:05:30;3\r\nTotal;9\r\n",
+        "2027-01-04 08:00\t5\n2027-01-04T09:00:00Z\t7\n", "1/13/2027 8:00 PM,1\n1/14/2027 9:00 AM,2\n"}},
       {"formula",
        formula,
        {"let x = a + 2 * (c ?? 0); x > 1 && !(b == 2) ? x ** 2 : -int(a) % 3",

@@ -36,7 +36,8 @@ TEST(Parsers, Durations) {
 
 TEST(Parsers, Times) {
   EXPECT_EQ(parse_rfc3339("1970-01-01T01:00:01.5+01:00"), WallTime(1500ms));
-  for (const char* text : {"", "2024-01-02", "2024-02-30T00:00:00Z", "9999-01-01T00:00:00Z", "infinite-future"}) {
+  for (const char* text :
+       {"", "2024-01-02", "2024-02-30T00:00:00Z", "9999-01-01T00:00:00Z", "infinite-future", "2-03-28T02:30:00Z"}) {
     EXPECT_FALSE(parse_rfc3339(text)) << text;
   }
 }
