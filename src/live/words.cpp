@@ -136,7 +136,7 @@ class Teller {
     if (decision_.rests_at == kNever || seen_.state == State::frozen || is_trouble(seen_.state)) return {};
     std::string text = fmt::format("{} the cooldown ends, and it goes to {}, unless a trigger becomes active first.",
                                    when(decision_.rests_at), count(decision_.bounds.rest));
-    if (decision_.why != Why::window || decision_.review_at + kSameMoment < decision_.rests_at) return text;
+    if (decision_.why != Why::window || decision_.review_at < decision_.rests_at - kSameMoment) return text;
     return fmt::format("{} Until then the stabilization window keeps {}.", text, size());
   }
 

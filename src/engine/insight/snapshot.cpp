@@ -69,7 +69,7 @@ State state_of(const Snapshot& snapshot) {
   if (is_scheduled(snapshot, state)) return State::scheduled;
   const bool settled = state == State::steady || state == State::at_minimum;
   const bool rests_next = settled || state == State::awaiting_hpa ||
-                          (state == State::stabilizing && decision.rests_at <= decision.review_at + 1s);
+                          (state == State::stabilizing && decision.rests_at - 1s <= decision.review_at);
   if (decision.rests_at != kNever && rests_next) return State::cooling_down;
   return settled && snapshot.ready < snapshot.replicas ? State::pending : state;
 }

@@ -91,6 +91,7 @@ Task<Result<std::unique_ptr<HttpExchange>>> Link::open(HttpRequest request) {
   while (!flight->reply) co_await flight->ended.wait();
   CO_TRY(HttpResponse response, std::move(*flight->reply));
   if (response.ok() && call.query.contains("watch")) co_return std::make_unique<Watch>(*this, std::move(call));
+  if (response.ok() && call.subresource == "scale") shown_(Json::parse(response.body).value());
   if (call.query.contains("limit")) {
     const Json list = Json::parse(response.body).value();
     for (const auto item : list["items"].items()) shown_(item);

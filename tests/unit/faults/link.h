@@ -8,7 +8,7 @@ namespace spate::faults {
 // The network between one spate process and the API server. It outlives the process, as its requests may.
 class Link {
  public:
-  // `shown` is told of each object as the process receives it in a list or a watch.
+  // `shown` is told of each object as the process receives it in a list, a watch or from /scale.
   Link(Loop& world, Dice& dice, ApiServer& server, int sender, std::function<void(JsonView object)> shown)
       : world_(world), dice_(dice), server_(server), sender_(sender), shown_(std::move(shown)), under_way_(world) {}
 

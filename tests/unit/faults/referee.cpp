@@ -68,6 +68,11 @@ void Referee::read(int process, const App& app, std::optional<int> length) {
 void Referee::shown(int process, JsonView object) {
   if (object["metadata"]["name"].text() == kBrake)
     brakes_[process].record(loop_.now(), object["data"]["frozen"].text() == "true" ? 1 : 0);
+  if (!object["spec"]["replicas"].is_null()) {
+    Timeline& newest = sights_[{process, object["metadata"]["name"].string()}].version;
+    const auto version = static_cast<int>(parse_integer(object["metadata"]["resourceVersion"].text()).value());
+    newest.record(loop_.now(), std::max(version, newest.at(loop_.now()).value.value_or(0)));
+  }
   if (!object["kind"].text().starts_with("Scaled")) return;
   Sight& sight = sights_[{process, object["metadata"]["name"].string()}];
   const int maximum = static_cast<int>(object["spec"]["maxReplicaCount"].integer().value());
@@ -118,7 +123,8 @@ void Referee::count_changed(const App& app, int from, int to, const Call* call) 
     Sight& sight = sights_[{call->sender, app.name}];
     const Write write{app, sight, call->sent, leader_.at(call->sent).since, from, to};
     const int maximum = sight.maximum.at(call->sent).value.value_or(0);
-    require(history.changed_at <= call->sent, "a write never lands on a count that changed after it was sent");
+    require(sight.version.at(call->sent).value >= history.changed_in,
+            "a write replaces only a count that its sender knew");
     require(sight.paused.at(call->sent).value == 0, "a paused target is left alone");
     require(to >= app.min && to <= maximum, "the count stays within its bounds");
     if (to > from) check_out(write);
@@ -128,7 +134,7 @@ void Referee::count_changed(const App& app, int from, int to, const Call* call) 
   } else {
     history.overridden_at = loop_.now();
   }
-  history.changed_at = loop_.now();
+  history.changed_in = static_cast<int>(cluster_.server.version());
   history.counts.emplace_back(loop_.now(), to);
 }
 

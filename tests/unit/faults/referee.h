@@ -49,13 +49,14 @@ class Referee {
     Timeline lengths;
     Timeline maximum;
     Timeline paused;
+    Timeline version;  // The newest of the Deployment.
     int lowest_maximum = std::numeric_limits<int>::max();
     Time judged_at = kNever;  // When it was first shown the object with a status.
     Time shown_at = kNever;
     std::vector<std::pair<Time, int>> changes;
   };
   struct History {
-    Time changed_at = kLongAgo;
+    int changed_in = 0;             // The version of the Deployment.
     Time overridden_at = kLongAgo;  // By a person.
     std::vector<std::pair<Time, int>> counts;
   };

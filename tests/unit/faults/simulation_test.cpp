@@ -68,15 +68,19 @@ class Simulation {
       tell("{} gets a maximum of {}", app.name, app.max);
       cluster_.apply(app);
     } else if (action == 3) {
-      const int count = dice_.count(0, 30);
-      tell("a person scales {} to {}", app.name, count);
-      cluster_.server.patch("deployments", app.name, Json::object({{"spec", Json::object({{"replicas", count}})}}));
+      scale_by_hand(app);
     } else if (action == 4) {
       tell("{} gets a new password", app.name);
       cluster_.rotate_password(app);
     } else {
       fill(app);
     }
+  }
+
+  void scale_by_hand(const App& app) {
+    const int count = dice_.count(0, 30);
+    tell("a person scales {} to {}", app.name, count);
+    cluster_.server.patch("deployments", app.name, Json::object({{"spec", Json::object({{"replicas", count}})}}));
   }
 
   void set_brake(bool on) {
@@ -93,8 +97,8 @@ class Simulation {
   }
 
   void disturb(App& app, std::optional<Process>& process) {
-    static constexpr std::array kWatched{"deployments", "scaledobjects", "jobs",      "pods",
-                                         "secrets",     "leases",        "configmaps"};
+    static constexpr std::array kWatched{"deployments", "deployments", "deployments", "scaledobjects", "jobs",
+                                         "pods",        "secrets",     "leases",      "configmaps"};
     const Duration length = dice_.span(100ms, dice_.one_in(3) ? 90s : 15s);
     const Time until = world_.now() + length;
     const auto tell_fault = [&](std::string_view fault) {
@@ -115,7 +119,10 @@ class Simulation {
       case 4: {
         const std::string plural = dice_.pick(kWatched);
         link.stale_until[plural] = tell_fault("its watch of " + plural + " is stale");
-        return;
+        // What chance alone would seldom bring: a change that it misses, and then a reason to act.
+        if (plural != "deployments" || app.runs_jobs) return;
+        scale_by_hand(app);
+        return fill(app);
       }
       case 5:
         if (dice_.one_in(2)) cluster_.server.compact();
