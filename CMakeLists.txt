@@ -13,6 +13,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wno-missing-f
 add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro,-z,now)
 
 include(cmake/precompiled.cmake)
+include(cmake/embed.cmake)
 include(cmake/folders.cmake)
 find_package(Boost 1.81 REQUIRED)
 find_package(fmt REQUIRED)

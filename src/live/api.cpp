@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/insight/witness.h"
+#include "live/dashboard.h"
 #include "live/listener.h"
 #include "live/role.h"
 #include "live/views.h"
@@ -81,6 +82,17 @@ Result<ListQuery> parse_list_query(std::string_view text) {
 
 }  // namespace
 
+std::optional<HttpResponse> refuse_stranger(const ServedRequest& request) {
+  if (!names_loopback(request.headers["host"]))
+    return refusal(403, "live state is served to localhost only: use a port-forward, and keep localhost in the URL");
+  if (request.method != "GET" && request.method != "HEAD") {
+    HttpResponse response = refusal(405, "live state is read-only");
+    response.headers.set("allow", "GET, HEAD");
+    return response;
+  }
+  return std::nullopt;
+}
+
 LiveApi::LiveApi(Services& services, LiveOptions options)
     : services_(services), roster_(services.get<Roster>()), options_(std::move(options)) {
   if (options_.dashboard) roster_.keep_charts();
@@ -94,13 +106,7 @@ Task<HttpResponse> LiveApi::answer(ServedRequest request) const {
 }
 
 Task<HttpResponse> LiveApi::route(const ServedRequest& request) const {
-  if (!names_loopback(request.headers["host"]))
-    co_return refusal(403, "live state is served to localhost only: use a port-forward, and keep localhost in the URL");
-  if (request.method != "GET" && request.method != "HEAD") {
-    HttpResponse response = refusal(405, "live state is read-only");
-    response.headers.set("allow", "GET, HEAD");
-    co_return response;
-  }
+  if (auto refused = refuse_stranger(request)) co_return std::move(*refused);
   if (!request.path.starts_with("/api/")) co_return page(request);
   if (request.path == "/api/v1/info") co_return json_response(200, info());
   if (request.path == "/api/v1/objects") co_return co_await list(request.query);
@@ -110,12 +116,8 @@ Task<HttpResponse> LiveApi::route(const ServedRequest& request) const {
 }
 
 HttpResponse LiveApi::page(const ServedRequest& request) const {
-  if (!options_.dashboard) {
-    return text_response(404,
-                         "The dashboard is disabled. Turn it on with --dashboard=true, or the Helm value "
-                         "dashboard.enabled=true. `spate status` and `spate explain` work without it.\n");
-  }
-  auto found = options_.pages ? options_.pages(request) : std::nullopt;
+  if (!options_.dashboard) return text_response(404, fmt::format("{}\n", kDashboardIsOff));
+  auto found = dashboard_page(request);
   return found ? std::move(*found) : text_response(404, "not found\n");
 }
 

@@ -12,9 +12,14 @@ struct LiveOptions {
   std::string command;  // "controller" or "run".
   bool scheduler = true;
   bool dashboard = true;
-  // Answers a GET outside /api/, or gives nothing for a 404. Not called while the dashboard is off.
-  std::function<std::optional<HttpResponse>(const ServedRequest&)> pages;
 };
+
+inline constexpr std::string_view kDashboardIsOff =
+    "The dashboard is disabled. Turn it on with --dashboard=true, or the Helm value dashboard.enabled=true. "
+    "`spate status` and `spate explain` work without it.";
+
+// The answer to a request that was not addressed to loopback, or that would write.
+std::optional<HttpResponse> refuse_stranger(const ServedRequest& request);
 
 // Answers the read-only routes of docs/live-api.md, and only to requests that were addressed to loopback.
 class LiveApi {

@@ -14,6 +14,22 @@ constexpr Duration kTimeToForward = 10s;
 
 }  // namespace
 
+Result<Url> local_address_of(const ClusterClient& client, const Installation& at) {
+  const auto here = find_local_runs(client.config.server.shown());
+  const auto same = std::ranges::find(here, at.live_port, &Address::port);
+  if (same == here.end()) return fail("the controller runs neither in a pod nor here; give its address with --server");
+  return Url{.scheme = "http", .address = *same};
+}
+
+Task<Result<std::unique_ptr<PortForward>>> forward_to(ClusterClient& client, Installation at) {
+  auto forward = co_await within(kTimeToForward, PortForward::open(client.services, client.api, client.config.server,
+                                                                   {at.ns, at.pod}, at.live_port));
+  if (!forward && forward.error().status == kForbidden)
+    co_return fail("you may not port-forward to pod {}/{} (get and create pods/portforward)", at.ns, at.pod);
+  if (!forward) co_return fail("cannot port-forward to pod {}/{}: {}", at.ns, at.pod, forward.error().message);
+  co_return forward;
+}
+
 Task<Result<>> ClusterInformant::connect(std::string ns) {
   installation_.reset();
   auto found = co_await client_.find_controller(ns);
@@ -23,19 +39,11 @@ Task<Result<>> ClusterInformant::connect(std::string ns) {
   const Installation& at = *installation_;
   if (at.live_port == 0) co_return fail("the controller serves no live state");
   if (at.pod.empty()) {
-    const auto here = find_local_runs(client_.config.server.shown());
-    const auto same = std::ranges::find(here, at.live_port, &Address::port);
-    if (same == here.end())
-      co_return fail("the controller runs neither in a pod nor here; give its address with --server");
-    live_.emplace(client_.services, Url{.scheme = "http", .address = *same});
+    CO_TRY(const Url server, local_address_of(client_, at));
+    live_.emplace(client_.services, server);
     co_return {};
   }
-  auto forward = co_await within(kTimeToForward, PortForward::open(client_.services, client_.api, client_.config.server,
-                                                                   {at.ns, at.pod}, at.live_port));
-  if (!forward && forward.error().status == kForbidden)
-    co_return fail("you may not port-forward to pod {}/{} (get and create pods/portforward)", at.ns, at.pod);
-  if (!forward) co_return fail("cannot port-forward to pod {}/{}: {}", at.ns, at.pod, forward.error().message);
-  forward_ = std::move(*forward);
+  CO_TRY(forward_, co_await forward_to(client_, at));
   live_.emplace([this](std::string target) { return forward_->get(std::move(target), LiveInformant::kLargestReply); });
   co_return {};
 }

@@ -7,6 +7,10 @@
 
 namespace spate {
 
+// The live port of a controller that runs on this machine, and of one that runs in a pod.
+Result<Url> local_address_of(const ClusterClient& client, const Installation& at);
+Task<Result<std::unique_ptr<PortForward>>> forward_to(ClusterClient& client, Installation at);
+
 // Asks the cluster's leading spate. Where that cannot be reached, it says why and works from what is stored.
 class ClusterInformant final : public Informant {
  public:

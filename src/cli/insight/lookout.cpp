@@ -46,16 +46,10 @@ class Processes final : public Informant {
 
 Task<> keep_outcome(Task<Result<>> task, Result<>& outcome) { outcome = co_await std::move(task); }
 
-Result<> ask_processes(const std::vector<Url>& servers, std::string ns, const Work& work) {
-  Runtime runtime({});
-  TRY_VOID(runtime.start([] { return true; }));
-  Processes processes(runtime.services(), servers);
+Task<Result<>> ask_processes(Services& services, const std::vector<Url>& servers, std::string ns, const Work& work) {
+  Processes processes(services, servers);
   const Lookout lookout{processes, std::move(ns)};
-  Result<> outcome;
-  const auto stop = [&runtime] { runtime.loop().stop(); };
-  const Running running(runtime.loop(), keep_outcome(work(lookout), outcome), stop);
-  runtime.run(stop);
-  return outcome;
+  co_return co_await work(lookout);
 }
 
 Task<Result<>> ask_cluster(ClusterClient& client, bool all_namespaces, const Work& work) {
@@ -66,24 +60,6 @@ Task<Result<>> ask_cluster(ClusterClient& client, bool all_namespaces, const Wor
   const auto outcome = co_await work(lookout);
   if (!outcome) co_return fail("{}", shown(outcome.error().message));
   co_return {};
-}
-
-// Empty where the cluster is meant.
-Result<std::vector<Url>> servers_for(const LookOptions& options) {
-  std::vector<Url> servers;
-  if (!options.server.empty()) {
-    const auto url = parse_url(options.server.contains("://") ? options.server : "http://" + options.server);
-    if (!url) return fail("--server must be a URL such as http://127.0.0.1:7728: it {}", url.error().message);
-    return std::vector{*url};
-  }
-  const ClusterOptions& cluster = options.cluster;
-  const bool is_plugin = std::string_view(program_invocation_short_name).starts_with("kubectl-");
-  if (is_plugin || !cluster.kubeconfig.empty() || !cluster.context.empty() || !cluster.spate_namespace.empty())
-    return servers;
-  for (const Address& address : find_local_runs(kSpateRun)) servers.push_back({.scheme = "http", .address = address});
-  if (!servers.empty() && find_cluster("", ""))
-    print_notice("This is your `spate run`. For the cluster, give --context, or run `kubectl spate`.");
-  return servers;
 }
 
 std::string_view kind_called(const std::string& word) {
@@ -132,6 +108,35 @@ std::vector<Flag> LookOptions::flags(std::string_view formats) {
   return all;
 }
 
+Result<std::vector<Url>> servers_for(const LookOptions& options) {
+  std::vector<Url> servers;
+  if (!options.server.empty()) {
+    const auto url = parse_url(options.server.contains("://") ? options.server : "http://" + options.server);
+    if (!url) return fail("--server must be a URL such as http://127.0.0.1:7728: it {}", url.error().message);
+    return std::vector{*url};
+  }
+  const ClusterOptions& cluster = options.cluster;
+  const bool is_plugin = std::string_view(program_invocation_short_name).starts_with("kubectl-");
+  if (is_plugin || !cluster.kubeconfig.empty() || !cluster.context.empty() || !cluster.spate_namespace.empty())
+    return servers;
+  for (const Address& address : find_local_runs(kSpateRun)) servers.push_back({.scheme = "http", .address = address});
+  if (!servers.empty() && find_cluster("", ""))
+    print_notice("This is your `spate run`. For the cluster, give --context, or run `kubectl spate`.");
+  return servers;
+}
+
+int without_cluster(const std::function<Task<Result<>>(Services&)>& work) {
+  Runtime runtime({});
+  Result<> outcome = runtime.start([] { return true; });
+  if (outcome) {
+    const auto stop = [&runtime] { runtime.loop().stop(); };
+    const Running running(runtime.loop(), keep_outcome(work(runtime.services()), outcome), stop);
+    runtime.run(stop);
+  }
+  if (!outcome) print_notice("spate: " + outcome.error().message);
+  return outcome ? 0 : 1;
+}
+
 int with_lookout(LookOptions& options, const std::vector<std::string>& formats, const Work& work) {
   // kubectl takes -n=shop and -o=json.
   for (std::string* value : {&options.cluster.ns, &options.output}) {
@@ -142,14 +147,16 @@ int with_lookout(LookOptions& options, const std::vector<std::string>& formats, 
     return kUsageError;
   }
   const auto servers = servers_for(options);
-  if (servers && servers->empty()) {
+  if (!servers) {
+    print_notice("spate: " + servers.error().message);
+    return 1;
+  }
+  if (servers->empty()) {
     return with_cluster(options.cluster,
                         [&](ClusterClient& client) { return ask_cluster(client, options.all_namespaces, work); });
   }
-  const Result<> outcome =
-      servers ? ask_processes(*servers, options.all_namespaces ? "" : options.cluster.ns, work) : fail(servers.error());
-  if (!outcome) print_notice("spate: " + outcome.error().message);
-  return outcome ? 0 : 1;
+  const std::string ns = options.all_namespaces ? "" : options.cluster.ns;
+  return without_cluster([&](Services& services) { return ask_processes(services, *servers, ns, work); });
 }
 
 bool is_named(JsonView row, std::string_view typed) {

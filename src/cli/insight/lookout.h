@@ -22,6 +22,11 @@ struct Lookout {
   bool on_cluster = false;
 };
 
+// That of --server, or those of this user's `spate run`. Empty where the cluster is meant.
+Result<std::vector<Url>> servers_for(const LookOptions& options);
+// As `with_cluster`, for work that needs none.
+int without_cluster(const std::function<Task<Result<>>(Services&)>& work);
+
 // Runs `work` against --server, or else this user's `spate run`, or else the cluster. Gives the exit code.
 int with_lookout(LookOptions& options, const std::vector<std::string>& formats,
                  const std::function<Task<Result<>>(const Lookout&)>& work);

@@ -11,16 +11,20 @@ from .spate import Instance
 from .wait import PATIENCE, until
 
 
+def ask(port: int | None, path: str, method: str = "GET", host: str | None = None) -> tuple[int, str]:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+        connection.request(method, path, headers={"Host": host} if host else {})
+        reply = connection.getresponse()
+        return reply.status, reply.read().decode()
+
+
 class Live:
     def __init__(self, instance: Instance) -> None:
         self.url = until(lambda: instance.logs(msg="serving live state"), "live port")[0]["url"]
         self.port = urlsplit(self.url).port
 
     def ask(self, path: str, method: str = "GET", host: str | None = None) -> tuple[int, str]:
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
-            connection.request(method, path, headers={"Host": host} if host else {})
-            reply = connection.getresponse()
-            return reply.status, reply.read().decode()
+        return ask(self.port, path, method, host)
 
     def get(self, route: str) -> Any:
         return json.loads(self.ask(f"/api/v1/{route}")[1])

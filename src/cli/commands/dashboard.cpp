@@ -1,0 +1,136 @@
+#include <csignal>
+
+#include "base/text.h"
+#include "cli/insight/cluster_informant.h"
+#include "cli/insight/lookout.h"
+#include "live/api.h"
+#include "live/listener.h"
+
+namespace spate {
+namespace {
+
+constexpr Duration kPatience = 10s;
+constexpr Duration kLookForLeaderEvery = 5s;
+constexpr int kBadGateway = 502;
+
+Task<Result<Installation>> find_dashboard(ClusterClient& client, std::string ns) {
+  CO_TRY(Installation leader, co_await client.find_controller(std::move(ns)));
+  if (!leader.runs("dashboard")) co_return fail("{}", kDashboardIsOff);
+  if (leader.live_port == 0) co_return fail("the controller serves no dashboard, as it runs with --live-listen=off");
+  co_return leader;
+}
+
+// Asks whichever replica leads, over one port-forward.
+class LeaderLine {
+ public:
+  LeaderLine(ClusterClient& client, std::string ns) : client_(client), ns_(std::move(ns)) {}
+
+  Task<Result<HttpResponse>> get(std::string target) {
+    const auto turn = co_await turns_.acquire();
+    // A line on which a request failed, or was cut short, is not used again.
+    auto forward = std::move(forward_);
+    if (const Time now = client_.api.loop().now(); !forward || now > found_at_ + kLookForLeaderEvery) {
+      CO_TRY(Installation leader, co_await find_dashboard(client_, ns_));
+      if (!forward || leader.pod != leader_.pod || leader.live_port != leader_.live_port) {
+        CO_TRY(forward, co_await forward_to(client_, leader));
+      }
+      leader_ = std::move(leader);
+      found_at_ = now;
+    }
+    auto reply = co_await within(kPatience, forward->get(std::move(target), LiveInformant::kLargestReply));
+    if (reply) forward_ = std::move(forward);
+    co_return reply;
+  }
+
+ private:
+  ClusterClient& client_;
+  std::string ns_;
+  Semaphore turns_{1};
+  Installation leader_;
+  Time found_at_;
+  std::unique_ptr<PortForward> forward_;
+};
+
+Task<HttpResponse> relay(LeaderLine& line, ServedRequest request) {
+  if (auto refused = refuse_stranger(request)) co_return std::move(*refused);
+  auto reply = co_await line.get(request.path + (request.query.empty() ? "" : "?" + request.query));
+  if (!reply) {
+    co_return HttpResponse{
+        kBadGateway, {{"content-type", "application/json"}}, Json::object({{"error", reply.error().message}}).dump()};
+  }
+  reply->headers.erase("content-length");
+  reply->headers.erase("connection");
+  co_return std::move(*reply);
+}
+
+Task<Result<>> print_if_served(Services& services, Url server) {
+  const auto page = co_await services.get<HttpClient>().send({.url = server, .timeout = kPatience});
+  if (!page) co_return fail("cannot reach spate at {}: {}", server.shown(), page.error().message);
+  if (!page->ok()) co_return fail("{}: {}", server.shown(), printable(trim(page->body), 300));
+  print_out(fmt::format("{}://{}/\n", server.scheme, server.authority()));
+  co_return {};
+}
+
+Task<Result<>> print_all_served(Services& services, std::vector<Url> servers) {
+  Result<> outcome = fail("no spate was found");
+  for (const Url& server : servers) {
+    auto served = co_await print_if_served(services, server);
+    if (!outcome) outcome = std::move(served);
+  }
+  co_return outcome;
+}
+
+Task<Result<>> serve_from_cluster(ClusterClient& client, std::string ns, int port) {
+  CO_TRY(const Installation leader, co_await find_dashboard(client, ns));
+  if (leader.pod.empty()) {
+    const auto server = local_address_of(client, leader);
+    if (!server)
+      co_return fail("the controller runs neither in a pod nor here: open port {} where it does", leader.live_port);
+    co_return co_await print_if_served(client.services, *server);
+  }
+  EventLoop& loop = client.services.get<EventLoop>();
+  auto listener = listen_on_loopback(loop, fmt::format("127.0.0.1:{}", port));
+  if (!listener) co_return fail("cannot listen on port {}: choose another with --port, or leave that out", port);
+  LeaderLine line(client, ns);
+  CO_TRY_VOID(co_await line.get("/api/v1/info"));
+  const HttpServer server(loop, std::move(listener->socket),
+                          [&line](ServedRequest request) { return relay(line, std::move(request)); },
+                          {.largest_body = 0});
+  for (const int number : {SIGTERM, SIGINT}) loop.on_signal(number, [&loop] { loop.stop(); });
+  print_out(fmt::format("http://{}/\n", listener->address.text()));
+  print_notice(fmt::format("Forwarding to the leader in namespace {}. Ctrl-C ends it.", leader.ns));
+  co_await sleep_until(kNever);
+  co_return {};
+}
+
+class Dashboard final : public Command {
+ public:
+  std::string name() const override { return "dashboard"; }
+  std::string summary() const override { return "Print the dashboard's URL, and on a cluster forward it to here"; }
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags = options_.cluster.flags();
+    flags.push_back({"--port", "The port on this machine's loopback; by default any that is free", &port_});
+    return flags;
+  }
+
+  int run() override {
+    const auto servers = servers_for(options_).value();
+    if (!servers.empty())
+      return without_cluster([&](Services& services) { return print_all_served(services, servers); });
+    return with_cluster(options_.cluster, [this](ClusterClient& client) {
+      return serve_from_cluster(client, options_.cluster.ns, port_);
+    });
+  }
+
+ private:
+  LookOptions options_;
+  int port_ = 0;
+};
+
+}  // namespace
+
+namespace commands {
+void dashboard(Commands& all) { all.push_back(std::make_unique<Dashboard>()); }
+}  // namespace commands
+
+}  // namespace spate

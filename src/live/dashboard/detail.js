@@ -1,0 +1,123 @@
+// One object: what it is doing and why, and how it got there.
+
+import { get } from "./api.js";
+import { chart, decisionKey } from "./chart.js";
+import { html } from "./dom.js";
+import { ago, badge, chip, clock, move, number, table } from "./parts.js";
+
+/** @import { Detail, History } from "./api.js" */
+/** @import { Pointer } from "./chart.js" */
+
+const SPANS = { "5 min": "5", "30 min": "30", "3 h": "180", All: "" };
+const CARD_PADDING = 42;
+
+/**
+ * @param {string} path Its kind, namespace and name.
+ * @param {URLSearchParams} query
+ */
+export async function loadDetail(path, query) {
+  /** @type {[Detail, History]} */
+  const [object, history] = await Promise.all([get(`objects/${path}`), get(`objects/${path}/history`)]);
+  const minutes = query.get("minutes") ?? "";
+  /** @type {(pointer: Pointer, width: number) => Element[]} */
+  return (pointer, width) => {
+    document.title = `${object.namespace}/${object.name} · spate`;
+    const spans = Object.entries(SPANS).map(([label, value]) =>
+      chip(value ? `#/${path}?minutes=${value}` : `#/${path}`, value === minutes, label),
+    );
+    return [
+      heading(object),
+      html("div", { class: "columns" }, explanation(object), triggers(object)),
+      html(
+        "section",
+        { class: "card" },
+        html(
+          "div",
+          { class: "bar" },
+          html("h2", {}, "History"),
+          html("nav", { class: "chips", "aria-label": "Span" }, ...spans),
+        ),
+        ...chart(object, history, Number(minutes) * 60_000, pointer, width - CARD_PADDING),
+      ),
+      decisions(history, pointer),
+    ];
+  };
+}
+
+/** @param {Detail} object */
+function heading(object) {
+  const figures = {
+    Reading: object.reading?.valueText ?? "–",
+    Target: object.reading?.targetText ?? "–",
+    Wanted: number(object.wanted),
+    Current: number(object.current),
+    Ready: number(object.ready),
+    Bounds: object.max === null ? `from ${object.min}` : `${object.min}–${object.max}`,
+  };
+  return html(
+    "div",
+    { class: "bar heading" },
+    html(
+      "div",
+      {},
+      html("h1", {}, html("span", { class: "muted" }, `${object.namespace}/`), object.name, badge(object.state)),
+      html("p", { class: "muted" }, object.scales ? `${object.kind} for ${object.scales}` : object.kind),
+    ),
+    html(
+      "dl",
+      {},
+      ...Object.entries(figures).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))),
+    ),
+  );
+}
+
+/** @param {Detail} object */
+function explanation({ explanation: told, trouble }) {
+  /** @type {(title: string, sentences: string[]) => Element[]} */
+  const part = (title, sentences) =>
+    sentences.length > 0
+      ? [html("h2", {}, title), html("ul", {}, ...sentences.map((text) => html("li", {}, text)))]
+      : [];
+  return html(
+    "section",
+    { class: trouble ? "card trouble" : "card", id: "explanation" },
+    html("p", { class: "summary" }, told.summary),
+    ...part("Why", told.why),
+    ...part("Next", told.next),
+  );
+}
+
+/** @param {Detail} object */
+function triggers(object) {
+  const items = object.triggers.map(({ type, name, text, error }) =>
+    html(
+      "li",
+      { class: error ? "failing" : "" },
+      html("b", {}, name ? `${name} (${type})` : type),
+      html("p", {}, text),
+    ),
+  );
+  return html("section", { class: "card" }, html("h2", {}, "Triggers"), html("ul", { class: "triggers" }, ...items));
+}
+
+/**
+ * @param {History} history
+ * @param {Pointer} pointer
+ */
+function decisions(history, pointer) {
+  const rows = history.decisions.map((decision) => {
+    const key = decisionKey(decision);
+    return html(
+      "tr",
+      { "data-key": key, "data-decision": key, class: key === pointer.decision ? "chosen" : "" },
+      html("td", { class: "tight" }, clock(Date.parse(decision.at))),
+      html("td", { class: "tight muted wide" }, ago(decision.at, history.now)),
+      html("td", { class: "tight" }, html("b", {}, move(decision))),
+      html("td", { class: "tight wide" }, badge(decision.state)),
+      html("td", {}, decision.reason),
+    );
+  });
+  if (rows.length === 0) return html("p", { class: "card muted" }, "No decision has changed or held the count yet.");
+  const columns = { Time: "", Age: "wide", Decision: "", State: "wide", Reason: "" };
+  return html("div", { class: "card flush" }, table("Decisions, newest first", columns, rows.reverse()));
+}

@@ -1,0 +1,135 @@
+// All objects, a page at a time. spate does the searching, so the page costs the same with any number of them.
+
+import { get } from "./api.js";
+import { html, svg } from "./dom.js";
+import { ago, badge, chip, empty, number, table, toneOf } from "./parts.js";
+
+/** @import { Page, Row } from "./api.js" */
+
+const PAGE_SIZE = 100;
+const COLUMNS = {
+  Object: "",
+  State: "",
+  Triggers: "wide",
+  Reading: "figure",
+  Target: "figure wide",
+  Current: "figure",
+  Wanted: "figure",
+  "Of maximum": "wide",
+  "Last change": "figure wide",
+};
+
+/**
+ * @param {URLSearchParams} query
+ * @param {Record<string, string>} changes An empty value takes the parameter away.
+ */
+export function listLink(query, changes) {
+  const merged = Object.entries({ ...Object.fromEntries(query), offset: "", ...changes });
+  return `#/?${new URLSearchParams(merged.filter(([, value]) => value !== ""))}`;
+}
+
+/** @param {URLSearchParams} query */
+export async function loadList(query) {
+  /** @type {Page} */
+  const page = await get(`objects?${query}&limit=${PAGE_SIZE}`);
+  return () => {
+    document.title = "spate";
+    const rows = page.items.map((row) => rowOf(row, page.now));
+    if (rows.length === 0) return [filters(page, query), nothing(query)];
+    return [
+      filters(page, query),
+      html("div", { class: "card flush" }, table("Objects", COLUMNS, rows)),
+      pager(page, query),
+    ];
+  };
+}
+
+/** @param {URLSearchParams} query */
+function nothing(query) {
+  if (query.size > 0) return empty("No object matches", html("a", { href: "#/" }, "Show all objects"));
+  return empty("No objects yet", "A ScaledObject or ScaledJob shows here as soon as spate sees it.");
+}
+
+/**
+ * @param {Page} page
+ * @param {URLSearchParams} query
+ */
+function filters(page, query) {
+  const counts = Object.entries(page.states);
+  const sum = (/** @type {typeof counts} */ some) => some.reduce((total, [, count]) => total + count, 0);
+  const chosen = query.get("state") ?? "";
+  /** @type {(state: string, label: string, count: number, tone: string) => Element} */
+  const filter = (state, label, count, tone) => {
+    const dot = html("i", { class: `dot ${tone}` });
+    const link = chip(listLink(query, { state }), state === chosen, dot, label, html("b", {}, number(count)));
+    link.setAttribute("data-key", state);
+    return link;
+  };
+  const troubled = sum(counts.filter(([state]) => toneOf(state) === "bad"));
+  return html(
+    "nav",
+    { class: "chips", "aria-label": "Filter by state" },
+    filter("", "All", sum(counts), "none"),
+    (troubled > 0 || chosen === "trouble") && filter("trouble", "Needs mending", troubled, "bad"),
+    ...counts.map(([state, count]) => filter(state, state, count, toneOf(state))),
+  );
+}
+
+/**
+ * @param {Row} row
+ * @param {string} now
+ */
+function rowOf(row, now) {
+  const href = `#/${[row.kind, row.namespace, row.name].map(encodeURIComponent).join("/")}`;
+  const link = html("a", { href }, html("span", { class: "muted" }, `${row.namespace}/`), row.name);
+  const cells = [
+    [link, row.kind === "ScaledJob" && html("span", { class: "tag" }, "Jobs")],
+    [badge(row.state)],
+    [[...new Set(row.triggerTypes)].join(", ")],
+    [row.reading?.valueText ?? "–"],
+    [row.reading?.targetText ?? "–"],
+    [number(row.current)],
+    [number(row.wanted)],
+    row.max ? [gauge(row, row.max), html("span", { class: "muted" }, number(row.max))] : ["–"],
+    [ago(row.changedAt, now)],
+  ];
+  const classes = Object.values(COLUMNS);
+  return html(
+    "tr",
+    { "data-key": href },
+    ...cells.map((cell, index) => html("td", { class: classes[index] }, ...cell)),
+  );
+}
+
+/**
+ * @param {Row} row
+ * @param {number} max
+ */
+function gauge(row, max) {
+  /** @type {(kind: string, count: ?number) => Element} */
+  const bar = (kind, count) =>
+    svg("rect", { class: kind, width: 72 * Math.min((count ?? 0) / max, 1), height: 6, rx: 3 });
+  return svg(
+    "svg",
+    { class: "gauge", width: 72, height: 6, role: "img", "aria-label": `${number(row.ready)} ready` },
+    bar("track", max),
+    bar("current", row.current),
+    bar("ready", row.ready),
+  );
+}
+
+/**
+ * @param {Page} page
+ * @param {URLSearchParams} query
+ */
+function pager({ offset, total, items }, query) {
+  /** @type {(to: number, label: string) => Element} */
+  const turn = (to, label) => chip(listLink(query, { offset: to > 0 ? String(to) : "" }), false, label);
+  return html(
+    "nav",
+    { class: "pager", "aria-label": "Pages" },
+    html("span", { class: "muted" }, `${number(offset + 1)} to ${number(offset + items.length)} of ${number(total)}`),
+    offset > 0 && turn(offset - PAGE_SIZE, "Previous"),
+    offset + items.length < total && turn(offset + PAGE_SIZE, "Next"),
+  );
+}
