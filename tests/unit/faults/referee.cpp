@@ -110,8 +110,11 @@ void Referee::check_authority(const std::string& plural, const Call& call) {
   // One that stops refreshes this after it has let go of the Lease.
   const bool farewell = call.body["status"].members().size() == 1 && !call.body["status"]["lastActiveTime"].is_null();
   require(!elected_ || farewell || leader_.at(call.sent).value == call.sender, "only the holder of the Lease writes");
-  if (plural == "deployments" || plural == "jobs")
-    require(brakes_[call.sender].at(call.sent).value == 0, "nothing is scaled while the brake is on");
+  if (plural != "deployments" && plural != "jobs") return;
+  // What was decided in the instant before the brake was shown still goes out.
+  const Timeline& brake = brakes_[call.sender];
+  require(brake.at(call.sent).value == 0 || (brake.at(call.sent).value && brake.at(call.sent).since == call.sent),
+          "nothing is scaled while the brake is on");
 }
 
 void Referee::count_changed(const App& app, int from, int to, const Call* call) {
