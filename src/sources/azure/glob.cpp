@@ -12,11 +12,9 @@ Result<std::string> glob_to_regex(std::string_view glob) {
     const char c = glob[at];
     if (c == '\\' && at + 1 < glob.size()) {
       regex += RE2::QuoteMeta(std::string(1, glob[++at]));
-    } else if (in_class && (c == ']' || c == '-')) {
-      regex += c;
-      in_class = c != ']';
     } else if (in_class) {
-      regex += RE2::QuoteMeta(std::string(1, c));
+      in_class = c != ']';
+      regex += c == ']' || c == '-' ? std::string(1, c) : RE2::QuoteMeta(std::string(1, c));
     } else if (c == '[') {
       const bool negated = glob.substr(at).starts_with("[!");
       regex += negated ? "[^" : "[";

@@ -77,9 +77,8 @@ void MonitoringSource::declare_minutes(Params& params, int64_t& minutes) {
 }
 
 void MonitoringSource::check_project(Params& params, std::string_view name) const {
-  if (is_project(project_)) return;
-  // A template is checked before it is filled in.
-  if (project_.starts_with("${")) return params.warning(name, "holds a placeholder", "fill it in before you apply it");
+  // A template may be checked before it is filled in, and gets a warning of its own.
+  if (is_project(project_) || project_.starts_with("${")) return;
   params.error(name, fmt::format("must name a project by its ID, got {}", params.shown(name, project_)),
                "give the ID that `gcloud projects list` prints");
 }

@@ -188,8 +188,8 @@ class CloudTasks final : public gcp::MonitoringSource {
 };
 
 template <class Type>
-SourceType type_of(std::string name, const std::string& what) {
-  return {.name = std::move(name),
+SourceType type_of(const std::string& name, const std::string& what) {
+  return {.name = name,
           .summary = what +
                      " It is read from Cloud Monitoring, whose data is a minute or more old, and needs "
                      "`roles/monitoring.viewer`. Unlike KEDA, spate uses the REST API, and a query that failed "
