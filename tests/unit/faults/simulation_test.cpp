@@ -181,7 +181,7 @@ class Simulation {
 TEST(Faults, NoWriteBreaksARuleAndAllComesRight) {
   constexpr size_t kLinesShown = 25;
   const std::string given = environment_variable("SEEDS");
-  const auto range = split(given.empty() ? "1-6" : given, '-');
+  const auto range = split(given.empty() ? "1-12" : given, '-');
   ASSERT_TRUE(!range.empty() && parse_integer(range.front()) && parse_integer(range.back()))
       << "SEEDS must be a number, or a range such as 1-500";
   for (int64_t seed = *parse_integer(range.front()); seed <= *parse_integer(range.back()); ++seed) {
