@@ -79,6 +79,7 @@ class Client {
   }
 
   Result<> open(const MongoSettings& settings) {
+    if (settings.lacks_password()) return fail("the login has no password");
     bson_error_t error{};
     const Owned<mongoc_uri_t> uri(mongoc_uri_new_with_error(bare_uri(settings).c_str(), &error), mongoc_uri_destroy);
     if (!uri) return fail(in_one_line(error.message));

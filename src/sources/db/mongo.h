@@ -23,6 +23,8 @@ struct MongoSettings {
   TlsSettings tls;
 
   std::string fingerprint() const;
+  // libmongoc's SCRAM would crash on such a login.
+  bool lacks_password() const;
 };
 
 inline constexpr uint16_t kMongoPort = 27017;

@@ -60,6 +60,10 @@ std::string MongoSettings::fingerprint() const {
   return spate::fingerprint({"mongodb", user, password.reveal(), database, mechanism, rest, tls.fingerprint()});
 }
 
+bool MongoSettings::lacks_password() const {
+  return mechanism != kMongoX509 && (!user.empty() || !mechanism.empty()) && password.reveal().empty();
+}
+
 Result<MongoSettings> parse_mongo_uri(std::string_view text) {
   TRY(const Uri uri, parse_uri(text));
   const bool uses_srv = uri.scheme == "mongodb+srv";

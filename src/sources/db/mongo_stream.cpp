@@ -1,5 +1,6 @@
 #include "sources/db/mongo_stream.h"
 
+#include <algorithm>
 #include <span>
 
 #include "sources/db/bridge.h"
@@ -8,9 +9,43 @@
 namespace spate::db {
 namespace {
 
+// Follows a server's messages. The library would inflate a compressed one past the size limit, though it asks for none.
+class Framing {
+ public:
+  // False at a header that is compressed or malformed.
+  bool admit(std::string_view bytes) {
+    constexpr size_t kHeaderSize = 16;
+    constexpr size_t kOpcodeAt = 12;
+    constexpr uint32_t kOpCompressed = 2012;
+    while (!bytes.empty()) {
+      const size_t skipped = std::min(body_left_, bytes.size());
+      body_left_ -= skipped;
+      const std::string_view piece = bytes.substr(skipped, kHeaderSize - header_.size());
+      header_ += piece;
+      bytes.remove_prefix(skipped + piece.size());
+      if (header_.size() < kHeaderSize) break;
+      if (field(0) < kHeaderSize || field(kOpcodeAt) == kOpCompressed) return false;
+      body_left_ = field(0) - kHeaderSize;
+      header_.clear();
+    }
+    return true;
+  }
+
+ private:
+  uint32_t field(size_t offset) const {
+    uint32_t value = 0;
+    for (size_t i = 0; i < sizeof value; ++i) value |= uint32_t{static_cast<uint8_t>(header_[offset + i])} << (8 * i);
+    return value;
+  }
+
+  std::string header_;
+  size_t body_left_ = 0;
+};
+
 struct BridgedStream : mongoc_stream_t {
   Bridge& bridge;
   Bridge::Id id;
+  Framing framing;
 };
 
 BridgedStream& own(mongoc_stream_t* stream) { return *static_cast<BridgedStream*>(stream); }
@@ -36,7 +71,12 @@ ssize_t read_some(mongoc_stream_t* stream, mongoc_iovec_t* parts, size_t count, 
   size_t total = 0;
   for (const auto& part : std::span(parts, count)) {
     for (size_t filled = 0; filled < part.iov_len;) {
-      const size_t taken = bridge.read(id, static_cast<char*>(part.iov_base) + filled, part.iov_len - filled);
+      char* const buffer = static_cast<char*>(part.iov_base) + filled;
+      const size_t taken = bridge.read(id, buffer, part.iov_len - filled);
+      if (!own(stream).framing.admit({buffer, taken})) {
+        bridge.drop(id);
+        return -1;
+      }
       filled += taken;
       total += taken;
       if (taken > 0) continue;

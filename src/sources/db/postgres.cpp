@@ -48,6 +48,8 @@ constexpr const char* kNoFile = "/dev/null/none";
 constexpr const char* kNoKerberosService = "spate-refuses-kerberos";
 // An address that swallows packets must leave time for the others.
 constexpr Duration kTimeForEachAddress = 3s;
+// libpq keeps every notification that a server sends, until the connection is closed.
+constexpr uint64_t kMostBytesPerConnection = 4 << 20;
 
 using Keywords = std::map<std::string, std::string>;
 using Reply = std::unique_ptr<PGresult, void (*)(PGresult*)>;
@@ -116,7 +118,9 @@ class Postgres final : public Connection {
       state_ = State::spent;
       co_return fail("the query is not one that returns rows");
     }
-    if (const auto end = co_await next_reply(); end) state_ = *end ? State::spent : State::ready;
+    if (const auto end = co_await next_reply(); end) {
+      state_ = *end || socket_.bytes_received() > kMostBytesPerConnection ? State::spent : State::ready;
+    }
     if (complaint != nullptr) co_return fail(in_one_line(complaint));
     co_return number_in(first_row(reply.get()));
   }

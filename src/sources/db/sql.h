@@ -18,10 +18,9 @@ class LibrarySocket {
   Result<> check_reply_size() const;
   // Makes the library's reads and writes fail at once.
   void shut() const;
-
- private:
   uint64_t bytes_received() const;
 
+ private:
   Descriptor socket_;
   uint64_t reply_began_at_ = 0;
 };

@@ -14,6 +14,8 @@ constexpr int kNotFound = 404;
 constexpr int kReposAtOnce = 4;
 // GitHub lists no more of one repository and status.
 constexpr int64_t kMostRunsListed = 1000;
+// Of all the condensed replies of one read.
+constexpr size_t kMostBytesKept = 16 << 20;
 
 // Replies are large, and are kept for their ETags. Each of these leaves `items`, and of those only what is needed.
 using Condenser = Result<std::string> (*)(const HttpResponse&);
@@ -75,6 +77,11 @@ class Survey {
     if (!status.empty()) first.request.url.add_query("status", status);
     Json items = Json::array();
     const PageReader gather = [&](const HttpCall& call, const HttpResponse& reply) -> NextPage {
+      bytes_kept_ += reply.body.size();
+      if (bytes_kept_ > kMostBytesKept) {
+        return fail("the lists of repositories, runs and jobs are larger than the limit of {} MiB",
+                    kMostBytesKept >> 20);
+      }
       TRY(const Json page, json_of(reply));
       for (const JsonView item : page["items"].items()) items.push(item);
       if (page["total"].integer() > kMostRunsListed) {
@@ -139,6 +146,7 @@ class Survey {
   std::set<std::string>::const_iterator next_repo_;
   std::set<std::string> missing_;
   OpenJobs jobs_;
+  size_t bytes_kept_ = 0;
 };
 
 }  // namespace

@@ -35,8 +35,12 @@ Result<HttpCall> redirected(HttpCall call, const HttpResponse& reply) {
     return fail("redirected to something that is not an http or https URL");
   }
   if (reply.status <= 303 && request.method != "HEAD") {
+    // Without its body, the request would ask another question.
+    if (!request.body.empty()) {
+      return fail("redirected to {}://{} by HTTP {}, which drops the request's body; use the final address instead",
+                  next->scheme, next->authority(), reply.status);
+    }
     request.method = "GET";
-    request.body.clear();
     request.headers.erase("content-type");
   }
   if (same_origin(request.url, *next)) {

@@ -110,8 +110,13 @@ class Search : public HttpSource {
     if (!value) return fail("valueLocation {} {}", quote(location_), value.error().message);
     const std::string name = fmt::format("{}-{}", type_, template_.empty() ? "query" : template_);
     Reading reading = simple_reading(metric_name(name), *value, target_, activation_);
-    reading.partial = result["timed_out"].boolean() == true || result["_shards"]["failed"].integer() > 0;
-    if (reading.partial) reading.gap = "the search timed out or failed on some shards";
+    const JsonView shards = result["_shards"];
+    // A shard that is unavailable does not count as failed.
+    const auto successful = shards["successful"].integer();
+    reading.partial = result["timed_out"].boolean() == true || shards["failed"].integer() > 0 ||
+                      (successful && successful < shards["total"].integer()) ||
+                      result["_clusters"]["skipped"].integer() > 0;
+    if (reading.partial) reading.gap = "the search timed out, or missed some shards or clusters";
     return reading;
   }
 

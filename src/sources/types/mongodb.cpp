@@ -81,12 +81,19 @@ class Mongodb final : public db::QuerySource {
                           "write it as in mongodb://user:password@host:27017/?authSource=admin");
     }
     settings_ = std::move(*parsed);
+    if (settings_.lacks_password()) {
+      params.error("connectionString", "has a login without a password",
+                   "write it as in mongodb://user:password@host:27017");
+    }
   }
 
   void check_fields(Params& params) {
     settings_.uses_srv = settings_.uses_tls = scheme_ == "mongodb+srv";
     settings_.database = database_;
     db::require_unless(params, "connectionString", {"host", "username", "password"});
+    if (params.given("password") && settings_.lacks_password()) {
+      params.error("password", "is empty", "give the user's password");
+    }
     if (!settings_.uses_srv) db::require_unless(params, "connectionString", {"port"});
     if (const auto address = db::check_host_and_port(params, host_, settings_.uses_srv ? "" : port_, 0)) {
       settings_.hosts = {*address};

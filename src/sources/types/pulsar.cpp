@@ -67,8 +67,14 @@ class Pulsar final : public HttpSource {
     const JsonView subscription = stats["subscriptions"][subscription_];
     if (subscription.is_null()) return fail("the topic has no subscription {}", quote(subscription_));
     TRY(const double backlog, pick_number(subscription, "msgBacklog"));
-    return simple_reading(metric_name(fmt::format("pulsar-{}-{}", topic_, subscription_)), backlog, target_,
-                          activation_);
+    Reading reading =
+        simple_reading(metric_name(fmt::format("pulsar-{}-{}", topic_, subscription_)), backlog, target_, activation_);
+    // The broker leaves out a partition whose owner does not answer.
+    const JsonView listed = stats["partitions"];
+    reading.partial =
+        partitioned_ && listed.is_object() && stats["metadata"]["partitions"].integer() > std::ssize(listed.members());
+    if (reading.partial) reading.gap = "the statistics leave out some partitions";
+    return reading;
   }
 
   std::string admin_;

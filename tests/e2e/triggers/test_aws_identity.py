@@ -119,6 +119,8 @@ def test_it_goes_to_an_allowed_host_but_not_on_from_there(scene, aws):
         scene.reaches(3)
     with StandIn() as onward:
         aws.fault = Reply(status=302, headers={"Location": onward.url})
+        # SQS is asked by a POST, which does not follow at all.
+        scale(scene, promql(aws) | pod_identity(scene, "aws", "second"), "prometheus")
         until(lambda: onward.requests, "redirected request")
         assert "AKIA" not in str(onward.requests[0].headers)
 

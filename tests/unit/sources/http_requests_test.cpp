@@ -209,7 +209,8 @@ TEST_F(HttpRequestsTest, AClientCertificateAndABodyStayBehind) {
   call.request.body = "client_secret=a";
   EXPECT_FALSE(redirected(call, redirect_to(other.url(), 307)));
   EXPECT_EQ(redirected(call, redirect_to(server.url("/a"), 307))->request.body, call.request.body);
-  EXPECT_EQ(redirected(call, redirect_to(other.url(), 303))->request.body, "");
+  EXPECT_FALSE(redirected(call, redirect_to(other.url(), 303)));
+  EXPECT_FALSE(redirected(call, redirect_to(server.url("/a"), 301)));
 }
 
 TEST_F(HttpRequestsTest, RedirectsThatLeadNowhereAreExplained) {

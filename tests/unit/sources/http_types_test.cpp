@@ -215,6 +215,9 @@ TEST_F(HttpTypes, Queries) {
                     {{}, R"({"subscriptions":{"s":{}}})", "is not in the reply"}});
   expect("opensearch", {{{}, R"({"_shards":{"failed":0},"n":"2.5"})", "opensearch-query=2.5;"},
                         {{}, R"({"_shards":{"failed":1},"n":2})", "=2 partial;"},
+                        {{}, R"({"_shards":{"total":2,"successful":1},"n":2})", "=2 partial;"},
+                        {{}, R"({"_shards":{"total":2,"successful":2},"n":2})", "=2;"},
+                        {{}, R"({"_shards":{},"_clusters":{"skipped":1},"n":2})", "=2 partial;"},
                         {{}, R"({"_shards":{},"timed_out":true,"n":0})", "=0 idle partial;"},
                         {{{"query", ""}, {"searchTemplateName", "a.b"}, {"parameters", "at: 12:30"}},
                          R"({"_shards":{},"n":1})",
