@@ -26,6 +26,12 @@ Installation from_lease(JsonView lease) {
           static_cast<int>(std::clamp<int64_t>(parse_integer(notes[kLivePort].text()).value_or(0), 0, kHighestPort))};
 }
 
+bool is_usual(std::string_view ns) { return ns == "spate" || ns == "spate-system" || ns == "keda"; }
+
+bool is_released(JsonView lease) {
+  return !lease["spec"]["acquireTime"].is_null() && lease["spec"]["holderIdentity"].text().empty();
+}
+
 // For someone who may not list Leases everywhere: the usual name, in the usual places.
 Task<Result<Json>> get_usual_leases(Api& api, std::vector<std::string> namespaces) {
   Json leases = Json::array();
@@ -70,17 +76,33 @@ Task<Result<Installation>> find_installation(Api& api, std::string object_namesp
     leases = co_await get_usual_leases(api, std::move(places));
   }
   if (!leases) co_return fail(leases.error());
-  // A Lease outlives its controller, so one that is held goes first, and then the one that was heard from last.
+  // Any tenant can write a Lease, so its claim counts for most in an administrator's namespace or the object's own.
+  const auto is_trusted = [&](JsonView lease) {
+    const Installation found = from_lease(lease);
+    return !own_namespace.empty() || is_usual(found.ns) ||
+           (found.ns == object_namespace && !found.namespaces.empty() && !is_released(lease));
+  };
+  // A Lease outlives its controller, so one that is held goes next, and then the one that was heard from last.
   const auto rank = [&](JsonView lease) {
     const Installation found = from_lease(lease);
-    const bool left = !lease["spec"]["acquireTime"].is_null() && lease["spec"]["holderIdentity"].text().empty();
-    return std::tuple(object_namespace.empty() || found.covers(object_namespace), !left,
-                      object_namespace.empty() == found.namespaces.empty(),
+    const bool trusted = is_trusted(lease);
+    return std::tuple(object_namespace.empty() || found.covers(object_namespace), trusted, !is_released(lease),
+                      (object_namespace.empty() || !trusted) == found.namespaces.empty(),
                       lease["spec"]["renewTime"].text(lease["metadata"][kStarted].text()));
   };
   const auto items = (*leases)["items"].items();
   const auto best = std::ranges::max_element(items, {}, rank);
-  if (best != items.end() && std::get<0>(rank(*best))) co_return from_lease(*best);
+  if (best != items.end() && std::get<0>(rank(*best))) {
+    Installation chosen = from_lease(*best);
+    const auto rival = std::ranges::find_if(items, [&](JsonView lease) {
+      const Installation other = from_lease(lease);
+      return other.ns != chosen.ns && other.namespaces.empty() && !is_released(lease);
+    });
+    if (is_trusted(*best) || rival == items.end()) co_return chosen;
+    co_return fail(
+        "Leases in {} and {} both claim all namespaces; say which is the controller's with --spate-namespace",
+        quote(chosen.ns), quote(from_lease(*rival).ns));
+  }
   co_return fail(Error{fmt::format("found no spate controller{}",
                                    object_namespace.empty() ? "" : " for namespace " + quote(object_namespace)),
                        kNotFound});
