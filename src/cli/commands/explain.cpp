@@ -69,6 +69,19 @@ std::string way_to(JsonView row, const std::vector<Json>& all) {
                      differs("server") ? " --server " + row["server"].string() : "");
 }
 
+// The "shop" of "shop/mailer". Empty if there is none, or it is a usual kind.
+std::string namespace_in(const std::string& typed) {
+  const Lines parts = split(typed, '/');
+  if (parts.size() < 2) return {};
+  const std::string& prefix = parts[parts.size() - 2];
+  const Lines kinds = split(
+      "so scaledobject scaledobjects sj scaledjob scaledjobs deploy deployment deployments sts "
+      "statefulset statefulsets",
+      ' ');
+  const bool is_name = prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  return is_name && std::ranges::count(kinds, prefix) == 0 ? prefix : "";
+}
+
 class Explain final : public Command {
  public:
   std::string name() const override { return "explain"; }
@@ -91,7 +104,13 @@ class Explain final : public Command {
   Task<Result<>> show(const Lookout& lookout) {
     // kubectl takes KIND NAME too.
     const std::string typed = join(words_, "/");
-    CO_TRY(const Listing listing, co_await lookout.informant.list(lookout.ns));
+    const std::string ns = options_.cluster.ns.empty() && !lookout.ns.empty() ? namespace_in(typed) : "";
+    Result<Listing> found = Listing();
+    if (!ns.empty()) found = co_await lookout.informant.list(ns);
+    // The prefix may also be a custom kind, as in rollout/mailer.
+    if (!found || std::ranges::none_of(found->rows, [&](const Json& row) { return is_named(row, typed); }))
+      found = co_await lookout.informant.list(lookout.ns);
+    CO_TRY(const Listing listing, std::move(found));
     CO_TRY(const auto rows, co_await rows_named(lookout, listing.rows, typed));
     if (rows.size() > 1) {
       Lines ways;
