@@ -40,6 +40,30 @@ std::optional<double> rate_period(const Words& words) {
   return has_any(words, "rate rps qps") ? std::optional(1.0) : std::nullopt;
 }
 
+// As rate_period, but also reads the 5 of "per 5 min" and the unit of "rate (min)".
+std::optional<double> heading_period(std::string_view heading) {
+  const Words words = words_of(heading);
+  auto period = rate_period(words);
+  if (!period) return period;
+  if (!has_any(words, "per")) {
+    // PromQL's rate(items[1h]) is per second, whatever its window.
+    if (has_any(words, "rps qps") || (heading.contains("rate(") && heading.contains('['))) return period;
+    period = unit_in(words).value_or(1);
+  }
+  constexpr std::string_view kDigits = "0123456789.";
+  for (size_t from = heading.find_first_of(kDigits); from != std::string_view::npos;) {
+    const size_t to = std::min(heading.find_first_not_of(kDigits, from), heading.size());
+    const Words before = words_of(heading.substr(0, from));
+    const Words after = words_of(heading.substr(to));
+    const double count = parse_number(heading.substr(from, to - from)).value_or(0);
+    if (count > 0 && !before.empty() && !after.empty() && has_any({before.back()}, "per rate") &&
+        unit_in({after.front()}))
+      return *period * count;
+    from = heading.find_first_of(kDigits, to);
+  }
+  return period;
+}
+
 bool names_time(const Words& words) {
   return !rate_period(words) && (has_any(words, "time timestamp date datetime t ts at") || unit_in(words));
 }
@@ -171,7 +195,7 @@ Result<Load> parse_trace(std::string_view text, const TraceOptions& options) {
     load.batches.back().items += entry.items;
   }
   if (columns.items) spread(load.batches);
-  const auto period = columns.items ? rate_period(words_of(sheet.header.cell(*columns.items))) : std::nullopt;
+  const auto period = columns.items ? heading_period(sheet.header.cell(*columns.items)) : std::nullopt;
   for (Batch& batch : load.batches) {
     if (period && batch.span > 0s) batch.items *= to_seconds(batch.span) / *period;
     if (options.at_once) batch.span = 0s;

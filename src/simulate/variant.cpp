@@ -77,6 +77,8 @@ Result<Json> with_value(JsonView node, std::span<const std::string> path, const 
   if (path.empty()) return value;
   const auto index = parse_integer(path.front());
   if (!index) {
+    if (value.is_null() && node[path.front()].is_null())
+      return fail("the manifest has no {} to remove", quote(path.front()));
     TRY(Json member, with_value(node[path.front()], path.subspan(1), value));
     Json object(node);
     return member.is_null() ? object.erase(path.front()) : object.set(path.front(), std::move(member));
@@ -202,8 +204,13 @@ Result<Variant> make_variant(const Manifest& manifest, std::string_view settings
     TRY_VOID(refuse_errors(edited.problems));
     TRY_VOID(check_edit(manifest, edited.manifests.at(0), catalog));
     TRY(loaded, read_object(edited.manifests.at(0), choices, catalog, variant));
+    for (const std::string& setting : split_settings(settings)) {
+      if (trim(std::string_view(setting).substr(0, setting.find('='))) == "pace") pace.reset();
+    }
   }
   GaugeModel& gauge = variant.gauge;
+  if (gauge.target && choices.target)
+    variant.notes.emplace_back("--target is not used, as the trigger has a target of its own; change that with --set");
   if (!gauge.target) gauge.target = choices.target;
   if (!gauge.target && !gauge.type.empty())
     return fail("the manifest does not hold the target of its {} trigger; give the items per replica with --target",

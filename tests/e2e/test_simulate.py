@@ -88,6 +88,7 @@ def test_the_chart_stands_alone_and_keeps_names_as_text(simulate, bed):
         (["--set=cooldownPerod=5"], None, 'did you mean "cooldownPeriod"?'),
         (["--set=scaleDown.stabilisationWindowSeconds=5"], None, 'did you mean "stabilizationWindowSeconds"?'),
         (["--set=listLength=0"], None, "--set listLength=0: spec.triggers[0].metadata.listLength: must be above 0"),
+        (["--set=spec.cooldownPerod="], None, 'no "cooldownPerod" to remove'),
         (["--item-time=soon"], None, "--item-time must be a time"),
         (["--chart=missing/chart.html"], None, "cannot write missing/chart.html"),
         ([], [scaled("one"), scaled("two")], "choose one of one, two with --name"),
