@@ -18,17 +18,19 @@ function(spate_precompile name)
 endfunction()
 
 function(spate_compile_with target header)
-  if(NOT CCACHE)
-    return()
-  endif()
   # Relative paths let checkouts share one cache.
   set(launcher env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1)
   # ccache splits its prefix at spaces.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT PROJECT_SOURCE_DIR MATCHES " ")
+  if(CCACHE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT PROJECT_SOURCE_DIR MATCHES " ")
     list(APPEND launcher CCACHE_PREFIX=${PROJECT_SOURCE_DIR}/scripts/with-pch SPATE_PCH=${PROJECT_BINARY_DIR}/${header}.pch)
     add_dependencies(${target} ${header})
+  else()
+    # So that both ways see the same declarations.
+    target_compile_options(${target} PRIVATE -include ${PROJECT_SOURCE_DIR}/cmake/${header}.h)
   endif()
-  set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${launcher} ${CCACHE})
+  if(CCACHE)
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${launcher} ${CCACHE})
+  endif()
 endfunction()
 
 spate_precompile(precompiled)

@@ -16,7 +16,12 @@ ObjectKey claim_of(const Scaler& scaler) {
   return key;
 }
 
-Task<> retire(std::unique_ptr<Scaler> scaler) { co_await scaler->retire(); }
+// It may have to wait, as through a freeze. If another object takes the target meanwhile, the count is that one's.
+Task<> retire(std::unique_ptr<Scaler> scaler, const std::multimap<ObjectKey, Scaler*>& claims) {
+  const size_t rivals = claims.count(claim_of(*scaler));
+  const Running retiring(co_await ThisLoop(), scaler->retire());
+  while (retiring.busy() && claims.count(claim_of(*scaler)) <= rivals) co_await sleep_for(100ms);
+}
 
 }  // namespace
 
@@ -53,7 +58,8 @@ void Fleet::remove_deleted(const std::string& ns, const std::string& name) {
   const auto node = scalers_.extract({ns, name});
   if (!node) return;
   release_claim(*node.mapped());
-  if (acting_ && node.mapped()->object().restore_original_count) restorations_.spawn(retire(std::move(node.mapped())));
+  if (acting_ && node.mapped()->object().restore_original_count)
+    restorations_.spawn(retire(std::move(node.mapped()), claims_));
 }
 
 void Fleet::review_all() {

@@ -18,6 +18,7 @@ constexpr int kWatchSeconds = 1800;
 constexpr Duration kLongestSilence = 150s;
 constexpr Duration kHealthyAfter = 2s;
 constexpr Duration kLongestOutageRetry = 1s;
+constexpr Duration kStartingUp = 5s;
 constexpr int kGatewayTimeout = 504;
 
 bool is_refusal(const Error& error) {
@@ -58,12 +59,19 @@ std::optional<Error> Informer::error() const {
 
 Task<> Informer::follow(Scope& scope) {
   Backoff backoff(50ms, 10s);
+  Time unreachable_at = kLongAgo;
   for (;;) {
     Result<> outcome;
     if (scope.version.empty()) outcome = co_await list(scope);
     const Time began = api_.loop().now();
     if (outcome) outcome = co_await watch(scope);
     if (api_.loop().now() - began > kHealthyAfter) backoff.reset();
+    if (!outcome && outcome.error().status == 0) unreachable_at = api_.loop().now();
+    // A server that has just started refuses everything for a moment. To believe it would let a freeze be missed.
+    if (!outcome && is_refusal(outcome.error()) && api_.loop().now() < unreachable_at + kStartingUp) {
+      co_await sleep_for(kLongestOutageRetry);
+      continue;
+    }
     if (!outcome && needs_new_list(outcome.error())) {
       scope.version.clear();
     } else if (!outcome) {

@@ -22,7 +22,7 @@ Task<Result<>> mark_each(Api& api, std::vector<Reports::Version>& objects) {
   while (!objects.empty()) {
     const auto [name, version] = std::move(objects.back());
     objects.pop_back();
-    if (version.empty()) continue;
+
     const Json status = Json::object({{"lastActiveTime", format_rfc3339(api.loop().wall())}});
     const auto reply = co_await api.call(
         {.method = "PATCH",
@@ -101,14 +101,15 @@ class Reports::ObjectReport final : public Report {
     if (remember(object) && own_fields_) start_writing(kBeforeRepair);
   }
 
-  void forget_version() { version_.clear(); }
+  // Only some namespaces may be listed again, so the version is kept until another is seen.
+  void forget_version() { version_compares_ = false; }
 
  private:
   Loop& loop() const { return reports_.api_.loop(); }
 
   // Tells whether the stored status has changed.
   bool remember(JsonView object) {
-    if (is_older(version_of(object), version_)) return false;
+    if (std::exchange(version_compares_, true) && is_older(version_of(object), version_)) return false;
     version_ = version_of(object);
     std::string text = object["status"].dump();
     if (text == stored_) return false;
@@ -155,8 +156,7 @@ class Reports::ObjectReport final : public Report {
     const Json patch = next_patch();
     if (patch.is_null()) co_return true;
     reports_.events_.give_way();
-    // A list is under way.
-    if (version_.empty()) co_return false;
+
     // The version keeps the status off a new object of the same name, and off what a new leader wrote.
     const auto reply = co_await reports_.api_.call(
         {.method = "PATCH",
@@ -181,6 +181,7 @@ class Reports::ObjectReport final : public Report {
   std::string wanted_;  // Both are JSON, which is far smaller as text. This is empty while the other has it all.
   std::string stored_;
   std::string version_;
+  bool version_compares_ = true;
   bool due_ = false;
   bool repairing_ = false;
   int events_left_out_ = 0;

@@ -32,6 +32,7 @@ Scaling::Scaling(Services& services, Api& api, const SourceCatalog& sources, con
       objects_(api, {keda_resource("scaledobjects"), options.namespaces},
                {[this](JsonView manifest) { put(manifest); },
                 [this](const ObjectName& name, JsonView) {
+                  departing_.erase(name);
                   fleet_.remove_deleted(name.first, name.second);
                   finalizers_.forget(keda_resource("scaledobjects"), name);
                 },
@@ -63,18 +64,27 @@ void Scaling::put(JsonView manifest) {
   const JsonView metadata = manifest["metadata"];
   const bool deleted = !metadata["deletionTimestamp"].is_null();
   // While KEDA's finalizer is there, nobody has yet done what its deletion calls for.
-  if (!deleted || metadata["finalizers"].dump().contains("\"finalizer.keda.sh\"")) {
+  const bool awaited = deleted && metadata["finalizers"].dump().contains("\"finalizer.keda.sh\"");
+  if (!deleted || awaited) {
     Problems problems;
     ScaledObject object = parse_scaled_object(manifest, problems);
     fleet_.apply(std::move(object), problems, manifest["status"]);
     object_reports_.observe(manifest);
     if (hpa_driver_) hpa_driver_->observe_object(manifest);
   }
-  if (deleted) {
-    const auto [ns, name] = name_of(manifest);
-    fleet_.remove_deleted(ns, name);
+  const ObjectName name = name_of(manifest);
+  departing_.erase(name);
+  if (awaited && !services_.get<Authority>().acting()) {
+    departing_.insert(name);
+  } else if (deleted) {
+    fleet_.remove_deleted(name.first, name.second);
   }
   finalizers_.observe(keda_resource("scaledobjects"), manifest);
+}
+
+void Scaling::remove_departing() {
+  if (!services_.get<Authority>().acting()) return;
+  for (const auto& [ns, name] : std::exchange(departing_, {})) fleet_.remove_deleted(ns, name);
 }
 
 void Scaling::check_synced() {

@@ -43,6 +43,7 @@ class Scaling final : private Platform {
 
   void put(JsonView manifest);
   void check_synced();
+  void remove_departing();
 
   Services& services_;
   Api& api_;
@@ -58,6 +59,9 @@ class Scaling final : private Platform {
   std::unique_ptr<ClusterSchedules> schedules_;  // Null while the scheduler is off.
   JobScaling jobs_;
   Fleet fleet_;
+  std::set<ObjectName> departing_;  // Deleted, and waiting on KEDA's finalizer for whoever acts next.
+  Alarm removal_{api_.loop(), [this] { remove_departing(); }};
+  Subscription following_ = services_.get<Authority>().follow([this] { removal_.soon(); });
   Informer objects_;
 };
 

@@ -28,8 +28,13 @@ ClusterSchedules::ClusterSchedules(Services& services, Api& api, EventWriter& ev
       review_(api.loop(), [this] { review(); }),
       retry_(api.loop(), [this] { watch_schedules(); }),
       patience_(api.loop(), [this] { unlisted_.reset(); }) {
-  patience_.after(kPatienceWithList);
   watch_schedules();
+}
+
+// Counted from here, so that an outage at the start does not use the patience up.
+void ClusterSchedules::targets_listed() {
+  scheduler_.targets_listed();
+  if (unlisted_) patience_.after(kPatienceWithList);
 }
 
 Task<Result<std::string>> ClusterSchedules::save(ObjectMeta schedule, Json status, std::string version) {

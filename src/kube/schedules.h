@@ -14,7 +14,7 @@ class ClusterSchedules final : private ScheduleStore {
  public:
   ClusterSchedules(Services& services, Api& api, EventWriter& events, std::vector<std::string> namespaces);
 
-  void targets_listed() { scheduler_.targets_listed(); }
+  void targets_listed();
 
  private:
   Task<Result<std::string>> save(ObjectMeta schedule, Json status, std::string version) override;

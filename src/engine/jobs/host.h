@@ -72,7 +72,7 @@ class JobHost {
   // Gives its uid.
   virtual Task<Result<std::string>> prepare(std::string name, ObjectMeta /*schedule*/) { co_return name; }
   // Lets a prepared Job run. That it has gone, or that another has its name, is a success.
-  virtual Task<Result<>> launch(std::string name, std::string /*uid*/) { return create(std::move(name)); }
+  virtual Task<Result<>> launch(std::string name, std::string /*uid*/) { co_return co_await create(std::move(name)); }
   // Whether such a Job would be accepted.
   virtual Task<Result<>> rehearse(std::string /*name*/) { co_return {}; }
   // While on, `pod_refused` says why Jobs get no pod.

@@ -39,7 +39,10 @@ ScheduleRunner::ScheduleRunner(Scheduler& scheduler, const ObjectMeta& meta)
 ScheduleRunner::~ScheduleRunner() { place_hold(false); }
 
 void ScheduleRunner::update(Schedule schedule, const Problems& problems, JsonView status, std::string version) {
-  if (following_target_ && schedule.cron != schedule_.cron) since_ = loop_.wall();
+  if (following_target_ && schedule.cron != schedule_.cron) {
+    since_ = loop_.wall();
+    line_edited_ = true;
+  }
   if (schedule.target != schedule_.target) retarget(schedule.target);
   if (schedule != schedule_) {
     next_try_ = kLongAgo;
@@ -71,7 +74,9 @@ void ScheduleRunner::review() {
   // With a store to remember it, a single firing may be added a little after its time.
   const WallTime since = schedule_.at && scheduler_.store_ != nullptr ? WallTime() : since_;
   ScheduleOutlook outlook{{stored_.progress.last, stored_.progress.next}};
-  if (errors_.empty()) outlook = look_ahead(schedule_, stored_.progress, since, now, usable_host() != nullptr);
+  ScheduleProgress before = stored_.progress;
+  if (line_edited_) before.next.reset();
+  if (errors_.empty()) outlook = look_ahead(schedule_, before, since, now, usable_host() != nullptr);
   place_hold(outlook.progress.holds_until.has_value());
   review_.at(outlook.review_at == WallTime::max() ? kNever : loop_.now() + (outlook.review_at - now));
   if (work_.busy() || !may_act()) return;
@@ -175,6 +180,7 @@ Task<Result<>> ScheduleRunner::prepare_more(FiringRecord& firing) {
 
 Task<> ScheduleRunner::save(ScheduleStatus status, std::string version, std::optional<WallTime> passed_over) {
   if (!may_act()) co_return;
+  const WallTime line_since = since_;
   const Json kind = "Schedule";
   const Json object = schedule_.meta.id();
   const auto news = schedule_news(schedule_, stored_, status, passed_over, failure_);
@@ -188,6 +194,7 @@ Task<> ScheduleRunner::save(ScheduleStatus status, std::string version, std::opt
     co_return back_off();
   }
   trouble_.recovered("writing its status again", {{"kind", kind}, {"object", object}});
+  if (line_since == since_ && errors_.empty() && !stored_.progress.is_starting()) line_edited_ = false;
   if (status.progress != stored_.progress || failure_.empty()) backoff_.reset();
   if (!status.progress.is_starting()) failure_.clear();
   // Otherwise the watch has been quicker than the reply.

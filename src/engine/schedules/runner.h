@@ -47,6 +47,7 @@ class ScheduleRunner {
   Schedule schedule_;
   std::string errors_;
   WallTime since_;
+  bool line_edited_ = false;  // The stored next firing is the old cron line's.
   Time patient_until_;
   ScheduleStatus stored_;
   std::string version_;

@@ -79,3 +79,17 @@ def test_a_wrong_cap_or_a_missing_controller_is_one_line(bare_scene):
         assert (result.returncode, result.stderr.count("\n")) == (1, 1)
         assert words in result.stderr
     assert bare_scene.items("v1", "ConfigMap") == []
+
+
+def test_a_restoration_that_waited_out_a_freeze_gives_way_to_a_new_owner(scene):
+    scene.deployment(1)
+    scene.fill(15)
+    scene.scaled_object(advanced={"restoreToOriginalReplicaCount": True})
+    scene.reaches(3)
+    freeze(scene)
+    scene.delete()
+    scene.scaled_object()
+    scene.shows("Ready", "True")
+    scene.stays(3, seconds=1)
+    brake(scene, "release")
+    scene.stays([(1, 3)], scene.scalings)

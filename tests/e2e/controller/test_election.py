@@ -152,3 +152,17 @@ def test_every_replica_answers_the_metrics_api(scene):
     scene.fill(33)
     for driver in drivers:
         scene.reaches("33", driver.value)
+
+
+def test_a_deletion_that_waited_for_a_leader_restores_the_original_count(bare_scene):
+    scene = bare_scene
+    scene.deployment(1)
+    scene.fill(15)
+    scene.scaled_object(advanced={"restoreToOriginalReplicaCount": True})
+    start(scene, "one")
+    scene.reaches((3, 1), lambda: (scene.replicas(), scene.status().get("originalReplicaCount")))
+    scene.controller.crash()
+    scene.patch({"metadata": {"finalizers": ["finalizer.keda.sh"]}})
+    scene.delete()
+    start(scene, "two")
+    scene.reaches(1)
