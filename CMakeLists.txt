@@ -11,6 +11,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wno-missing-field-initializers -Werror
                     -ffunction-sections -fdata-sections -fstack-protector-strong)
 add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro,-z,now)
+# Code is most of what a small fleet keeps resident, and templates repeat much of it.
+add_link_options($<$<CONFIG:Release>:-Wl,--icf=safe>)
 
 include(cmake/precompiled.cmake)
 include(cmake/embed.cmake)
