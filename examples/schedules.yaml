@@ -5,27 +5,26 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: worker
+  name: mailer
 spec:
-  replicas: 0
   selector:
-    matchLabels: {app: worker}
+    matchLabels: {app: mailer}
   template:
     metadata:
-      labels: {app: worker}
+      labels: {app: mailer}
     spec:
       containers:
-        - name: worker
+        - name: mailer
           image: busybox
           command: [sleep, "86400"]
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
-  name: worker
+  name: mailer
 spec:
   scaleTargetRef:
-    name: worker
+    name: mailer
   maxReplicaCount: 20
   triggers:
     - type: redis
@@ -39,7 +38,7 @@ kind: Schedule
 metadata:
   name: morning-rush
 spec:
-  targetRef: {name: worker}
+  targetRef: {name: mailer}
   cron: 45 7 * * 1-5
   timeZone: Europe/Berlin
   floor: 10
@@ -50,7 +49,7 @@ kind: Schedule
 metadata:
   name: maintenance
 spec:
-  targetRef: {name: worker}
+  targetRef: {name: mailer}
   cron: 0 3 * * sun
   timeZone: Europe/Berlin
   ceiling: 0
