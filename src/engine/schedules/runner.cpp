@@ -106,7 +106,7 @@ std::optional<Condition> ScheduleRunner::readiness(const ScheduleProgress& progr
     review_.no_later_than(patient_until_);
     return std::nullopt;
   }
-  const Condition ready = judge_schedule(schedule_, progress, target, loop_.wall());
+  Condition ready = judge_schedule(schedule_, progress, target, loop_.wall());
   if (ready.reason == "ClockBehind") review_.no_later_than(loop_.now() + (progress.last->time - loop_.wall()));
   if (ready.status != "True" || !stored_.progress.is_starting() || failure_.empty()) return ready;
   return Condition{"Ready", "False", "JobCreateFailed", "cannot start a Job: " + failure_};
