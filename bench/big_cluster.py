@@ -1,8 +1,8 @@
 """What the rest of a big cluster costs: pods and Secrets that no ScaledObject uses.
 
 Each object takes its Redis address from a Secret of its own. A ScaledJob and a kubernetes-workload trigger are there
-too, so that spate has reason to watch pods. Memory is read before the unrelated objects are made, after, and after a
-restart among them; requests are counted at rest, as in the fleet benchmark.
+too, so that spate has reason to watch pods. Memory is read before the unrelated objects are made and after, each time
+both in the running process and after a restart; requests are counted at rest, as in the fleet benchmark.
 """
 
 import json
@@ -32,13 +32,11 @@ def main() -> None:
         triggers["follower"] = {"type": "kubernetes-workload", "metadata": {"podSelector": "app=front", "value": "1"}}
         scene.create(scaled_job(scene.list_trigger("jobs")))
         populate_idle(scene, triggers)
-        figures = {"before_mib": settled_rss(scene)}
+        figures = {"before_mib": settled_rss(scene), "before_restarted_mib": restarted_rss(scene, options.flag)}
         add_unrelated(scene, options.pods, options.secrets)
         figures["after_mib"] = settled_rss(scene)
         figures["api_requests_per_min"] = at_rest(scene, 60)["api_requests_per_min"]
-        scene.controller.stop()
-        scene.start_spate(*options.flag, whole_cluster=True)
-        print(json.dumps(figures | {"restarted_mib": settled_rss(scene)}))
+        print(json.dumps(figures | {"after_restarted_mib": restarted_rss(scene, options.flag)}))
 
 
 def trigger_with_secret(scene: Scene, name: str) -> Json:
@@ -61,6 +59,12 @@ def add_unrelated(scene: Scene, pods: int, secrets: int) -> None:
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(create, range(pods + secrets)))
+
+
+def restarted_rss(scene: Scene, flags: list[str]) -> float:
+    scene.controller.stop()
+    scene.start_spate(*flags, whole_cluster=True)
+    return settled_rss(scene)
 
 
 def settled_rss(scene: Scene) -> float:

@@ -5,12 +5,11 @@
 
 import json
 from collections import deque
-from functools import partial
 from pathlib import Path
 
 from stage import new_parser, stage
 from support.spate import ROOT
-from workers import Service, deploy, play
+from workers import Service, deploy, list_length, play
 
 ITEMS, MOST_REPLICAS = 200, 40
 BEGIN, SECONDS = 10, 120
@@ -23,11 +22,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=ROOT / "docs/burst.svg")
     options = parser.parse_args()
     with stage(options) as scene:
-
-        def show_length(key: str, waiting: int, _in_hand: int) -> None:
-            scene.fill(waiting, key)
-
-        services = {pace: Service(2, deque([BEGIN] * ITEMS), partial(show_length, pace)) for pace in PACES}
+        services = {pace: Service(2, deque([BEGIN] * ITEMS), list_length(scene, pace)) for pace in PACES}
         for pace in PACES:
             deploy(scene, pace)
             scene.scaled_object(scene.list_trigger(pace), name=pace, metadata={"annotations": {"spate.sh/pace": pace}})

@@ -15,7 +15,7 @@ from support.manifests import Json
 from support.scene import Scene
 from support.servers.sqs import Sqs
 from support.stand_in import Reply, Request, StandIn
-from workers import Service, deploy, play
+from workers import Service, deploy, list_length, play
 
 RUN_SECONDS, MAX_REPLICAS = 640, 40
 
@@ -70,14 +70,11 @@ def main() -> None:
 
 
 def deploy_all(scene: Scene, sqs: QueueCounts, rng: random.Random) -> dict[str, Service]:
-    def show_length(key: str, waiting: int, _in_hand: int) -> None:
-        scene.fill(waiting, key)
-
     services = {}
     for title, pattern in patterns(rng).items():
         pushed, polled, target = f"{title}-list", f"{title}-sqs", str(pattern.per_replica)
         for name, trigger, publish in [
-            (pushed, scene.list_trigger(pushed, listLength=target), partial(show_length, pushed)),
+            (pushed, scene.list_trigger(pushed, listLength=target), list_length(scene, pushed)),
             (polled, Sqs(sqs.port).trigger(polled, queueLength=target), partial(sqs.publish, polled)),
         ]:
             begin = rng.uniform(10, 40)

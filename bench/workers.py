@@ -69,6 +69,11 @@ class Service:
         }
 
 
+def list_length(scene: Scene, key: str) -> Callable[[int, int], object]:
+    """A `publish` for a Redis list, which leaves out what is in hand."""
+    return lambda waiting, _in_hand: scene.fill(waiting, key)
+
+
 def deploy(scene: Scene, name: str, env: list[Json] | None = None) -> None:
     scene.create(workload(name, 0, pod_labels={PENDING_LABEL: "true"}, env=env))
 
