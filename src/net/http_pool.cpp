@@ -7,12 +7,15 @@ namespace {
 
 constexpr int kUsualConnections = 4;
 constexpr int kMostConnections = 256;
-// Beyond the usual number, slow or hung requests must not hold up the rest for longer than this.
-constexpr Duration kLongestQueueing = 25ms;
+// Beyond the usual number, a request gets a new connection if none has come free for this long, as when all are hung.
+constexpr Duration kLongestStall = 25ms;
+// While they do come free, it waits its turn for this long, so that a bunch of quick requests needs no more.
+constexpr Duration kLongestQueueing = 250ms;
 constexpr Duration kBetweenDials = 10ms;
 // Others may wait for a dial, and a streaming request that began it may have no deadline.
 constexpr Duration kLongestDial = 10s;
 constexpr Duration kHttp1IdleLife = 70s;
+constexpr Duration kSpareIdleLife = 5s;  // Of those beyond the usual number.
 constexpr Duration kHttp2IdleLife = 15min;
 
 }  // namespace
@@ -66,7 +69,8 @@ std::unique_ptr<HttpExchange> HttpPool::reuse() {
 Time HttpPool::may_dial_at(Time waiting_since) const {
   if (busy_ < kUsualConnections) return kLongAgo;
   if (busy_ >= kMostConnections) return kNever;
-  return std::max(waiting_since + kLongestQueueing, dialed_at_ + kBetweenDials);
+  const Time stalled = std::max(waiting_since, freed_at_) + kLongestStall;
+  return std::max(std::min(stalled, waiting_since + kLongestQueueing), dialed_at_ + kBetweenDials);
 }
 
 Task<Result<std::unique_ptr<Stream>>> HttpPool::dial() {
@@ -89,6 +93,7 @@ std::shared_ptr<void> HttpPool::count_as_busy() {
   ++busy_;
   return {this, [self = shared_from_this()](void*) {
             --self->busy_;
+            self->freed_at_ = self->network_.loop().now();
             self->freed_.notify_all();
           }};
 }
@@ -98,9 +103,14 @@ std::unique_ptr<HttpExchange> HttpPool::lend(std::unique_ptr<Stream> stream, boo
                               .reused = reused,
                               .proxy = needs_tunnel() ? std::nullopt : route_.proxy,
                               .give_back = [this, busy = std::move(busy)](std::unique_ptr<Stream> usable) {
-                                if (usable && network_.settings().keep_alive)
-                                  idle_.push_back({std::move(usable), network_.loop().now()});
+                                if (usable && network_.settings().keep_alive) keep(std::move(usable));
                               }});
+}
+
+void HttpPool::keep(std::unique_ptr<Stream> stream) {
+  const Time now = network_.loop().now();
+  idle_.push_back({std::move(stream), now});
+  while (idle_.size() > kUsualConnections && idle_.front().since < now - kSpareIdleLife) idle_.erase(idle_.begin());
 }
 
 bool HttpPool::sweep() {

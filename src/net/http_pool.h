@@ -27,6 +27,7 @@ class HttpPool : public std::enable_shared_from_this<HttpPool> {
   bool needs_tunnel() const { return secure_ || route_.http2_only || !route_.dial_ip.empty(); }
   std::shared_ptr<void> count_as_busy();
   std::unique_ptr<HttpExchange> lend(std::unique_ptr<Stream> stream, bool reused, std::shared_ptr<void> busy);
+  void keep(std::unique_ptr<Stream> stream);
 
   Network& network_;
   Address address_;
@@ -37,6 +38,7 @@ class HttpPool : public std::enable_shared_from_this<HttpPool> {
   std::vector<Idle> idle_;
   int busy_ = 0;
   Time dialed_at_ = kLongAgo;
+  Time freed_at_ = kLongAgo;
   Semaphore turn_{1};
   Signal freed_;
 };

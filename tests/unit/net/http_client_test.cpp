@@ -140,6 +140,21 @@ TEST(HttpClient, ManyRequestsAtOnceEachGetTheirOwnReply) {
   for (size_t i = 0; i < replies.size(); ++i) EXPECT_EQ(replies[i].value().body.size(), i * 200);
 }
 
+TEST(HttpClient, HungRequestsDoNotKeepOthersFromAConnection) {
+  constexpr int kHung = 20;
+  Loopback net;
+  std::list<std::string> replies(kHung, "");
+  replies.emplace_back(kFine);
+  const ScriptedServer server(net, replies);
+  auto& client = net.services.get<HttpClient>();
+  TaskGroup hung(net.loop);
+  std::optional<Result<HttpResponse>> never;
+  for (int i = 0; i < kHung; ++i) hung.spawn(detail::store(client.send({.url = server.url, .timeout = 1h}), never));
+  EXPECT_EQ(outcome(net, {.url = server.url}), "200 fine");
+  EXPECT_EQ(server.connections, kHung + 1);
+  EXPECT_FALSE(never);
+}
+
 TEST(HttpClient, AProxyGetsTheWholeUrlAndItsOwnCredentials) {
   Loopback net;
   const ScriptedServer proxy(net, {kFine, "HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n"});
