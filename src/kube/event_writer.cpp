@@ -11,7 +11,7 @@ constexpr size_t kMostQueued = 20'000;
 constexpr int kWorkers = 4;
 constexpr int kAttempts = 8;
 constexpr Duration kQuietSpell = 100ms;
-constexpr Duration kLongestWait = 30s;
+constexpr Duration kLongestWait = 2min;  // Longer than it takes to load 10,000 objects.
 constexpr size_t kLongestMessage = 1000;
 constexpr size_t kLongestNamePart = 200;
 
