@@ -67,68 +67,92 @@ class ControllerCommand final : public Command {
     RuntimeOptions options = runtime_;
     options.log_sink = [&log_writer](std::string_view line) { log_writer.write(line); };
     Runtime runtime(std::move(options));
-    if (shadow_ && (leader_elect_ || driver_ == "hpa" || webhook_.given()))
-      return give_up({"--shadow writes nothing, so leave out --leader-elect, --driver=hpa and --webhook-listen"});
     // KEDA has no Schedules to compare with.
     if (shadow_) runtime_.scheduler = false;
-    const auto hpa_period = parse_duration(hpa_period_);
-    if (!hpa_period || *hpa_period < 1s || *hpa_period > 1h)
-      return give_up({fmt::format("--hpa-period must be from 1s to 1h, with its unit, got {}", quote(hpa_period_))});
-    const auto cap = parse_cap(cap_);
-    if (!cap) return give_up({"--max-added-per-minute " + cap.error().message});
-    if (*cap && driver_ == "hpa") log::warning("--max-added-per-minute does not bound the replicas that HPAs add");
-    auto cluster = find_cluster(kubeconfig_, context_);
-    if (!cluster) return give_up(cluster.error());
-    Installation self = installation(cluster->own_namespace);
-    if (auto ns = environment_variable("KEDA_CLUSTER_OBJECT_NAMESPACE"); !ns.empty())
-      cluster->own_namespace = std::move(ns);
-    std::optional<Controller> controller;
-    std::optional<MetricsApi> metrics_api;
-    std::optional<Webhook> webhook;
-    const auto ready = [&] { return controller && controller->ready() && (!metrics_api || metrics_api->ready()); };
-    if (const auto started = runtime.start(ready); !started) return give_up(started.error());
-    const auto live_port = runtime.serve_live(name(), self.pod.empty() ? cluster->server.shown() : "");
-    if (!live_port) return give_up(live_port.error());
-    self.live_port = *live_port;
-    const auto watched = namespaces();
-    log::info("starting", {{"server", cluster->server.shown()},
-                           {"namespaces", watched.empty() ? "all" : join(watched, ",")},
-                           {"driver", driver_}});
-    controller.emplace(runtime.services(), std::move(*cluster), source_catalog(),
-                       ControllerOptions{{watched, runtime.pace(), *hpa_period, driver_ == "hpa", keda_namespaces_,
-                                          shadow_, runtime_.scheduler},
-                                         self,
-                                         leader_elect_ ? new_identity() : "",
-                                         *cap});
-    if (driver_ == "hpa") {
-      metrics_api.emplace(controller->api(), [&controller] { return controller->hpa_driver(); });
-      if (const auto serving = metrics_api->start(runtime.loop(), metrics_api_); !serving)
-        return give_up({"the external metrics API: " + serving.error().message});
-    }
-    if (webhook_.given()) {
-      webhook_.namespaces = watched;
-      webhook_.scheduler = runtime_.scheduler;
-      webhook.emplace(controller->api(), source_catalog(), runtime.services().get<Tallies>(), webhook_);
-      if (const auto serving = webhook->start(runtime.loop()); !serving)
-        return give_up({"the admission webhook: " + serving.error().message});
-    }
-    const auto stop = [&runtime] { runtime.loop().stop(); };
-    Running handing_over;
-    runtime.run([&] {
-      if (!handing_over.busy()) handing_over = Running(runtime.loop(), controller->hand_over(), stop);
-    });
-    if (const auto* leads = runtime.services().find<Leads>()) leads->log_summaries();
+    if (const auto ran = control(runtime); !ran) return give_up(ran.error());
     log::info("stopped");
     return 0;
   }
 
  private:
-  Installation installation(std::string ns) const {
-    Installation self{
-        .ns = std::move(ns), .lease = lease_name_, .namespaces = namespaces(), .pod = environment_variable("POD_NAME")};
+  // Each is empty until it has been started, and some stay so.
+  struct Parts {
+    std::optional<Controller> controller;
+    std::optional<MetricsApi> metrics_api;
+    std::optional<Webhook> webhook;
+
+    bool ready() const { return controller && controller->ready() && (!metrics_api || metrics_api->ready()); }
+  };
+
+  Result<> control(Runtime& runtime) {
+    TRY(ControllerOptions options, checked_options(runtime.pace()));
+    TRY(ClusterConfig cluster, find_cluster(kubeconfig_, context_));
+    options.self.ns = cluster.own_namespace;
+    if (auto ns = environment_variable("KEDA_CLUSTER_OBJECT_NAMESPACE"); !ns.empty())
+      cluster.own_namespace = std::move(ns);
+    Parts parts;
+    TRY_VOID(runtime.start([&parts] { return parts.ready(); }));
+    TRY(options.self.live_port, runtime.serve_live(name(), options.self.pod.empty() ? cluster.server.shown() : ""));
+    const auto& watched = options.scaling.namespaces;
+    log::info("starting", {{"server", cluster.server.shown()},
+                           {"namespaces", watched.empty() ? "all" : join(watched, ",")},
+                           {"driver", driver_}});
+    auto& controller =
+        parts.controller.emplace(runtime.services(), std::move(cluster), source_catalog(), std::move(options));
+    TRY_VOID(serve_the_api_server(runtime, controller, parts));
+    const auto stop = [&runtime] { runtime.loop().stop(); };
+    Running handing_over;
+    runtime.run([&] {
+      if (!handing_over.busy()) handing_over = Running(runtime.loop(), controller.hand_over(), stop);
+    });
+    if (const auto* leads = runtime.services().find<Leads>()) leads->log_summaries();
+    return {};
+  }
+
+  Result<ControllerOptions> checked_options(Pace pace) const {
+    if (shadow_ && (leader_elect_ || through_hpas() || webhook_.given()))
+      return fail("--shadow writes nothing, so leave out --leader-elect, --driver=hpa and --webhook-listen");
+    const auto hpa_period = parse_duration(hpa_period_);
+    if (!hpa_period || *hpa_period < 1s || *hpa_period > 1h)
+      return fail("--hpa-period must be from 1s to 1h, with its unit, got {}", quote(hpa_period_));
+    const auto cap = parse_cap(cap_);
+    if (!cap) return fail("--max-added-per-minute {}", cap.error().message);
+    if (*cap && through_hpas()) log::warning("--max-added-per-minute does not bound the replicas that HPAs add");
+    return ControllerOptions{.scaling = {.namespaces = namespaces(),
+                                         .pace = pace,
+                                         .hpa_period = *hpa_period,
+                                         .through_hpas = through_hpas(),
+                                         .keda_namespaces = keda_namespaces_,
+                                         .shadow = shadow_,
+                                         .scheduler = runtime_.scheduler},
+                             .self = installation(),
+                             .identity = leader_elect_ ? new_identity() : "",
+                             .added_per_minute = *cap};
+  }
+
+  Result<> serve_the_api_server(Runtime& runtime, Controller& controller, Parts& parts) {
+    if (through_hpas()) {
+      auto& api = parts.metrics_api.emplace(controller.api(), [&controller] { return controller.hpa_driver(); });
+      if (const auto serving = api.start(runtime.loop(), metrics_api_); !serving)
+        return fail("the external metrics API: {}", serving.error().message);
+    }
+    if (!webhook_.given()) return {};
+    webhook_.namespaces = namespaces();
+    webhook_.scheduler = runtime_.scheduler;
+    auto& webhook =
+        parts.webhook.emplace(controller.api(), source_catalog(), runtime.services().get<Tallies>(), webhook_);
+    if (const auto serving = webhook.start(runtime.loop()); !serving)
+      return fail("the admission webhook: {}", serving.error().message);
+    return {};
+  }
+
+  bool through_hpas() const { return driver_ == "hpa"; }
+
+  Installation installation() const {
+    Installation self{.lease = lease_name_, .namespaces = namespaces(), .pod = environment_variable("POD_NAME")};
     if (runtime_.scheduler) self.parts.emplace_back("scheduler");
     if (runtime_.dashboard) self.parts.emplace_back("dashboard");
-    if (driver_ == "hpa") self.parts.emplace_back("metrics-api");
+    if (through_hpas()) self.parts.emplace_back("metrics-api");
     if (webhook_.given()) self.parts.emplace_back("webhook");
     return self;
   }
