@@ -1,6 +1,7 @@
 #include "kube/controller.h"
 
 #include "base/text.h"
+#include "kube/last_active.h"
 
 namespace spate {
 namespace {
@@ -19,7 +20,6 @@ Controller::Controller(Services& services, ClusterConfig cluster, const SourceCa
       authority_(services.get<Authority>()),
       api_(services, std::move(cluster)),
       review_(services.loop(), [this] { review(); }),
-
       chores_(services.loop()) {
   services.provide(api_);
   services.provide<AccountTokens>(account_tokens_);

@@ -17,25 +17,6 @@ constexpr Duration kBeforeRepair = 10s;
 constexpr int kEventBurst = 20;
 constexpr Duration kEventRefill = 30s;
 
-// Takes from `objects`, as others do at the same time.
-Task<Result<>> mark_each(Api& api, std::vector<Reports::Version>& objects) {
-  while (!objects.empty()) {
-    const auto [name, version] = std::move(objects.back());
-    objects.pop_back();
-
-    const Json status = Json::object({{"lastActiveTime", format_rfc3339(api.loop().wall())}});
-    const auto reply = co_await api.call(
-        {.method = "PATCH",
-         .path = keda_resource("scaledobjects").path(name.first, name.second) + "/status",
-         .body = Json::object({{"metadata", Json::object({{"resourceVersion", version}})}, {"status", status}}),
-         .lane = Lane::background,
-         .metadata_only = true,
-         .unguarded = true});
-    if (!reply && reply.error().status != kConflict && reply.error().status != kNotFound) co_return fail(reply.error());
-  }
-  co_return {};
-}
-
 }  // namespace
 
 Json status_patch(JsonView stored, JsonView wanted) {
@@ -90,10 +71,11 @@ class Reports::ObjectReport final : public Report {
   Json stored() const override { return Json::parse(stored_).value_or(Json()); }
 
   std::optional<Version> version_if_active() const {
-    const Json status = Json::parse(wanted_.empty() ? stored_ : wanted_).value_or(Json());
+    const auto is_active = [](const std::string& status) {
+      return !status.empty() && find_condition(Json::parse(status).value_or(Json()), "Active").status == "True";
+    };
     // An idle one whose status is still to be written has the old time too.
-    if (find_condition(status, "Active").status != "True" && find_condition(stored(), "Active").status != "True")
-      return std::nullopt;
+    if (!is_active(stored_) && !is_active(wanted_)) return std::nullopt;
     return Version{{object_.ns, object_.name}, version_};
   }
 
@@ -125,12 +107,11 @@ class Reports::ObjectReport final : public Report {
     return part;
   }
 
-  // Null once the server has all that is wanted, which need then not be kept twice.
-  Json next_patch() {
-    Json patch = status_patch(stored(), Json::parse(wanted_).value_or(Json()));
-    if (patch.is_null()) std::string().swap(wanted_);
-    return patch;
-  }
+  // Null once the server has all that is wanted.
+  Json next_patch() const { return status_patch(stored(), Json::parse(wanted_).value_or(Json())); }
+
+  // What the server has need not be kept twice.
+  void forget_wanted() { std::string().swap(wanted_); }
 
   void start_writing(Duration delay) {
     if (delay == kGathering) due_ = true;
@@ -154,7 +135,10 @@ class Reports::ObjectReport final : public Report {
     const auto turn = co_await reports_.turns_.acquire();
     due_ = false;
     const Json patch = next_patch();
-    if (patch.is_null()) co_return true;
+    if (patch.is_null()) {
+      forget_wanted();
+      co_return true;
+    }
     reports_.events_.give_way();
 
     // The version keeps the status off a new object of the same name, and off what a new leader wrote.
@@ -165,7 +149,7 @@ class Reports::ObjectReport final : public Report {
          .lane = Lane::background});
     if (reply) {
       remember(*reply);
-      next_patch();
+      if (next_patch().is_null()) forget_wanted();
       reports_.trouble_.recovered("writing statuses again");
     } else if (reply.error().status != kNotFound && reply.error().status != kConflict &&
                reply.error().status != kNotLeading) {
@@ -211,15 +195,6 @@ std::vector<Reports::Version> Reports::active() const {
 void Reports::observe(JsonView object) {
   if (const auto found = by_uid_.find(object["metadata"]["uid"].text()); found != by_uid_.end())
     found->second->observe(object);
-}
-
-Task<> mark_active_now(Api& api, std::vector<Reports::Version> objects) {
-  std::vector<Task<Result<>>> writers;
-  writers.reserve(kWritesAtOnce);
-  for (int i = 0; i < kWritesAtOnce; ++i) writers.push_back(mark_each(api, objects));
-  for (const auto& outcome : co_await when_all(std::move(writers))) {
-    if (!outcome) co_return log::warning("cannot refresh lastActiveTime", {{"error", outcome.error().message}});
-  }
 }
 
 }  // namespace spate
