@@ -9,6 +9,9 @@ namespace {
 constexpr Duration kLongestRead = 1min;
 constexpr Duration kShortestRest = 1s;
 
+// The store is there, and says no.
+bool is_refusal(const Error& error) { return error.status / 100 == 4 && error.status != 408 && error.status != 429; }
+
 }  // namespace
 
 KeptSecret::KeptSecret(Loop& loop, std::unique_ptr<SecretReader> reader)
@@ -33,8 +36,7 @@ Task<> KeptSecret::keep_current() {
     auto fetched = co_await within(kLongestRead, reader_->read(anew));
     if (!fetched) {
       trouble.failed(loop_.now(), "cannot read a secret", fetched.error().message, {{"secret", describe()}});
-      last_failure_ = fail("{}: {}", describe(), fetched.error().message).error();
-      if (!expiry_.pending()) take(fail(*last_failure_));
+      note_failure(fetched.error());
       co_await sleep_for(retries.next());
       continue;
     }
@@ -43,7 +45,8 @@ Task<> KeptSecret::keep_current() {
     last_failure_.reset();
     if (anew || !values_) heeds_doubt_at_ = loop_.now() + doubts_.next();
     const Duration rest = std::max(fetched->renew_after, kShortestRest);
-    expiry_.after(std::max(fetched->lasts, 2 * kShortestRest));
+    serves_until_ = loop_.now() + std::max(fetched->lasts, 2 * kShortestRest);
+    expiry_.at(fetched->outlasts_outages ? kNever : serves_until_);
     take(std::move(fetched->values));
     anew = co_await wait_for_doubt(loop_.now() + rest);
   }
@@ -57,7 +60,17 @@ Task<bool> KeptSecret::wait_for_doubt(Time deadline) {
     doubts_.reset();
     heeds_doubt_at_ = kLongAgo;
   }
-  co_return loop_.now() >= heeds_doubt_at_&& std::exchange(doubted_, false);
+  if (loop_.now() < heeds_doubt_at_) co_return false;
+  co_return std::exchange(doubted_, false);
+}
+
+void KeptSecret::note_failure(const Error& error) {
+  last_failure_ = Error{fmt::format("{}: {}", describe(), error.message)};
+  if (!values_ || !*values_) {
+    take(fail(*last_failure_));
+  } else if (is_refusal(error)) {
+    expiry_.at(serves_until_);
+  }
 }
 
 void KeptSecret::take(Result<TextMap> values) {

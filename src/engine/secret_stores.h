@@ -23,7 +23,8 @@ struct SecretRequest {
 struct FetchedSecret {
   TextMap values;  // By key. A secret that is one text has the empty key.
   Duration renew_after{};
-  Duration lasts{};  // How long it serves while the store fails.
+  Duration lasts{};               // How long it serves while the store fails.
+  bool outlasts_outages = false;  // It has no end of its own, so `lasts` holds only if the store refuses it.
 };
 
 class SecretReader {
@@ -52,6 +53,7 @@ class KeptSecret {
  private:
   Task<> keep_current();
   Task<bool> wait_for_doubt(Time deadline);
+  void note_failure(const Error& error);
   void take(Result<TextMap> values);
 
   Loop& loop_;
@@ -64,6 +66,7 @@ class KeptSecret {
   bool doubted_ = false;
   Time heeds_doubt_at_ = kLongAgo;
   Backoff doubts_{10s, 1h};
+  Time serves_until_ = kLongAgo;
   Alarm expiry_;
   Running keeping_;
 };

@@ -20,8 +20,9 @@ Task<Result<AccountTokens::Token>> ClusterAccountTokens::issue(std::string ns, s
       {.method = "POST",
        .path = Resource{"v1", "serviceaccounts"}.path(ns, name) + "/token",
        .body = Json::object({{"spec", Json::object({{"expirationSeconds", int64_t{kLifetime.count()}}})}})});
-  if (!reply && reply.error().status == kForbidden)
-    co_return fail("an administrator must let spate create serviceaccounts/token for it: {}", reply.error().message);
+  if (!reply && reply.error().status == kForbidden) {
+    co_return fail(Error{"an administrator must let spate create serviceaccounts/token for it: " + reply.error().message, kForbidden});
+  }
   if (!reply) co_return fail(reply.error());
   const Secret token((*reply)["status"]["token"].string());
   if (token.empty()) co_return fail("the API server gave no token");

@@ -13,6 +13,7 @@ from support.servers.entra import CLIENT_SECRET
 from support.servers.sqs import REGION
 from support.spate import ROOT
 from support.stand_in import Reply, StandIn, forward
+from support.wait import until
 
 RBAC = "rbac.authorization.k8s.io"
 OFTEN = "--secret-refresh=1s"
@@ -155,7 +156,7 @@ def test_a_leased_secret_is_kept_until_its_lease_is_nearly_over(scene, counter):
         scene.settles(3)
 
 
-def test_a_store_that_is_down_is_a_failed_reading_for_its_users_alone(scene, vault, counter):
+def test_a_store_that_is_down_fails_only_those_who_have_no_value_from_it(scene, vault, counter):
     name = scene.namespace
     vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
     scene.start_spate(OFTEN)
@@ -164,13 +165,20 @@ def test_a_store_that_is_down_is_a_failed_reading_for_its_users_alone(scene, vau
         scale(scene, counter.trigger(scene, "silent", **in_vault(silent, "a", "given-token")), "waiting")
         trigger = counter.trigger(scene, "auth", **in_vault(front, f"secret/data/{name}", vault.token(name)))
         scene.deployment(0)
-        scene.scaled_object(trigger, pollingInterval=1, fallback={"failureThreshold": 1, "replicas": 6})
-        scene.reaches(3)
-        front.fault = Reply('{"errors": ["Vault is sealed"]}', 503)
-        scene.reaches(6)
-        assert "Vault is sealed" in json.dumps(scene.status())
+        front.fault = sealed = Reply('{"errors": ["Vault is sealed"]}', 503)
+        scene.scaled_object(trigger, pollingInterval=1, fallback={"failureThreshold": 1, "replicas": 2})
+        scene.reaches(2)
+        scene.reaches(True, lambda: "Vault is sealed" in json.dumps(scene.status()))
         front.fault = None
-        scene.shows("Fallback", "False")
+        scene.reaches(3)
+
+        # The third try comes after more than three refresh intervals.
+        front.fault, asked = sealed, len(front.requests)
+        until(lambda: len(front.requests) >= asked + 3, "three tries")
+        counter.value_for = lambda _: 5
+        scene.reaches(5)
+        front.fault = Reply('{"errors": ["permission denied"]}', 403)
+        scene.reaches(True, lambda: "permission denied" in json.dumps(scene.status()))
         scene.tells('Vault secret "a"', "no answer", name="waiting")
 
 

@@ -49,7 +49,9 @@ std::string key_of(const SecretRequest& request) {
 
 }  // namespace
 
-FetchedSecret stored(TextMap values, Duration refresh) { return {std::move(values), refresh, 3 * refresh}; }
+FetchedSecret stored(TextMap values, Duration refresh) {
+  return {.values = std::move(values), .renew_after = refresh, .lasts = 3 * refresh, .outlasts_outages = true};
+}
 
 TextMap plain_members(JsonView object) {
   TextMap values;

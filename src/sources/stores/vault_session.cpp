@@ -16,6 +16,11 @@ namespace {
 // Vault's answer to a token that it does not know, as to one that lacks a right.
 constexpr int kDenied = 403;
 
+// The status tells a refusal from an outage, so it stays.
+std::unexpected<Error> failed_to(std::string_view what, const Error& error) {
+  return fail(Error{fmt::format("cannot {}: {}", what, error.message), error.status});
+}
+
 ServiceHosts own_vault() {
   const auto url = parse_http_url(environment_variable("VAULT_ADDR"));
   return {.configured = url ? std::optional(*url) : std::nullopt};
@@ -64,7 +69,7 @@ Task<Result<Secret>> VaultSession::account_jwt() {
   if (!is_spates_own(settings_)) {
     const std::string name = settings_["credential"]["serviceAccountName"].string();
     const auto token = co_await account_token(services_, ns_, name);
-    if (!token) co_return fail("no token of ServiceAccount {}/{}: {}", ns_, printable(name), token.error().message);
+    if (!token) co_return failed_to(fmt::format("get a token of ServiceAccount {}/{}", ns_, printable(name)), token.error());
     co_return token->value;
   }
   HttpRequest destination{.url = address_};
@@ -77,12 +82,12 @@ Task<Result<Secret>> VaultSession::account_jwt() {
 
 Task<Result<AccessToken>> VaultSession::log_in() {
   const auto jwt = co_await account_jwt();
-  if (!jwt) co_return fail("cannot log in: {}", jwt.error().message);
+  if (!jwt) co_return failed_to("log in", jwt.error());
   HttpCall login = call(fmt::format("auth/{}/login", settings_["mount"].text()),
                         Json::object({{"role", settings_["role"]}, {"jwt", jwt->reveal()}}), Secret());
   login.query_secret = *jwt;
   const auto reply = co_await fetch_json(services_.get<HttpRequests>(), std::move(login));
-  if (!reply) co_return fail("cannot log in: {}", reply.error().message);
+  if (!reply) co_return failed_to("log in", reply.error());
   const Secret token((*reply)["auth"]["client_token"].string());
   if (token.empty()) co_return fail("cannot log in: the reply has no token");
   co_return AccessToken{token, end_of((*reply)["auth"])};

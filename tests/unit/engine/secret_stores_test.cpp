@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "sources/stores/stores.h"
 #include "spec/authentication.h"
 #include "spec/yaml.h"
@@ -22,7 +23,8 @@ struct Keeping {
       keeping.read_at.push_back(keeping.loop.now().time_since_epoch() / 1s);
       if (keeping.stored == "hang") co_await sleep_until(kNever);
       if (keeping.stored.empty()) co_return fail("down");
-      co_return FetchedSecret{{{"", keeping.stored}}, 5min, 15min};
+      if (const auto status = parse_integer(keeping.stored)) co_return fail(Error{"no", static_cast<int>(*status)});
+      co_return FetchedSecret{{{"", keeping.stored}}, 5min, 15min, keeping.outlasts_outages};
     }
     Keeping& keeping;
   };
@@ -33,7 +35,8 @@ struct Keeping {
   }
 
   VirtualLoop loop;
-  std::string stored = "one";
+  std::string stored = "one";  // Or a fault: nothing, "hang" or an HTTP status.
+  bool outlasts_outages = false;
   std::vector<int64_t> read_at;
   int changes = 0;
   KeptSecret secret{loop, std::make_unique<Reader>(*this)};
@@ -73,6 +76,25 @@ TEST(KeptSecret, ServesOutItsTimeAndThenFails) {
     keeping.loop.advance(2s);
     EXPECT_THAT(keeping.value(), HasSubstr(want));
     EXPECT_EQ(keeping.changes, 1);
+  }
+}
+
+TEST(KeptSecret, WithNoEndOfItsOwnOutlastsAnOutageButNotARefusal) {
+  for (const auto& [fault, want] : {std::pair("", "one"), {"hang", "one"}, {"429", "one"}, {"503", "one"},
+                                    {"403", "the secret: no"}, {"404", "the secret: no"}}) {
+    Keeping keeping;
+    keeping.outlasts_outages = true;
+    keeping.loop.advance();
+    keeping.stored = fault;
+    keeping.loop.advance(899s);
+    EXPECT_EQ(keeping.value(), "one") << fault;
+    keeping.loop.advance(2s);
+    EXPECT_EQ(keeping.value(), want) << fault;
+    keeping.loop.advance(24h);
+    EXPECT_EQ(keeping.value(), want) << fault;
+    keeping.stored = "403";
+    keeping.loop.advance(3min);
+    EXPECT_EQ(keeping.value(), "the secret: no") << fault;
   }
 }
 
