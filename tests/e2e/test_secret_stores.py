@@ -62,6 +62,17 @@ def account(scene, name):
     scene.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
 
 
+def let_accounts_log_in(scene, vault, *accounts):
+    """At a mount with the namespace's name, each in a role of its own name."""
+    name, cluster = scene.namespace, scene.cluster
+    vault.call("POST", f"sys/auth/{name}", type="kubernetes")
+    reviewer = {"kubernetes_ca_cert": cluster.authority.cert.read_text(), "token_reviewer_jwt": scene.token}
+    vault.call("POST", f"auth/{name}/config", kubernetes_host=cluster.url, disable_local_ca_jwt=True, **reviewer)
+    for role in accounts:
+        bound = {"bound_service_account_names": role, "bound_service_account_namespaces": name}
+        vault.call("POST", f"auth/{name}/role/{role}", token_policies=vault.policy(name), **bound)
+
+
 def test_vault_is_followed_through_rotation_and_its_token_is_renewed(scene, vault, counter):
     name = scene.namespace
     own = {"VAULT_ADDR": vault.url, "VAULT_TOKEN": vault.token(name)}
@@ -89,15 +100,10 @@ def test_vault_is_followed_through_rotation_and_its_token_is_renewed(scene, vaul
 
 
 def test_vault_takes_an_account_of_the_namespace_and_spates_own_only_if_allowed(scene, vault, counter):
-    name, cluster = scene.namespace, scene.cluster
+    name = scene.namespace
     account(scene, "reader")
     vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
-    vault.call("POST", f"sys/auth/{name}", type="kubernetes")
-    reviewer = {"kubernetes_ca_cert": cluster.authority.cert.read_text(), "token_reviewer_jwt": scene.token}
-    vault.call("POST", f"auth/{name}/config", kubernetes_host=cluster.url, disable_local_ca_jwt=True, **reviewer)
-    for role in ("reader", "spate"):
-        bound = {"bound_service_account_names": role, "bound_service_account_namespaces": name}
-        vault.call("POST", f"auth/{name}/role/{role}", token_policies=vault.policy(name), **bound)
+    let_accounts_log_in(scene, vault, "reader", "spate")
     own_token = {"VAULT_JWT_FILE": str(scene.bed.write("own-token", scene.token))}
     scene.start_spate(f"--allow-identity-host={vault.address}", env=own_token)
 
@@ -119,6 +125,29 @@ def test_vault_takes_an_account_of_the_namespace_and_spates_own_only_if_allowed(
         is_refused(scene, other)
     scene.tells(f"--allow-identity-secrets={name}", name="own")
     scene.tells("spate's own token, which no manifest gets", name="itself")
+
+
+def test_vault_is_logged_in_to_again_for_a_revoked_token_but_not_for_a_missing_right(scene, vault, counter):
+    def asked(path):
+        return [request.path for request in front.requests].count(f"/v1/{path}")
+
+    name = scene.namespace
+    account(scene, "reader")
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
+    let_accounts_log_in(scene, vault, "reader")
+    login = {"authentication": "kubernetes", "mount": name, "role": "reader"}
+    login["credential"] = {"serviceAccountName": "reader"}
+    scene.start_spate(OFTEN)
+    with StandIn() as front:
+        front.answer = lambda request: forward(request, vault.port)
+        scale(scene, counter.trigger(scene, "app", **in_vault(front, f"secret/data/{name}", **login)))
+        scale(scene, counter.trigger(scene, "denied", **in_vault(front, "secret/data/other", **login)), "denied")
+        scene.reaches(3)
+        until(lambda: asked("secret/data/other") >= 4, "four tries")
+        assert asked(f"auth/{name}/login") == 1
+        vault.call("PUT", f"sys/leases/revoke-prefix/auth/{name}", sync=True)
+        vault.call("POST", f"secret/data/{name}", data={"token": "hidden-5"})
+        scene.reaches((5, 2), lambda: (scene.replicas(), asked(f"auth/{name}/login")))
 
 
 def test_vault_issues_one_certificate_for_all_its_parts(scene, vault, authority):

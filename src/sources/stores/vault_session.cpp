@@ -54,10 +54,15 @@ HttpCall VaultSession::call(std::string_view path, const Json& body, const Secre
 }
 
 Task<Result<Json>> VaultSession::ask(std::string path, Json body) {
+  auto& requests = services_.get<HttpRequests>();
   for (bool may_log_in = logs_in();; may_log_in = false) {
     CO_TRY(const AccessToken token, co_await token_.get());
-    auto reply = co_await fetch_json(services_.get<HttpRequests>(), call(path, body, token.value));
-    if (!reply && reply.error().status == kDenied && may_log_in && token_.refused(token.value)) continue;
+    auto reply = co_await fetch_json(requests, call(path, body, token.value));
+    if (!reply && reply.error().status == kDenied && may_log_in) {
+      // Each login leaves a token in Vault, so a missing right must not cause one at every try.
+      const auto itself = co_await requests.fetch(call("auth/token/lookup-self", Json(), token.value));
+      if (!itself && itself.error().status == kDenied && token_.refused(token.value)) continue;
+    }
     // As auth/token/lookup-self does.
     if (reply && is_spates_own(settings_) && reply->dump().contains(token.value.reveal()))
       co_return fail("the reply holds spate's own token, which no manifest gets");
