@@ -165,7 +165,7 @@ class Gathering {
     const auto found = values->find(key);
     if (found == values->end())
       co_return unresolved(fmt::format("{} has no key {}", secret.describe(), quote(key)),
-                           "add the key, or correct it");
+                           "add the key with text as its value, or correct it");
     co_return count(inputs_.authentication[entry["parameter"].string()] = found->second);
   }
 

@@ -11,6 +11,7 @@ from support.cloud import all_settle, is_refused, scale, shows_none_of
 from support.manifests import as_yaml, keda_object
 from support.servers.entra import CLIENT_SECRET
 from support.servers.sqs import REGION
+from support.servers.vault import ROOT_TOKEN
 from support.spate import ROOT
 from support.stand_in import Reply, StandIn, forward
 from support.wait import until
@@ -87,12 +88,14 @@ def test_vault_is_followed_through_rotation_and_its_token_is_renewed(scene, vaul
     }
     scale(scene, counter.trigger(scene, "key", **in_vault(vault, f"{name}/old", token, key="other")), "no-key")
     scale(scene, counter.trigger(scene, "path", **in_vault(vault, "secret/data/other", token)), "no-right")
+    scale(scene, counter.trigger(scene, "data", **in_vault(vault, f"secret/{name}", ROOT_TOKEN)), "no-data")
     with StandIn() as other:
         scale(scene, counter.trigger(scene, "elsewhere", **in_vault(other, "a")), "elsewhere")
         all_settle(scene, wanted)
         is_refused(scene, other, "elsewhere")
     scene.tells('has no key "other"', name="no-key")
     scene.tells('Vault secret "secret/data/other"', "403", "permission denied", name="no-right")
+    scene.tells("404", "data/ follows the mount", name="no-data")
     vault.call("POST", f"secret/data/{name}", data={"token": "hidden-5"})
     scene.reaches(5)
     assert vault.call("POST", "auth/token/lookup", token=token)["data"]["last_renewal_time"]
@@ -168,6 +171,45 @@ def test_vault_issues_one_certificate_for_all_its_parts(scene, vault, authority)
         scale(scene, trigger)
         scene.settles(3)
     assert len(vault.call("LIST", f"{name}/certs")["data"]["keys"]) == 2  # With the root's.
+
+
+def test_vault_namespaces_keep_their_logins_and_secrets_apart(scene, counter):
+    """Only Vault Enterprise has namespaces, so this is a stand-in."""
+
+    def enterprise(request):
+        ns, token = request.headers["X-Vault-Namespace"], request.headers["X-Vault-Token"]
+        seen.add((ns, request.path))
+        if request.path == "/v1/auth/k8s/login":
+            return Reply(json.dumps({"auth": {"client_token": f"token-of-{ns}"}}))
+        if token not in (f"token-of-{ns}", "root", "given-token"):
+            return Reply('{"errors": ["permission denied"]}', 403)
+        if request.path.endswith("lookup-self"):
+            return Reply(json.dumps({"data": {"id": token}}))
+        number = {None: 2, "shop": 3, "org/billing": 4, "spates": 5}[ns]
+        return Reply(json.dumps({"data": {"user": "root", "token": f"hidden-{number}"}}))
+
+    def trigger(name, token=None, path="kv/app", **fields):
+        return counter.trigger(scene, name, **in_vault(store, path, token, **fields))
+
+    seen = set()
+    account(scene, "reader")
+    login = {"authentication": "kubernetes", "mount": "k8s", "role": "r"}
+    login["credential"] = {"serviceAccountName": "reader"}
+    with StandIn() as store:
+        store.answer = enterprise
+        own = {"VAULT_ADDR": store.url, "VAULT_TOKEN": "root", "VAULT_NAMESPACE": "spates"}
+        scene.start_spate("--allow-identity-secrets=*", env=own)
+        scale(scene, trigger("itself", path="auth/token/lookup-self", key="id"), "itself")
+        wanted = {
+            "none": (2, trigger("none", "given-token")),
+            "shop": (3, trigger("shop", namespace="shop", **login)),
+            "billing": (4, trigger("billing", namespace="org/billing\n", **login)),
+            "own": (5, trigger("own")),
+            "own-in-shop": (3, trigger("own-in-shop", namespace="shop")),
+        }
+        all_settle(scene, wanted)
+        scene.tells("spate's own token, which no manifest gets", name="itself")
+    assert {ns for ns, path in seen if path.endswith("renew-self")} == {None, "spates", "shop"}
 
 
 def test_a_leased_secret_is_kept_until_its_lease_is_nearly_over(scene, counter):

@@ -32,6 +32,14 @@ TextMap values_in(JsonView data, std::string_view type) {
   return values;
 }
 
+// Vault's own command adds data/ by itself, so a path that works there is not found here.
+Result<Json> with_advice(Result<Json> reply, JsonView secret) {
+  const std::string_view type = secret["type"].text("secretV2");
+  if (!reply && reply.error().status == 404 && type == "secretV2" && !secret["path"].text().contains("/data/"))
+    reply.error().message += "; in version 2 of the key-value store, data/ follows the mount in the path";
+  return reply;
+}
+
 class VaultSecret final : public SecretReader {
  public:
   VaultSecret(Loop& loop, std::shared_ptr<VaultSession> session, Json secret, Duration refresh)
@@ -62,7 +70,7 @@ class VaultSecret final : public SecretReader {
     constexpr int64_t kLongestSeconds = int64_t{366} * 86400;
     const std::string_view type = secret_["type"].text();
     const Json body = type == "pki" ? certificate_request(secret_["pkiData"]) : Json();
-    CO_TRY(const Json reply, co_await session_->ask(secret_["path"].string(), body));
+    CO_TRY(const Json reply, with_advice(co_await session_->ask(secret_["path"].string(), body), secret_));
     if (!reply["data"].is_object()) co_return fail("the reply holds no secret");
     CO_TRY(const AccessToken token, co_await session_->token());
     values_ = values_in(reply["data"], type);

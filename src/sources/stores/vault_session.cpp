@@ -21,6 +21,13 @@ std::unexpected<Error> failed_to(std::string_view what, const Error& error) {
   return fail(Error{fmt::format("cannot {}: {}", what, error.message), error.status});
 }
 
+// As that of auth/token/lookup-self does. A development server's token may be a mere word, such as "root".
+bool holds_token(JsonView reply, const Secret& token) {
+  constexpr size_t kShortestIssued = 24;
+  const std::string& text = token.reveal();
+  return text.size() >= kShortestIssued ? reply.dump().contains(text) : reply["data"]["id"].text() == text;
+}
+
 ServiceHosts own_vault() {
   const auto url = parse_http_url(environment_variable("VAULT_ADDR"));
   return {.configured = url ? std::optional(*url) : std::nullopt};
@@ -47,7 +54,8 @@ HttpCall VaultSession::call(std::string_view path, const Json& body, const Secre
   Headers& headers = call.request.headers;
   headers.set("x-vault-request", "true");
   if (!token.empty()) headers.set("x-vault-token", token.reveal());
-  if (const auto ns = settings_["namespace"].text(); !ns.empty()) headers.set("x-vault-namespace", ns);
+  const std::string ns = settings_["namespace"].string(is_spates_own(settings_) ? environment_variable("VAULT_NAMESPACE") : "");
+  if (!trim(ns).empty()) headers.set("x-vault-namespace", trim(ns));
   if (!body.is_null()) post_json(call, body);
   if (is_spates_own(settings_)) call.signer = confine(services_, own_vault(), nullptr);
   return call;
@@ -63,8 +71,7 @@ Task<Result<Json>> VaultSession::ask(std::string path, Json body) {
       const auto itself = co_await requests.fetch(call("auth/token/lookup-self", Json(), token.value));
       if (!itself && itself.error().status == kDenied && token_.refused(token.value)) continue;
     }
-    // As auth/token/lookup-self does.
-    if (reply && is_spates_own(settings_) && reply->dump().contains(token.value.reveal()))
+    if (reply && is_spates_own(settings_) && holds_token(*reply, token.value))
       co_return fail("the reply holds spate's own token, which no manifest gets");
     co_return reply;
   }
