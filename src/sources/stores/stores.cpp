@@ -38,10 +38,22 @@ Result<Opened> open_reader(Services& services, const SecretRequest& request, Dur
   return Opened{std::make_unique<BoundToken>(services, request.ns, request.secret["serviceAccountName"].string())};
 }
 
+// Equal for entries that differ only in their order or in empty fields, which must get parts of one certificate.
+std::string meaning_of(JsonView value) {
+  if (!value.is_object()) return value.string();
+  TextMap members;
+  for (const auto& [name, member] : value.members()) members.emplace(name, meaning_of(member));
+  std::string meaning;
+  for (const auto& [name, member] : members) {
+    if (!member.empty()) meaning = fingerprint({meaning, name, member});
+  }
+  return meaning;
+}
+
 std::string key_of(const SecretRequest& request) {
   const bool names_account = !request.secret["serviceAccountName"].text().empty() ||
                              !request.settings["credential"]["serviceAccountName"].text().empty();
-  std::string key = fingerprint({request.store, request.settings.dump(), request.secret.dump(),
+  std::string key = fingerprint({request.store, request.settings.dump(), meaning_of(request.secret),
                                  request.identity.role_arn, names_account ? request.ns : ""});
   for (const auto& [name, value] : request.credentials) key = fingerprint({key, name, value});
   return key;

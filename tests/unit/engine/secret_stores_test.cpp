@@ -139,6 +139,20 @@ TEST(SecretStores, AreCheckedOffline) {
   }
 }
 
+TEST(SecretStores, GiveOneCertificateHoweverItsEntriesAreWritten) {
+  Loopback net;
+  KnownSecretStores stores(net.services, {5min, {}});
+  const auto open = [&](const char* entry) {
+    const Json settings = parse_yaml("{address: 'https://v.test', authentication: token, credential: {token: t}}").value();
+    return stores.open({.store = "hashiCorpVault", .settings = settings, .secret = parse_yaml(entry).value()}).value();
+  };
+  const auto held = open("{path: pki/issue/a, type: pki, pkiData: {commonName: a, ttl: 1h}}");
+  EXPECT_EQ(held, open("{pkiData: {ttl: 1h, format: '', commonName: a}, type: pki, path: pki/issue/a}"));
+  EXPECT_NE(held, open("{path: pki/issue/a, type: pki, pkiData: {commonName: b, ttl: 1h}}"));
+  EXPECT_NE(held, open("{path: pki/issue/a, type: pki, pkiData: {altNames: a, ttl: 1h}}"));
+  EXPECT_EQ(open("{path: database/creds/a}"), open("{path: database/creds/a, type: '', pkiData: {}}"));
+}
+
 // The loop never runs here, so nothing is fetched.
 TEST(SecretStores, AreSharedOnlyAmongEqualsAndLendSpatesIdentityOnlyWhereAllowed) {
   Loopback net;
