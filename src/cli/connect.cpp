@@ -103,10 +103,11 @@ class Prober final : private Platform {
   // Empty if the files do not hold enough.
   Task<Result<std::optional<Reading>>> read(const TriggerUse& use, size_t index) {
     const TriggerSpec& trigger = use.triggers[index];
+    // It outlives the reading, so that a store is asked once.
+    Dependencies dependencies{.changed = [] {}, .stores = engine_.services.find<SecretStores>()};
     if (!engine_.store.complete()) {
       if (trigger.is_resource() || trigger.type == "pod-metrics" || trigger.type.starts_with("kubernetes-"))
         co_return std::nullopt;
-      Dependencies dependencies{[] {}};
       CO_TRY(const auto inputs, co_await resolve_inputs(engine_.store, use.owner, trigger, index, dependencies));
       if (!inputs.environment_known || !inputs.authentication_known) co_return std::nullopt;
     }

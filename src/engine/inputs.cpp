@@ -134,9 +134,16 @@ class Gathering {
     co_return co_await add_secrets(std::move(request), store["secrets"]);
   }
 
+  // Files alone may lack a store's credentials, and cannot give a service account's token.
+  bool can_ask(const SecretRequest& request) const {
+    if (dependencies_.stores == nullptr) return false;
+    const bool needs_account = request.store == kBoundTokens || request.settings["authentication"].text() == "kubernetes";
+    return references_.store().complete() || (inputs_.authentication_known && !needs_account);
+  }
+
   Task<Resolved<>> add_secrets(SecretRequest request, JsonView list) {
     const auto entries = list.items();
-    if (dependencies_.stores == nullptr) {
+    if (!can_ask(request)) {
       for (const auto entry : entries) inputs_.authentication.erase(entry["parameter"].string());
       co_return entries.empty() ? Resolved<>() : unknown();
     }

@@ -31,6 +31,9 @@ class Counter(StandIn):
 
     def trigger(self, scene, name, kind="TriggerAuthentication", **spec):
         scene.cluster.create(keda_object(kind, name, spec), None if kind.startswith("Cluster") else scene.namespace)
+        return self.trigger_for(name, kind)
+
+    def trigger_for(self, name, kind="TriggerAuthentication"):
         metadata = {"url": self.url, "valueLocation": "n", "targetValue": "1", "authMode": "bearer"}
         return {"type": "metrics-api", "metadata": metadata, "authenticationRef": {"kind": kind, "name": name}}
 
@@ -388,3 +391,55 @@ def test_check_takes_a_stores_parameters_on_trust_and_asks_nobody(spate, bed):
         result = check(authentication="kubernetes", mount="m", role="r", credential={"serviceAccount": "/a/file"})
         assert (result.returncode, store.connections) == (1, 0)
         assert "credential.serviceAccount: names a file" in result.stdout + result.stderr
+
+
+def check_connect(spate, counter, *flags, **authentications):
+    """Each object's reading, or else its problem."""
+    manifests = []
+    for name, spec in authentications.items():
+        triggers = [counter.trigger_for(name)]
+        manifests.append(keda_object("TriggerAuthentication", name, spec))
+        manifests.append(keda_object("ScaledObject", name, {"scaleTargetRef": {"name": name}, "triggers": triggers}))
+    file = spate.bed.write("app.yaml", as_yaml(*manifests))
+    result = spate.call("check", file, "--connect", "--timeout=60", "-o", "json", *flags)
+    assert "hidden-" not in result.stdout + result.stderr
+    report = json.loads(result.stdout)
+    found = {each["object"]: each["metrics"][0]["value"] for each in report["readings"]}
+    found |= {each["object"]: f"{each['severity']}: {each['cause']}" for each in report["problems"]}
+    return {name.split("/")[1]: outcome for name, outcome in found.items()}
+
+
+def test_check_connect_reads_the_stores_that_need_no_cluster(spate, vault, counter):
+    name = "check-connect"
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
+    token, path = vault.token(name), f"secret/data/{name}"
+    application = {"tenantId": "shop", "clientId": "app", "clientSecret": from_secret("secret")}
+    with StandIn() as front, StandIn() as other:
+        front.answer = lambda request: forward(request, vault.port)
+        azure = {"vaultUri": other.url, "credentials": application, "secrets": token_from(name="a")}
+        azure["cloud"] = {"type": "Private", "activeDirectoryEndpoint": other.url}
+        found = check_connect(
+            spate,
+            counter,
+            given=in_vault(front, path, token),
+            denied=in_vault(vault, "secret/data/other", token),
+            own=in_vault(other, path),
+            account=in_vault(other, path, authentication="kubernetes", mount="m", role="r"),
+            bound={"boundServiceAccountToken": token_from(serviceAccountName="reader")},
+            partial={"azureKeyVault": azure},
+        )
+        assert ([request.path for request in front.requests].count(f"/v1/{path}"), other.connections) == (1, 0)
+    assert found["given"] == 3
+    assert re.match("error: .*permission denied", found["denied"])
+    assert re.match("error: .*--allow-identity-secrets=default", found["own"])
+    assert [found[name][:21] for name in ("account", "bound", "partial")] == ["warning: was not read"] * 3
+
+
+def test_check_connect_logs_in_to_a_store_with_a_clusters_account(scene, spate, vault, counter):
+    name = scene.namespace
+    account(scene, "reader")
+    vault.call("POST", f"secret/data/{name}", data={"token": "hidden-3"})
+    let_accounts_log_in(scene, vault, "reader")
+    login = {"authentication": "kubernetes", "mount": name, "role": "reader"}
+    spec = in_vault(vault, f"secret/data/{name}", credential={"serviceAccountName": "reader"}, **login)
+    assert check_connect(spate, counter, f"--kubeconfig={scene.kubeconfig}", app=spec) == {"app": 3}
