@@ -110,7 +110,7 @@ function timeAxis(start, end, x, width) {
   const rough = (end - start) / 1000 / (width / 110);
   const step = 1000 * (TICK_SECONDS.find((seconds) => seconds >= rough) ?? Math.ceil(rough / 86_400) * 86_400);
   const labels = [];
-  for (let time = Math.ceil(start / step) * step; x(time) < width - 30; time += step) {
+  for (let time = Math.ceil(start / step) * step; time <= end && x(time) < width - 30; time += step) {
     const day = new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
     const text = step < 60_000 ? clock(time) : `${end - start > 86_400_000 ? day : ""} ${clock(time).slice(0, 5)}`;
     labels.push(svg("text", { x: x(time), y: HEIGHT - 6, "text-anchor": "middle" }, text));

@@ -30,8 +30,7 @@ export function listLink(query, changes) {
 
 /** @param {URLSearchParams} query */
 export async function loadList(query) {
-  /** @type {Page} */
-  const page = await get(`objects?${query}&limit=${PAGE_SIZE}`);
+  const page = await pageOf(query);
   return () => {
     document.title = "spate";
     const rows = page.items.map((row) => rowOf(row, page.now));
@@ -42,6 +41,19 @@ export async function loadList(query) {
       pager(page, query),
     ];
   };
+}
+
+/**
+ * The last page, if the list has shrunk to end before the one that is asked for.
+ * @param {URLSearchParams} query
+ * @returns {Promise<Page>}
+ */
+async function pageOf(query) {
+  const route = `objects?${query}&limit=${PAGE_SIZE}`;
+  /** @type {Page} */
+  const page = await get(route);
+  if (page.items.length > 0 || page.total === 0) return page;
+  return get(`${route}&offset=${Math.floor((page.total - 1) / PAGE_SIZE) * PAGE_SIZE}`);
 }
 
 /** @param {URLSearchParams} query */
@@ -58,6 +70,8 @@ function filters(page, query) {
   const counts = Object.entries(page.states);
   const sum = (/** @type {typeof counts} */ some) => some.reduce((total, [, count]) => total + count, 0);
   const chosen = query.get("state") ?? "";
+  // A filter that is on stays in sight when its last object leaves.
+  if (chosen && chosen !== "trouble" && !(chosen in page.states)) counts.push([chosen, 0]);
   /** @type {(state: string, label: string, count: number, tone: string) => Element} */
   const filter = (state, label, count, tone) => {
     const dot = html("i", { class: `dot ${tone}` });

@@ -56,6 +56,10 @@ def find_an_object(browser):
     browser.screenshot("list")
     browser.click("Next")
     reaches(["default/worker-097", "default/worker-098", "default/worker-099"], lambda: browser.texts(NAMES))
+    browser.evaluate("location.hash = '#/?state=Idle&offset=300'")
+    reaches("101 to 101 of 101", lambda: browser.text(".pager .muted"))
+    browser.evaluate("location.hash = '#/?state=Paused'")
+    reaches("Paused0", lambda: browser.text(".chip[aria-current]"))
     browser.click("Needs mending")
     reaches(["default/billing"], lambda: browser.texts(NAMES))
     browser.press("/", "a&b=c")
@@ -116,6 +120,11 @@ def look_at_it_in_the_dark_on_a_phone(browser):
     until(lambda: brightness() < 50, "dark page")
     until(lambda: browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), "page that fits")
     browser.screenshot("phone")
+    # Too narrow for the chart's margins, so that its axis of time runs backwards.
+    sliver = """import('./chart.js').then(({chart}) => chart(
+        {}, {now: '2030-01-01T00:01:00Z', points: [[1893456059000, 1, 1, 1, 1]], decisions: []}, 0, {x: null}, 40
+    ).length)"""
+    assert browser.evaluate(sliver) == 3
 
 
 def test_the_command_prints_a_local_url_or_how_to_turn_it_on(spate, start, worker):
