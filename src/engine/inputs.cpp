@@ -137,7 +137,8 @@ class Gathering {
   // Files alone may lack a store's credentials, and cannot give a service account's token.
   bool can_ask(const SecretRequest& request) const {
     if (dependencies_.stores == nullptr) return false;
-    const bool needs_account = request.store == kBoundTokens || request.settings["authentication"].text() == "kubernetes";
+    const bool needs_account =
+        request.store == kBoundTokens || request.settings["authentication"].text() == "kubernetes";
     return references_.store().complete() || (inputs_.authentication_known && !needs_account);
   }
 

@@ -21,7 +21,8 @@ Task<Result<AccountTokens::Token>> ClusterAccountTokens::issue(std::string ns, s
        .path = Resource{"v1", "serviceaccounts"}.path(ns, name) + "/token",
        .body = Json::object({{"spec", Json::object({{"expirationSeconds", int64_t{kLifetime.count()}}})}})});
   if (!reply && reply.error().status == kForbidden) {
-    co_return fail(Error{"an administrator must let spate create serviceaccounts/token for it: " + reply.error().message, kForbidden});
+    co_return fail(Error{
+        "an administrator must let spate create serviceaccounts/token for it: " + reply.error().message, kForbidden});
   }
   if (!reply) co_return fail(reply.error());
   const Secret token((*reply)["status"]["token"].string());

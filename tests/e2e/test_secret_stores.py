@@ -27,14 +27,14 @@ class Counter(StandIn):
         return int(token[-1])
 
     def answer(self, request):
-        return Reply(json.dumps({"n": self.value_for(request.headers["Authorization"].removeprefix("Bearer "))}))
+        return Reply(json.dumps({"count": self.value_for(request.headers["Authorization"].removeprefix("Bearer "))}))
 
     def trigger(self, scene, name, kind="TriggerAuthentication", **spec):
         scene.cluster.create(keda_object(kind, name, spec), None if kind.startswith("Cluster") else scene.namespace)
         return self.trigger_for(name, kind)
 
     def trigger_for(self, name, kind="TriggerAuthentication"):
-        metadata = {"url": self.url, "valueLocation": "n", "targetValue": "1", "authMode": "bearer"}
+        metadata = {"url": self.url, "valueLocation": "count", "targetValue": "1", "authMode": "bearer"}
         return {"type": "metrics-api", "metadata": metadata, "authenticationRef": {"kind": kind, "name": name}}
 
 
@@ -168,7 +168,7 @@ def test_vault_issues_one_certificate_for_all_its_parts(scene, vault, authority)
     parts = [{"parameter": "cert", "key": "certificate"} | issued, {"parameter": "key", "key": "private_key"} | issued]
     scene.start_spate(OFTEN)
     with Counter(tls) as server:
-        server.answer = lambda _: Reply('{"n": 3}')
+        server.answer = lambda _: Reply('{"count": 3}')
         trigger = server.trigger(scene, "auth", **in_vault(vault, "", vault.token(name), secrets=parts))
         trigger["metadata"] |= {"authMode": "tls", "unsafeSsl": "true"}
         scale(scene, trigger)

@@ -54,7 +54,8 @@ HttpCall VaultSession::call(std::string_view path, const Json& body, const Secre
   Headers& headers = call.request.headers;
   headers.set("x-vault-request", "true");
   if (!token.empty()) headers.set("x-vault-token", token.reveal());
-  const std::string ns = settings_["namespace"].string(is_spates_own(settings_) ? environment_variable("VAULT_NAMESPACE") : "");
+  const std::string ns =
+      settings_["namespace"].string(is_spates_own(settings_) ? environment_variable("VAULT_NAMESPACE") : "");
   if (!trim(ns).empty()) headers.set("x-vault-namespace", trim(ns));
   if (!body.is_null()) post_json(call, body);
   if (is_spates_own(settings_)) call.signer = confine(services_, own_vault(), nullptr);
@@ -81,7 +82,8 @@ Task<Result<Secret>> VaultSession::account_jwt() {
   if (!is_spates_own(settings_)) {
     const std::string name = settings_["credential"]["serviceAccountName"].string();
     const auto token = co_await account_token(services_, ns_, name);
-    if (!token) co_return failed_to(fmt::format("get a token of ServiceAccount {}/{}", ns_, printable(name)), token.error());
+    if (!token)
+      co_return failed_to(fmt::format("get a token of ServiceAccount {}/{}", ns_, printable(name)), token.error());
     co_return token->value;
   }
   HttpRequest destination{.url = address_};

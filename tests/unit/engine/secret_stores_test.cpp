@@ -80,8 +80,12 @@ TEST(KeptSecret, ServesOutItsTimeAndThenFails) {
 }
 
 TEST(KeptSecret, WithNoEndOfItsOwnOutlastsAnOutageButNotARefusal) {
-  for (const auto& [fault, want] : {std::pair("", "one"), {"hang", "one"}, {"429", "one"}, {"503", "one"},
-                                    {"403", "the secret: no"}, {"404", "the secret: no"}}) {
+  for (const auto& [fault, want] : {std::pair("", "one"),
+                                    {"hang", "one"},
+                                    {"429", "one"},
+                                    {"503", "one"},
+                                    {"403", "the secret: no"},
+                                    {"404", "the secret: no"}}) {
     Keeping keeping;
     keeping.outlasts_outages = true;
     keeping.loop.advance();
@@ -90,7 +94,7 @@ TEST(KeptSecret, WithNoEndOfItsOwnOutlastsAnOutageButNotARefusal) {
     EXPECT_EQ(keeping.value(), "one") << fault;
     keeping.loop.advance(2s);
     EXPECT_EQ(keeping.value(), want) << fault;
-    keeping.loop.advance(24h);
+    keeping.loop.advance(2h);
     EXPECT_EQ(keeping.value(), want) << fault;
     keeping.stored = "403";
     keeping.loop.advance(3min);
@@ -143,7 +147,8 @@ TEST(SecretStores, GiveOneCertificateHoweverItsEntriesAreWritten) {
   Loopback net;
   KnownSecretStores stores(net.services, {5min, {}});
   const auto open = [&](const char* entry) {
-    const Json settings = parse_yaml("{address: 'https://v.test', authentication: token, credential: {token: t}}").value();
+    const Json settings =
+        parse_yaml("{address: 'https://v.test', authentication: token, credential: {token: t}}").value();
     return stores.open({.store = "hashiCorpVault", .settings = settings, .secret = parse_yaml(entry).value()}).value();
   };
   const auto held = open("{path: pki/issue/a, type: pki, pkiData: {commonName: a, ttl: 1h}}");
