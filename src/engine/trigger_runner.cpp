@@ -13,6 +13,8 @@ namespace spate {
 namespace {
 
 constexpr Duration kKedaInterval = 30s;
+// The interval of the types whose calls are billed or rationed, and of no others.
+constexpr Duration kRationedInterval = 30s;
 constexpr Duration kSafetyNet = 1min;
 constexpr Duration kResolveAgain = 5s;
 // The first push is read at once. While they keep coming, reads draw apart from the shortest gap to the longest.
@@ -215,11 +217,14 @@ std::string TriggerRunner::source_text() const {
 Duration TriggerRunner::interval() const {
   const Source& source = *configured_.source;
   if (pace_ == Pace::fast && sample_.reading && source.pushes()) return kSafetyNet;
-  const Duration usual = pace_ == Pace::keda ? kKedaInterval : source.interval().value_or(configured_.type->interval);
-  const Duration asked = owner_.polling_interval.value_or(usual);
-  // At KEDA's pace the HPA's cycle asks for its own reads.
-  const bool followed_closely = running_ && owner_.polling_interval && pace_ == Pace::fast && !spec_.use_cached_metrics;
-  return followed_closely || !sample_.reading ? std::min(asked, kHpaPeriod) : asked;
+  const Duration own = source.interval().value_or(configured_.type->interval);
+  const Duration asked = owner_.polling_interval.value_or(pace_ == Pace::keda ? kKedaInterval : own);
+  const bool failing = !sample_.reading;
+  // At KEDA's pace the HPA's cycle asks for its own reads, but only of a trigger that works.
+  const bool followed_closely =
+      running_ && !spec_.use_cached_metrics && (pace_ == Pace::fast ? owner_.polling_interval.has_value() : failing);
+  const bool retried_early = failing && own != kRationedInterval;
+  return followed_closely || retried_early ? std::min(asked, kHpaPeriod) : asked;
 }
 
 Time TriggerRunner::next_poll() const {

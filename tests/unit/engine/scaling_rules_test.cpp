@@ -324,6 +324,40 @@ TEST(Polling, ASetIntervalIsCappedAboveZeroUnlessCached) {
   }
 }
 
+TEST(Polling, AFailureHurriesOnlyASourceThatIsNotRationed) {
+  const struct {
+    Duration interval;
+    Pace pace;
+    int replicas;
+    const char* spec;
+    int working, failing;  // Reads in 10 minutes.
+  } rows[] = {
+      {30s, Pace::fast, 0, "{}", 20, 20},
+      {30s, Pace::fast, 1, "{}", 20, 20},
+      {30s, Pace::fast, 0, "pollingInterval: 300", 2, 2},
+      {30s, Pace::fast, 1, "pollingInterval: 300", 40, 40},
+      {30s, Pace::fast, 1, "pollingInterval: 300\ntriggers: [{type: queue, useCachedMetrics: true}]", 2, 2},
+      {30s, Pace::keda, 0, "{}", 20, 20},
+      {1s, Pace::fast, 0, "pollingInterval: 300", 2, 40},
+      {1min, Pace::fast, 0, "{}", 10, 40},
+  };
+  for (const auto& row : rows) {
+    SCOPED_TRACE(&row - rows);
+    EngineBench bench(row.replicas, row.pace);
+    auto& queue = bench.queues["q"];
+    queue.pushes = false;
+    queue.interval = row.interval;
+    settle(bench, scaled_object(row.spec));
+    for (const bool failing : {false, true}) {
+      bench.set_failing(failing);
+      bench.after(10min);
+      queue.reads = 0;
+      bench.after(10min);
+      EXPECT_EQ(queue.reads, failing ? row.failing : row.working);
+    }
+  }
+}
+
 TEST(Formula, DivisionByZeroHoldsTheCount) {
   EngineBench bench(3);
   bench.fill(40, "a");

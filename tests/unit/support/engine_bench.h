@@ -15,6 +15,7 @@ class EngineBench final : private Platform {
     double length = 0;
     bool failing = false;
     bool pushes = true;
+    std::optional<Duration> interval;  // In place of the type's second.
     int reads = 0;
     Time failed_at = kLongAgo;  // When it last began or ceased to fail.
     Subscribers<bool> followers;
@@ -91,6 +92,7 @@ class EngineBench final : private Platform {
     }
     std::string describe() const override { return name_; }
     bool pushes() const override { return bench_.queues[name_].pushes; }
+    std::optional<Duration> interval() const override { return bench_.queues[name_].interval; }
 
    private:
     EngineBench& bench_;
