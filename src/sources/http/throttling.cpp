@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.h"
 #include "base/text.h"
 
 namespace spate {
@@ -24,12 +25,22 @@ std::optional<Duration> time_to_reset(const Headers& headers, WallTime now) {
   return std::nullopt;
 }
 
+// A rest may hold other namespaces' triggers too, and errors quote what a manifest wrote. So these two look only
+// where the server speaks for itself.
 bool is_aws_throttling(const HttpResponse& reply) {
-  const auto names = [&](std::string_view code) { return reply.body.contains(code); };
-  return reply.status == 400 &&
-         std::ranges::any_of(std::array{"<Code>Throttling", "ThrottlingException", "RequestLimitExceeded",
-                                        "LimitExceededException", "ProvisionedThroughputExceeded"},
-                             names);
+  if (reply.status != 400) return false;
+  const auto json = Json::parse(reply.body);
+  const auto names = [&](std::string_view code) {
+    return json ? (*json)["__type"].text().contains(code) : reply.body.contains(fmt::format("<Code>{}", code));
+  };
+  return std::ranges::any_of(
+      std::array{"Throttling", "RequestLimitExceeded", "LimitExceededException", "ProvisionedThroughputExceeded"},
+      names);
+}
+
+bool is_github_throttling(const HttpResponse& reply) {
+  const std::string message = Json::parse(reply.body).value_or(Json())["message"].string();
+  return message.starts_with("API rate limit") || message.starts_with("You have exceeded a secondary rate limit");
 }
 
 }  // namespace
@@ -43,7 +54,7 @@ std::optional<Duration> rest_asked_by(const HttpResponse& reply, bool rationed, 
   if (reply.status != 429 && reply.status != 403) return std::nullopt;
   if (asked) return asked;
   if (const auto reset = time_to_reset(reply.headers, now)) return reset;
-  if (rationed && (reply.status == 429 || reply.body.contains("rate limit"))) return kUsualRest;
+  if (rationed && (reply.status == 429 || is_github_throttling(reply))) return kUsualRest;
   return std::nullopt;
 }
 
