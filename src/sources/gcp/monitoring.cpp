@@ -44,8 +44,12 @@ Task<MonitoringSource::Found> MonitoringSource::query(const std::string& text) {
 
 Task<MonitoringSource::Found> MonitoringSource::first_point(HttpCall first, decltype(next_by_query)* next_by) {
   std::optional<Point> found;
+  std::string gap;
   const PageReader take = [&](const HttpCall& asked, const HttpResponse& reply) -> NextPage {
     TRY(const Json page, json_of(reply));
+    if (!page.is_object()) return fail("the reply is not Cloud Monitoring's");
+    if (const JsonView region = page["unreachable"].at(0); !region.is_null())
+      gap = fmt::format("Cloud Monitoring cannot reach the region {}", quote(region.text()));
     if (const JsonView error = either(page["executionErrors"], page["partialErrors"]).at(0); !error.is_null())
       return fail("the query failed in part: {}", excerpt(error["message"].text()));
     const JsonView point = either(page["timeSeries"].at(0)["points"], page["timeSeriesData"].at(0)["pointData"]).at(0);
@@ -54,10 +58,11 @@ Task<MonitoringSource::Found> MonitoringSource::first_point(HttpCall first, decl
     const JsonView number = either(typed["doubleValue"], typed["int64Value"]);
     const auto value = number.is_string() ? parse_number(number.text()) : number.number();
     if (!value) return fail("the newest point is not a finite number; a distribution needs an aggregation");
-    found = {*value, parse_rfc3339(either(point["interval"], point["timeInterval"])["endTime"].text())};
+    found = {*value, parse_rfc3339(either(point["interval"], point["timeInterval"])["endTime"].text()), gap};
     return std::nullopt;
   };
   CO_TRY_VOID(co_await read_pages(requests(), std::move(first), take, kPageLimit));
+  if (!found && !gap.empty()) co_return fail("{}", gap);
   co_return found;
 }
 
@@ -65,7 +70,10 @@ Result<Reading> MonitoringSource::reading_of(const std::string& name, const Foun
   TRY(const auto point, found);
   if (!point && !value_if_null_) return fail("no time series matches, or it has no recent point");
   Reading reading = simple_reading(metric_name(name), point ? point->value : *value_if_null_, target_, activation_);
-  if (point) reading.metrics.front().sampled_at = point->sampled_at;
+  if (!point) return reading;
+  reading.metrics.front().sampled_at = point->sampled_at;
+  reading.partial = !point->gap.empty();
+  reading.gap = point->gap;
   return reading;
 }
 

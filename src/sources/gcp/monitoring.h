@@ -12,6 +12,7 @@ class MonitoringSource : public HttpSource {
   struct Point {
     double value = 0;
     std::optional<WallTime> sampled_at;
+    std::string gap;  // Why it may be too low.
   };
   using Found = Result<std::optional<Point>>;  // Empty if there is no series.
 

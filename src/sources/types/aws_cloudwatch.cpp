@@ -19,6 +19,7 @@ struct Page {
   std::optional<double> newest;
   std::optional<WallTime> sampled_at;
   std::string next;
+  std::string gap;  // Why the query was answered only in part.
 };
 
 Result<Page> parse_page(std::string_view body) {
@@ -27,16 +28,23 @@ Result<Page> parse_page(std::string_view body) {
   if (!all) return fail("the reply is not GetMetricData's");
   const auto result = xml::find(all, {"MetricDataResults", "member"});
   // These come with no values, and must not pass for an idle metric.
-  if (const auto status = xml::text(xml::find(result, {"StatusCode"}));
-      status == "Forbidden" || status == "InternalError") {
-    return fail("the query's status is {}: {}", status,
-                excerpt(xml::text(xml::find(result, {"Messages", "member", "Value"}))));
+  const auto status = xml::text(xml::find(result, {"StatusCode"}));
+  const auto message = xml::find(result, {"Messages", "member"});
+  if (status == "Forbidden" || status == "InternalError") {
+    return fail("the query's status is {}: {}", status, excerpt(xml::text(xml::find(message, {"Value"}))));
   }
   Page page{.sampled_at = parse_rfc3339(xml::text(xml::find(result, {"Timestamps", "member"}))),
             .next = std::string(xml::text(xml::find(all, {"NextToken"})))};
   if (const auto value = xml::find(result, {"Values", "member"})) {
     page.newest = parse_number(xml::text(value));
     if (!page.newest) return fail("the newest data point is not a finite number");
+  }
+  // What a division by zero drops is no data, rather than data that is missing.
+  const bool is_cut = status == "PartialData" && xml::text(xml::find(message, {"Code"})) != "ArithmeticError";
+  if (const auto limit = xml::find(all, {"Messages", "member"})) {
+    page.gap = fmt::format("CloudWatch answered in part: {}", excerpt(xml::text(xml::find(limit, {"Value"}))));
+  } else if (is_cut && !page.newest && page.next.empty()) {
+    page.gap = "CloudWatch answered in part, with no data point";
   }
   return page;
 }
@@ -148,7 +156,9 @@ class CloudWatch final : public HttpSource {
     call.request.body = first.query;
     Page page;
     const PageReader take = [&](HttpCall asked, const HttpResponse& reply) -> NextPage {
+      std::string earlier_gap = std::move(page.gap);
       TRY(page, parse_page(reply.body));
+      if (page.gap.empty()) page.gap = std::move(earlier_gap);
       if (page.newest || page.next.empty()) return std::nullopt;
       asked.request.body = Url(first).add_query("NextToken", page.next).query;
       return asked;
@@ -158,9 +168,12 @@ class CloudWatch final : public HttpSource {
   }
 
   Result<Reading> reading_of(const Page& page) const {
+    if (!page.newest && !page.gap.empty()) return fail("{}", page.gap);
     if (!page.newest && !ignore_null_) return fail("no data point, and ignoreNullValues is false");
     Reading reading = simple_reading("aws-cloudwatch", page.newest.value_or(without_data_), target_, activation_);
     reading.metrics.front().sampled_at = page.sampled_at;
+    reading.partial = !page.gap.empty();
+    reading.gap = page.gap;
     return reading;
   }
 
@@ -190,7 +203,8 @@ void aws_cloudwatch(SourceCatalog& catalog) {
                      .summary = "The newest data point of an Amazon CloudWatch metric, or of an expression's first "
                                 "series. It needs `cloudwatch:GetMetricData`, which is billed.\n\n"
                                 "Unlike KEDA, a result whose status is `Forbidden` or `InternalError` is a failure "
-                                "rather than `minMetricValue`, and empty pages are followed, up to 10.",
+                                "rather than `minMetricValue`, and empty pages are followed, up to 10. An answer in "
+                                "part, as when a search finds too many metrics, scales out but never in.",
                      .interval = 30s,
                      .tested_on = "moto, an emulator; expressions, paging and throttling on a stand-in",
                      .make = [] { return std::make_unique<CloudWatch>(); }});

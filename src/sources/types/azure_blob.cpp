@@ -64,8 +64,9 @@ class AzureBlob final : public HttpSource {
     const PageReader take = [&](const HttpCall& asked, const HttpResponse& reply) -> NextPage {
       TRY(const auto document, xml::parse(reply.body));
       const auto page = xml::find(document, {"EnumerationResults"});
-      if (!page) return fail("the reply is not a list of blobs");
-      for (const auto blob : xml::children(xml::find(page, {"Blobs"}), "Blob")) {
+      const auto listed = xml::find(page, {"Blobs"});
+      if (!listed) return fail("the reply is not a list of blobs");
+      for (const auto blob : xml::children(listed, "Blob")) {
         if (!pattern_ || RE2::FullMatch(name_of(blob), *pattern_)) ++blobs;
       }
       return next_by_query(asked, "marker", xml::find(page, {"NextMarker"}).child_value());

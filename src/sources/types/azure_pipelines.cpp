@@ -40,6 +40,8 @@ Result<std::string> essentials(const HttpResponse& reply) {
   return kept.dump();
 }
 
+bool is_finished(JsonView job) { return job["finished"].boolean() == true; }
+
 class AzurePipelines final : public HttpSource {
  public:
   void declare(Params& params) override {
@@ -86,11 +88,10 @@ class AzurePipelines final : public HttpSource {
     if (pool_id_ == 0) {
       CO_TRY(pool_id_, co_await find_pool());
     }
-    const auto count = co_await count_jobs();
+    auto reading = co_await count_jobs();
     // The pool may have been made anew under its name.
-    if (!count && count.error().status == kNotFound && !pool_name_.empty()) pool_id_ = 0;
-    if (!count) co_return fail(count.error());
-    co_return simple_reading(fmt::format("azure-pipelines-{}", pool_id_), *count, target_, activation_);
+    if (!reading && reading.error().status == kNotFound && !pool_name_.empty()) pool_id_ = 0;
+    co_return reading;
   }
 
  private:
@@ -121,7 +122,7 @@ class AzurePipelines final : public HttpSource {
     co_return *id;
   }
 
-  Task<Result<double>> count_jobs() const {
+  Task<Result<Reading>> count_jobs() const {
     HttpCall first = prepared();
     Url& url = first.request.url.append_path(fmt::format("{}/jobrequests", pool_id_));
     const bool limited = !unfinished_only_ && parent_.empty();
@@ -129,20 +130,26 @@ class AzurePipelines final : public HttpSource {
     if (limited) url.add_query("$top", std::to_string(most_jobs_));
     double count = 0;
     int64_t seen = 0;
+    bool any_finished = false;
     const PageReader add_up = [&](const HttpCall& call, const HttpResponse& reply) -> NextPage {
       TRY(const Json page, json_of(reply));
       const auto jobs = page.items();
       count += static_cast<double>(std::ranges::count_if(jobs, [this](JsonView job) { return counts(job); }));
       seen += std::ssize(jobs);
+      any_finished = any_finished || std::ranges::any_of(jobs, is_finished);
       if (limited && seen >= most_jobs_) return std::nullopt;
       return next_by_query(call, "continuationToken", reply.headers["x-ms-continuationtoken"]);
     };
-    CO_TRY_VOID(co_await read_pages(requests(), std::move(first), add_up));
-    co_return count;
+    const auto paged = co_await read_pages(requests(), std::move(first), add_up);
+    Reading reading = simple_reading(fmt::format("azure-pipelines-{}", pool_id_), count, target_, activation_);
+    // Any pool's history outgrows the limit, so reaching it says nothing unless all that were seen are unfinished.
+    reading.partial = limited && seen >= most_jobs_ && !any_finished;
+    if (reading.partial) reading.gap = "unfinished jobs fill jobsToFetch; set fetchUnfinishedJobsOnly instead";
+    co_return counted(paged, std::move(reading));
   }
 
   bool counts(JsonView job) const {
-    if (job["finished"].boolean() == true || (!count_started_ && job["started"].boolean() == true)) return false;
+    if (is_finished(job) || (!count_started_ && job["started"].boolean() == true)) return false;
     if (!parent_.empty())
       return std::ranges::count(job["agents"].items(), parent_, [](JsonView a) { return a.text(); }) > 0;
     if (demands_.empty()) return true;
@@ -183,7 +190,7 @@ class AzurePipelines final : public HttpSource {
 constexpr const char* kSummary =
     R"(Unfinished jobs of an Azure Pipelines agent pool.
 
-Set `fetchUnfinishedJobsOnly` for a busy pool: without it, jobs past `jobsToFetch` are not seen, and with `parent` the pool's whole history is fetched, which can outgrow the limit of a reply. The [pod identity](cloud-identity.md) is `azure-workload`, whose token goes only to `dev.azure.com` and `NAME.visualstudio.com`.
+Set `fetchUnfinishedJobsOnly` for a busy pool: without it, jobs past `jobsToFetch` are not seen, and with `parent` the pool's whole history is fetched, which can outgrow the limit of a reply. While unfinished jobs fill `jobsToFetch`, the count scales out but never in. The [pod identity](cloud-identity.md) is `azure-workload`, whose token goes only to `dev.azure.com` and `NAME.visualstudio.com`.
 
 Unlike KEDA 2.20, and like 2.19: running jobs count, so that busy agents are not scaled in. For a ScaledJob with the `accurate` strategy, set `scaleOnInFlight` to `false`. Also, spaces around a demand are dropped, and the URL may end in a slash.)";
 

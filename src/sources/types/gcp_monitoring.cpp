@@ -193,7 +193,7 @@ SourceType type_of(const std::string& name, const std::string& what) {
           .summary = what +
                      " It is read from Cloud Monitoring, whose data is a minute or more old, and needs "
                      "`roles/monitoring.viewer`. Unlike KEDA, spate uses the REST API, and a query that failed "
-                     "in part is a failure.",
+                     "in part is a failure. While a region is unreachable, a value scales out but never in.",
           .interval = 30s,
           .tested_on = "a stand-in that checks the request, as there is no emulator",
           .make = [] { return std::make_unique<Type>(); }};

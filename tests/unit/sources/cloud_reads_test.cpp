@@ -104,6 +104,8 @@ std::string blobs(std::string_view listed, std::string_view marker = "") {
 
 TEST(CloudReads, AskTheRightThingAndTellNoDataFromZero) {
   const std::string points = metric_data("<Values><member>2.5</member><member>9</member></Values>");
+  const std::string limited = "<Messages><member><Value>Too many metrics</Value></member></Messages>";
+  const std::string cut = "<StatusCode>PartialData</StatusCode>";
   const std::string table = R"({"Table": {"LatestStreamArn": "arn"}})";
   const std::string blob = "<Blob><Name>in/a.csv</Name></Blob>";
   const std::string listed = R"({"timeSeries": [{"points": [{"value": {"int64Value": "4"}}, {"value": {}}]}]})";
@@ -131,6 +133,14 @@ TEST(CloudReads, AskTheRightThingAndTellNoDataFromZero) {
       {"aws-cloudwatch", {}, {metric_data("")}, "=7;"},
       {"aws-cloudwatch", {{"ignoreNullValues", "false"}}, {metric_data("")}, "no data point"},
       {"aws-cloudwatch", {}, {metric_data("<StatusCode>Forbidden</StatusCode>")}, "status is Forbidden"},
+      {"aws-cloudwatch", {}, {metric_data("", limited)}, "answered in part: Too many metrics"},
+      {"aws-cloudwatch", {}, {metric_data("", limited + "<NextToken>n</NextToken>"), points}, "=2.5 or more;"},
+      {"aws-cloudwatch", {}, {metric_data(cut)}, "answered in part, with no data point"},
+      {"aws-cloudwatch", {}, {metric_data(cut, "<NextToken>n</NextToken>"), metric_data("", "<Messages/>")}, "=7;"},
+      {"aws-cloudwatch",
+       {},
+       {metric_data(cut + "<Messages><member><Code>ArithmeticError</Code></member></Messages>")},
+       "=7;"},
       {"aws-cloudwatch", {}, {"<html/>"}, "is not GetMetricData's"},
       {"aws-dynamodb",
        {},
@@ -165,6 +175,7 @@ TEST(CloudReads, AskTheRightThingAndTellNoDataFromZero) {
       {"azure-blob", {{"globPattern", "in?[a-c]\\.csv"}}, {blobs(blob)}, "=1;"},
       {"azure-blob", {{"globPattern", "a.csv"}}, {blobs(blob)}, "=0;"},
       {"azure-blob", {}, {"<html/>"}, "not a list of blobs"},
+      {"azure-blob", {}, {"<EnumerationResults><Containers/></EnumerationResults>"}, "not a list of blobs"},
       {"azure-monitor", {}, {series(R"({"total": 1}, {"total": 6}, {})")}, "azure-monitor-Jobs=6;"},
       {"azure-monitor", {{"metricAggregationInterval", "0:90:0"}}, {series("{}")}, "no data point in the last 90 min"},
       {"azure-monitor", {}, {R"({"value": [{"errorCode": "InvalidSamplingType"}]})"}, "InvalidSamplingType"},
@@ -195,6 +206,9 @@ TEST(CloudReads, AskTheRightThingAndTellNoDataFromZero) {
        "gcp-stackdriver-shop=4;",
        "alignmentPeriod=60s&aggregation.perSeriesAligner=ALIGN_RATE&aggregation.crossSeriesReducer=REDUCE_SUM"},
       {"gcp-stackdriver", {}, {R"({"timeSeries": [{"points": [{"value": {"doubleValue": "NaN"}}]}]})"}, "not a finite"},
+      {"gcp-stackdriver", {{"valueIfNull", "0"}}, {"[]"}, "is not Cloud Monitoring's"},
+      {"gcp-stackdriver", {{"valueIfNull", "0"}}, {R"({"unreachable": ["asia"]})"}, "cannot reach the region"},
+      {"gcp-stackdriver", {}, {R"({"unreachable": ["asia"], "nextPageToken": "n"})", listed}, "=4 or more;"},
       {"gcp-cloudtasks",
        {{"queueName", "a\"b"}},
        {R"({"nextPageToken": "n"})", listed},

@@ -175,6 +175,8 @@ TEST_F(HttpTypes, AzurePipelines) {
           {{{"demands", "docker,maven"}, {"requireAllDemands", "true"}}, jobs, "=1;"},
           {{{"demands", "maven"}, {"requireAllDemandsAndIgnoreOthers", "true"}}, jobs, "=2;"},
           {{{"demands", "maven,docker,gpu"}, {"caseInsensitiveDemandsProcessing", "true"}}, jobs, "=4;"},
+          {{{"jobsToFetch", "5"}}, jobs, "=4;"},
+          {{{"jobsToFetch", "1"}, {"demands", "gpu"}}, R"({"value":[{"demands":["maven"]}]})", "=0 idle partial;"},
           {{{"poolName", "a"}}, R"({"value":[{"id":1},{"id":2}]})", "several agent pools"},
           {{{"fetchUnfinishedJobsOnly", "true"}}, R"({"value":[]})", "=0 idle;"}});
   EXPECT_EQ(server.requests.back().query, "completedRequestCount=0");
