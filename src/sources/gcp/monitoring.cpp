@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sources/http/json.h"
+#include "sources/http/query_timeout.h"
 #include "sources/http/status.h"
 
 namespace spate::gcp {
@@ -19,7 +20,7 @@ Result<HttpCall> MonitoringSource::prepare(const SourceContext& context) {
     return fail("the project's ID is a placeholder that was not filled in");
   services_ = &context.services;
   TRY(Url url, endpoint_of(kMonitoring));
-  return HttpCall{.request = {.url = url.append_path("v3/projects"), .timeout = 30s},
+  return HttpCall{.request = {.url = url.append_path("v3/projects"), .timeout = query_timeout(context.services)},
                   .signer = access_.signer(context.services, kMonitoring),
                   .quota = "time series queries"};
 }

@@ -5,6 +5,7 @@
 #include "sources/aws/client.h"
 #include "sources/catalog.h"
 #include "sources/http/paging.h"
+#include "sources/http/query_timeout.h"
 #include "sources/http/source.h"
 #include "sources/http/status.h"
 #include "sources/xml.h"
@@ -119,6 +120,7 @@ class CloudWatch final : public HttpSource {
   Result<HttpCall> prepare(const SourceContext& context) override {
     TRY(HttpCall call, client_.call(context.services, aws::kCloudWatch));
     call.request.headers.set("content-type", "application/x-www-form-urlencoded");
+    call.request.timeout = query_timeout(context.services);
     call.quota = "GetMetricData";
     return call;
   }

@@ -5,6 +5,7 @@
 #include "sources/azure/storage_access.h"
 #include "sources/catalog.h"
 #include "sources/http/paging.h"
+#include "sources/http/query_timeout.h"
 #include "sources/http/source.h"
 #include "sources/xml.h"
 
@@ -51,7 +52,7 @@ class AzureBlob final : public HttpSource {
   Result<HttpCall> prepare(const SourceContext& context) override {
     HttpCall call = access_.call(context.services, "2024-08-04");
     call.request.max_body = kLargestPage;
-    call.request.timeout = 30s;
+    call.request.timeout = query_timeout(context.services);
     Url& url = call.request.url;
     url.append_path(percent_encode(container_)).add_query("restype", "container").add_query("comp", "list");
     if (!prefix_.empty()) url.add_query("prefix", prefix_);

@@ -4,7 +4,7 @@
 #include "sources/azure/api_access.h"
 #include "sources/catalog.h"
 #include "sources/http/json.h"
-#include "sources/http/params.h"
+#include "sources/http/query_timeout.h"
 #include "sources/http/source.h"
 #include "sources/http/status.h"
 
@@ -138,7 +138,12 @@ class LogAnalytics final : public HttpSource {
     params.add(threshold_, "threshold", "Value per replica.").required().above(0);
     params.add(activation_, "activationThreshold", "Active above this value.").or_default("0");
     params.add(insecure_, "unsafeSsl", "Do not verify the API's certificate.").or_default("false");
-    declare_timeout(params, timeout_);
+    params
+        .add(timeout_, "timeout",
+             "Time for the query, as milliseconds or as in `5s`; 5 minutes at most. "
+             "Unset or 0 means 30 s, or `KEDA_HTTP_DEFAULT_TIMEOUT` if that is longer.")
+        .at_least(0)
+        .at_most(to_seconds(5min));
     access_.declare(params);
   }
 
@@ -152,7 +157,7 @@ class LogAnalytics final : public HttpSource {
     post_json(call, Json::object({{"query", query_}}));
     HttpRequest& request = call.request;
     request.url.append_path(fmt::format("v1/workspaces/{}/query", percent_encode(workspace_)));
-    request.timeout = timeout_;
+    request.timeout = timeout_ > 0s ? timeout_ : query_timeout(context.services);
     if (insecure_) request.route = std::make_shared<HttpRoute>(HttpRoute{.tls = {.insecure = true}});
     return call;
   }
@@ -168,7 +173,7 @@ class LogAnalytics final : public HttpSource {
   double threshold_ = 0;
   double activation_ = 0;
   bool insecure_ = false;
-  std::optional<Duration> timeout_;
+  Duration timeout_{};
   azure::ApiAccess access_{&azure::Cloud::log_analytics_host,
                            {"clientId", "clientSecret", "logAnalyticsResourceURL", "ame"}};
 };

@@ -24,7 +24,10 @@ class Monitor(StandIn):
         if not self.entra.grants((request.headers["Authorization"] or "")[7:], f"{self.url}/.default"):
             return Reply(status=401)
         if (request.method, request.path) == ("POST", "/v1/workspaces/logs/query"):
-            rows = [[20]] if json.loads(request.body) == {"query": 'Jobs | where s == "new" | count'} else []
+            kusto = json.loads(request.body)["query"]
+            if kusto == "Slow":
+                time.sleep(4)
+            rows = [[20]] if kusto in ('Jobs | where s == "new" | count', "Slow") else []
             return Reply(json.dumps({"tables": [{"columns": [{"name": "Count", "type": "long"}], "rows": rows}]}))
         query = request.query
         start, end = (datetime.fromisoformat(moment).timestamp() for moment in query.pop("timespan").split("/"))
@@ -67,6 +70,7 @@ def test_each_reads_its_value_with_a_secret_or_pod_identity(bare_scene, entra, m
     wanted = {
         "metric": (3, monitor.metric()),
         "logs": (4, monitor.logs()),
+        "slow-logs": (4, monitor.logs(query="Slow")),
         "own-metric": (3, monitor.metric() | identity),
         "own-logs": (4, monitor.logs() | identity),
     }
@@ -80,11 +84,13 @@ def test_each_fails_clearly(bare_scene, entra, monitor):
     scale(scene, monitor.metric(activeDirectoryClientPassword="a-wrong-secret"))
     scale(scene, monitor.metric(metricName="Other"), "no-metric")
     scale(scene, monitor.logs(query="Nothing"), "no-row")
+    scale(scene, monitor.logs(query="Slow", timeout="500"), "impatient")
     with Monitor(entra) as other:
         scale(scene, other.logs() | pod_identity(scene, "azure-workload"), "elsewhere")
         is_refused(scene, other, "elsewhere")
     scene.tells("azure-monitor", "Invalid client secret")
     scene.tells("Failed to find metric", name="no-metric")
     scene.tells("azure-log-analytics", "no row", name="no-row")
+    scene.tells("no answer", name="impatient")
     scene.stays([1, 1, 1], lambda: [scene.replicas(name) for name in ("app", "no-metric", "no-row")])
     shows_none_of(scene, "a-wrong-secret")

@@ -40,7 +40,7 @@ const std::map<std::string, TextMap> kUsual{
 };
 
 struct Cloud {
-  Cloud() {
+  explicit Cloud(NetworkSettings settings = {}) : net(std::move(settings)) {
     server.answer = [this](const ServedRequest& request) -> HttpResponse {
       if (request.path.ends_with("/token")) return {.body = R"({"access_token": "issued"})"};
       asked.push_back(percent_decode(request.path + "?" + request.query + " " + request.body));
@@ -240,6 +240,17 @@ TEST(CloudReads, RestOnceThrottled) {
     ASSERT_EQ(cloud.open(type, {}), "");
     for (int i = 0; i < 3; ++i) EXPECT_THAT(cloud.read(), HasSubstr("Rate exceeded")) << type;
     EXPECT_EQ(cloud.asked.size(), 1) << type;
+  }
+}
+
+TEST(CloudReads, GiveAQueryMoreThanTheDefaultTimeout) {
+  for (const auto& [type, page] : {std::pair("aws-cloudwatch", metric_data("<Values><member>0</member></Values>")),
+                                   {"aws-dynamodb", R"({"Count": 0})"},
+                                   {"azure-blob", blobs("")}}) {
+    Cloud cloud({.default_timeout = 1ns});
+    cloud.pages = {page};
+    ASSERT_EQ(cloud.open(type, {}), "");
+    EXPECT_THAT(cloud.read(), HasSubstr("=0;")) << type;
   }
 }
 
