@@ -9,6 +9,8 @@ namespace spate::gcp {
 namespace {
 
 constexpr int kPageLimit = 10;
+// Only the first is needed. The API's own page of 100,000 outgrows the limit of a reply.
+constexpr const char* kPointsInAPage = "1000";
 
 // The two methods name the same things differently.
 JsonView either(JsonView listed, JsonView queried) { return listed.is_null() ? queried : listed; }
@@ -32,7 +34,7 @@ Task<MonitoringSource::Found> MonitoringSource::list(const std::string& filter, 
   url.query = std::move(options.query);
   url.add_query("filter", fmt::format(R"({} AND resource.labels.project_id="{}")", filter, project_));
   url.add_query("interval.startTime", format_rfc3339(end - std::chrono::minutes(minutes > 0 ? minutes : 2)));
-  url.add_query("interval.endTime", format_rfc3339(end));
+  url.add_query("interval.endTime", format_rfc3339(end)).add_query("pageSize", kPointsInAPage);
   return first_point(std::move(call), next_by_query);
 }
 

@@ -206,6 +206,7 @@ TEST(CloudReads, AskTheRightThingAndTellNoDataFromZero) {
        "gcp-stackdriver-shop=4;",
        "alignmentPeriod=60s&aggregation.perSeriesAligner=ALIGN_RATE&aggregation.crossSeriesReducer=REDUCE_SUM"},
       {"gcp-stackdriver", {}, {R"({"timeSeries": [{"points": [{"value": {"doubleValue": "NaN"}}]}]})"}, "not a finite"},
+      {"gcp-stackdriver", {}, {listed}, "=4;", "&pageSize=1000"},
       {"gcp-stackdriver", {{"valueIfNull", "0"}}, {"[]"}, "is not Cloud Monitoring's"},
       {"gcp-stackdriver", {{"valueIfNull", "0"}}, {R"({"unreachable": ["asia"]})"}, "cannot reach the region"},
       {"gcp-stackdriver", {}, {R"({"unreachable": ["asia"], "nextPageToken": "n"})", listed}, "=4 or more;"},
