@@ -20,6 +20,8 @@ Result<Url> Client::endpoint(const Service& service) const {
 
 Result<HttpCall> Client::call(Services& services, const Service& service) const {
   TRY(Url url, endpoint(service));
+  // AWS takes an action and its arguments from the query too, so a manifest could have any call signed.
+  url.query.clear();
   return HttpCall{{.method = "POST", .url = std::move(url)}, access_.signer(services, service)};
 }
 

@@ -286,6 +286,14 @@ TEST(CloudReads, SayOfflineWhatIsWrong) {
     EXPECT_THAT(Cloud().open(row.type, {{row.name, row.value}}), HasSubstr(fmt::format("{}: {}", row.name, row.want)));
 }
 
+TEST(CloudReads, SignNoQueryOfAnEndpoint) {
+  Cloud cloud;
+  cloud.pages = {metric_data("")};
+  ASSERT_EQ(cloud.open("aws-cloudwatch", {{"awsEndpoint", cloud.url + "/?Action=ListMetrics"}}), "");
+  EXPECT_THAT(cloud.read(), HasSubstr("=7;"));
+  EXPECT_EQ(cloud.server.requests.back().query, "");
+}
+
 TEST(CloudReads, KnowTheHostOfDynamoDbsStreams) {
   EXPECT_EQ(aws::region_in(aws::kDynamoDbStreams, "streams.dynamodb.eu-west-1.amazonaws.com"), "eu-west-1");
   EXPECT_FALSE(aws::region_in(aws::kDynamoDbStreams, "a.streams.dynamodb.eu-west-1.amazonaws.com"));
