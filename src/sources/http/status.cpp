@@ -23,8 +23,14 @@ std::string_view meaning_of(int status) {
   }
 }
 
+// Log Analytics says the same of every bad query, and nests the cause.
+JsonView innermost(JsonView error) {
+  while (!error["innererror"]["message"].text().empty()) error = error["innererror"];
+  return error;
+}
+
 std::string_view message_in_json(JsonView body) {
-  for (const JsonView object : {body, body["error"], body["errors"].at(0)}) {
+  for (const JsonView object : {body, innermost(body["error"]), body["errors"].at(0)}) {
     for (const auto* key : {"error_description", "message", "Message", "reason", "detail", "error"}) {
       if (const auto text = object[key].text(); !text.empty()) return text;
     }

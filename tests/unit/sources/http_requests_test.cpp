@@ -322,6 +322,8 @@ TEST(StatusError, QuotesTheServerBrieflyAndStably) {
       {"no such queue\nRequestId: a", ": no such queue"},
       {R"({"error":"not_found","reason":"no queue"})", ": no queue"},
       {R"({"error":{"message":"no queue"}})", ": no queue"},
+      {R"({"error":{"message":"a","innererror":{"message":"b","innererror":{"message":"no table"}}}})", ": no table"},
+      {R"({"error":{"message":"no access","innererror":{"code":"ForbiddenByRbac"}}})", ": no access"},
       {R"({"errors":["no queue"]})", ": no queue"},
       {R"({"other":1})", ""},
       {"\xEF\xBB\xBF<Error><Message>No queue.\nTime:now</Message></Error>", ": No queue."},
