@@ -83,8 +83,9 @@ class DynamoDbStream final : public ShardSource {
     CO_TRY(const Json table, co_await fetch_json(requests(), prepared()));
     const std::string stream = table["Table"]["LatestStreamArn"].string();
     if (stream.empty()) co_return fail("the table has no stream");
-    const HttpCall first = aws::json_action(stream_call_, "1.0", "DynamoDBStreams_20120810.DescribeStream",
-                                            Json::object({{"StreamArn", stream}}));
+    HttpCall first = aws::json_action(stream_call_, "1.0", "DynamoDBStreams_20120810.DescribeStream",
+                                      Json::object({{"StreamArn", stream}}));
+    first.tally = prepared().tally;
     double shards = 0;
     const PageReader take = [&](const HttpCall& asked, const HttpResponse& reply) -> NextPage {
       TRY(const Json page, json_of(reply));

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "engine/insight/tallies.h"
 #include "sources/aws/endpoints.h"
 #include "sources/catalog.h"
 #include "support/loopback.h"
@@ -292,6 +293,14 @@ TEST(CloudReads, SignNoQueryOfAnEndpoint) {
   ASSERT_EQ(cloud.open("aws-cloudwatch", {{"awsEndpoint", cloud.url + "/?Action=ListMetrics"}}), "");
   EXPECT_THAT(cloud.read(), HasSubstr("=7;"));
   EXPECT_EQ(cloud.server.requests.back().query, "");
+}
+
+TEST(CloudReads, CountBothCallsOfADynamoDbStream) {
+  Cloud cloud;
+  cloud.pages = {R"({"Table": {"LatestStreamArn": "arn"}})", R"({"StreamDescription": {"Shards": [{}]}})"};
+  ASSERT_EQ(cloud.open("aws-dynamodb-streams", {}), "");
+  EXPECT_THAT(cloud.read(), HasSubstr("=1;"));
+  EXPECT_EQ(cloud.net.services.get<Tallies>().of(cloud.trigger)->replies[200], 2);
 }
 
 TEST(CloudReads, KnowTheHostOfDynamoDbsStreams) {
