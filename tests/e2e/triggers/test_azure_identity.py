@@ -38,8 +38,9 @@ def storage(entra, authority):
 def on_loopback(kind, server, queue="jobs"):
     """A trigger whose name and suffix join to the server's address."""
     name, _, suffix = server.address.partition(".")
-    host = {"accountName" if kind == "azure-queue" else "namespace": name, "cloud": "Private", "endpointSuffix": suffix}
-    return {"type": kind, "metadata": {"queueName": queue, **host}}
+    host = {"namespace" if kind == "azure-servicebus" else "accountName": name, "endpointSuffix": suffix}
+    measured = {"blobContainerName" if kind == "azure-blob" else "queueName": queue}
+    return {"type": kind, "metadata": {"cloud": "Private"} | host | measured}
 
 
 def promql(server):
@@ -88,6 +89,21 @@ def test_tokens_are_shared_by_identity_and_scope(scene, authority, entra, storag
     ]
 
 
+def test_blobs_are_listed_with_a_token_for_storage(scene, authority, entra, storage):
+    storage.reply = Reply(f"<EnumerationResults><Blobs>{'<Blob/>' * 20}</Blobs><NextMarker/></EnumerationResults>")
+    scene.start_spate(trusting(scene, authority), f"--allow-identity-host={storage.address}", env=entra.env)
+    scale(scene, on_loopback("azure-blob", storage) | pod_identity(scene, "azure-workload"))
+    scene.reaches(4)
+    asked = storage.requests[0]
+    assert (asked.path, asked.query) == ("/jobs", {"restype": "container", "comp": "list", "delimiter": "/"})
+    # Older versions take no bearer token.
+    assert asked.headers["x-ms-version"] >= "2017-11-09"
+    storage.reply = Reply("<Error><Message>This request is not authorized.</Message></Error>", 403)
+    scene.tells("azure-blob", "403", "not authorized")
+    assert scene.replicas() == 4
+    shows_none_of(scene, *entra.tokens)
+
+
 def test_a_token_is_renewed_with_a_rotated_file(scene, authority, entra, storage):
     entra.lifetime = 4
     scene.start_spate(trusting(scene, authority), f"--allow-identity-host={storage.address}", env=entra.env)
@@ -116,6 +132,7 @@ def test_it_goes_to_no_host_that_a_manifest_chose(scene, entra, storage):
         )
         triggers = {
             "queue": on_loopback("azure-queue", chosen) | own,
+            "blob": on_loopback("azure-blob", chosen) | own,
             "bus": on_loopback("azure-servicebus", chosen) | own,
             "prometheus": promql(chosen) | own,
             "rabbitmq": rabbit(scene, chosen),

@@ -16,10 +16,11 @@ from support.tls import Authority
 PASSWORD = "kafka-s3cret"
 
 
-def watch(scene, kafka, front, **authentication):
+def watch(scene, kafka, front, kind="kafka", **authentication):
     kafka.put(30)
     scene.deployment(1)
-    scene.scaled_object(kafka.trigger(bootstrapServers=front.address) | scene.authentication(**authentication))
+    trigger = kafka.trigger(bootstrapServers=front.address) | {"type": kind}
+    scene.scaled_object(trigger | scene.authentication(**authentication))
 
 
 @pytest.mark.parametrize(
@@ -91,14 +92,19 @@ def test_oauth_replaces_a_token_that_the_cluster_refuses(scene, kafka):
         assert front.logins[-1] == ("OAUTHBEARER", b"n,,\1auth=Bearer token-2\1logicalCluster=lkc-1\1\1")
 
 
-MSK = {"sasl": "oauthbearer", "saslTokenProvider": "aws_msk_iam", "tls": "enable", "awsRegion": "eu-west-1"}
+MSK = {"tls": "enable", "awsRegion": "eu-west-1"}
+MSK_LOGINS = {
+    "kafka": MSK | {"sasl": "oauthbearer", "saslTokenProvider": "aws_msk_iam"},
+    "apache-kafka": MSK | {"sasl": "aws_msk_iam"},
+}
 ANY_URL_IN_BASE64 = "aHR0cHM6"
 
 
-def test_msk_gets_a_presigned_url(scene, kafka, authority):
+@pytest.mark.parametrize("kind", MSK_LOGINS)
+def test_msk_gets_a_presigned_url(scene, kafka, authority, kind):
     with KafkaFront(kafka, authority.server_context(), ANY_URL_IN_BASE64) as front:
         keys = {"awsAccessKeyID": "AKIDTEST", "awsSecretAccessKey": PASSWORD}
-        watch(scene, kafka, front, ca=authority.cert.read_text(), **MSK, **keys)
+        watch(scene, kafka, front, kind, ca=authority.cert.read_text(), **MSK_LOGINS[kind], **keys)
         scene.reaches(3)
     token = re.fullmatch(rb"n,,\x01auth=Bearer ([\w-]+)\x01\x01", front.logins[0][1])[1]
     url = urlsplit(base64.urlsafe_b64decode(token + b"==").decode())
@@ -108,17 +114,18 @@ def test_msk_gets_a_presigned_url(scene, kafka, authority):
     assert re.fullmatch(r"AKIDTEST/\d+/eu-west-1/kafka-cluster/aws4_request", query["X-Amz-Credential"])
 
 
-def test_spates_own_identity_goes_only_to_allowed_brokers(bare_scene, kafka, authority):
+@pytest.mark.parametrize("kind", MSK_LOGINS)
+def test_spates_own_identity_goes_only_to_allowed_brokers(bare_scene, kafka, authority, kind):
     scene, context = bare_scene, authority.server_context()
     with KafkaFront(kafka, context, ANY_URL_IN_BASE64) as allowed, KafkaFront(kafka, context, "") as other:
         own_keys = {"AWS_ACCESS_KEY_ID": "AKIDOWN", "AWS_SECRET_ACCESS_KEY": PASSWORD}
         scene.start_spate(f"--allow-identity-host={allowed.address}", env=own_keys)
-        login = scene.authentication(ca=authority.cert.read_text(), **MSK)
+        login = scene.authentication(ca=authority.cert.read_text(), **MSK_LOGINS[kind])
         allowed_port, allowed.port = allowed.port, other.port
         kafka.put(30)
         for name, front in (("app", allowed), ("direct", other)):
             scene.deployment(1, name=name)
-            trigger = kafka.trigger(bootstrapServers=front.address, identityOwner="operator")
+            trigger = kafka.trigger(bootstrapServers=front.address, identityOwner="operator") | {"type": kind}
             scene.scaled_object(trigger | login, name=name)
         scene.tells("--allow-identity-host", other.address, name="direct")
         scene.tells("advertises a broker outside AWS")
