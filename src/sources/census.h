@@ -16,9 +16,10 @@ class Census {
     changed_.notify_all();
   }
 
-  void wait_for_none(Duration limit) {
+  // False if the time ran out.
+  bool wait_for_none(Duration limit) {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, limit, [this] { return count_ == 0; });
+    return changed_.wait_for(lock, limit, [this] { return count_ == 0; });
   }
 
  private:

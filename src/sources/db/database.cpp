@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "sources/http/budget.h"
 
 namespace spate::db {
@@ -16,7 +17,7 @@ Task<Result<>> connect_and_stop(Dial dial, Threads& threads, std::string trace) 
   co_return co_await connection->stop(std::move(trace), threads);
 }
 
-Task<> stop_at_server(Dial dial, Threads& threads, std::string trace) {
+Task<> stop_at_server(Dial dial, Threads threads, std::string trace) {
   const auto stopped = co_await within(kConnectDeadline, connect_and_stop(std::move(dial), threads, std::move(trace)));
   if (!stopped) log::debug("cannot end an abandoned query at its server");
 }
@@ -31,17 +32,31 @@ Task<Result<double>> Query::run() { return runs_.join("", database_->ask(text_, 
 Databases::Databases(Services& services)
     : loop_(services.loop()),
       budget_(services.get<RequestBudget>()),
-      prompt_(services.get<EventLoop>()),
-      troubled_(services.get<EventLoop>()),
+      threads_(services.get<EventLoop>()),
       stopping_(loop_) {}
 
-std::shared_ptr<Query> Databases::query(Server server, const std::string& text) {
+std::shared_ptr<Query> Databases::query(Server server, const std::string& tenant, const std::string& text) {
   const std::string key = fingerprint({server.identity, describe(server.deadline)});
-  return queries_.get(fingerprint({key, text}), databases_.get(key, *this, std::move(server)), text);
+  auto database = databases_.get(key, *this, std::move(server));
+  database->add_tenant(tenant);
+  return queries_.get(fingerprint({key, text}), std::move(database), text);
 }
 
 Database::Database(Databases& shared, Server server)
     : shared_(shared), server_(std::move(server)), sweeper_(shared.loop_, [this] { close_unused(); }) {}
+
+// A login that namespaces share must not depend on what is left of one's threads. Any two of them name a share apart.
+void Database::add_tenant(const std::string& tenant) {
+  if (tenants_.size() < 2) tenants_.insert(tenant);
+}
+
+Threads Database::threads(bool troubled, std::string login) const {
+  return {shared_.threads_,
+          {.tenant = join({tenants_.begin(), tenants_.end()}, ","),
+           .server = server_.address,
+           .login = std::move(login),
+           .troubled = troubled}};
+}
 
 Task<Result<double>> Database::ask(const std::string& query, bool& slow) {
   co_await shared_.budget_.wait_for_turn(server_.identity);
@@ -65,7 +80,8 @@ Task<std::optional<Result<double>>> Database::attempt(const std::string& query, 
   const Time began = loop.now();
   std::optional<Result<double>> value;
   Signal ended;
-  auto asking = within(server_.deadline, connection->ask(query, slow ? shared_.troubled_ : shared_.prompt_));
+  Threads for_query = threads(slow);
+  auto asking = within(server_.deadline, connection->ask(query, for_query));
   const Running running(loop, detail::store(std::move(asking), value), [&ended] { ended.notify_all(); });
   if (!slow && !co_await ended.wait(began + kSlow) && !value) {
     slow = true;
@@ -93,7 +109,8 @@ Task<Result<Database::Lease>> Database::lease() {
     co_return rested;
   }
   if (refusal_ && shared_.loop_.now() - refused_at_ < kRefusalLife) co_return fail(*refusal_);
-  auto opened = co_await within(kConnectDeadline, server_.dial(refusal_ ? shared_.troubled_ : shared_.prompt_));
+  Threads for_login = threads(refusal_.has_value(), server_.identity);
+  auto opened = co_await within(kConnectDeadline, server_.dial(for_login));
   if (!opened) {
     refusal_ = opened.error();
     refused_at_ = shared_.loop_.now();
@@ -108,7 +125,7 @@ void Database::take_back(std::unique_ptr<Connection> connection) {
     idle_.push_back({std::move(connection), shared_.loop_.now()});
     sweeper_.no_later_than(idle_.front().since + kIdleLife);
   } else if (connection->state() == Connection::State::busy && !connection->trace().empty()) {
-    shared_.stopping_.spawn(stop_at_server(server_.dial, shared_.troubled_, connection->trace()));
+    shared_.stopping_.spawn(stop_at_server(server_.dial, threads(/*troubled=*/true, server_.identity), connection->trace()));
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/concurrency.h"
 #include "base/services.h"
 #include "sources/db/connection.h"
@@ -13,6 +15,7 @@ namespace spate::db {
 
 struct Server {
   std::string identity;  // Equal only for equal addresses, credentials and settings.
+  std::string address;
   Dial dial;
   Duration deadline{};  // Of a query.
 };
@@ -36,16 +39,14 @@ class Query {
 class Databases {
  public:
   explicit Databases(Services& services);
-  std::shared_ptr<Query> query(Server server, const std::string& text);
+  std::shared_ptr<Query> query(Server server, const std::string& tenant, const std::string& text);
 
  private:
   friend class Database;
 
   Loop& loop_;
   RequestBudget& budget_;
-  // Slow queries and servers that fail get the second, so they cannot take the others' threads.
-  Threads prompt_;
-  Threads troubled_;
+  ThreadPool threads_;
   SharedByKey<Database> databases_;
   SharedByKey<Query> queries_;
   TaskGroup stopping_;
@@ -59,6 +60,7 @@ class Database {
 
   Database(Databases& shared, Server server);
 
+  void add_tenant(const std::string& tenant);
   // `slow` is the query's memory of its last run.
   Task<Result<double>> ask(const std::string& query, bool& slow);
 
@@ -76,11 +78,13 @@ class Database {
   Task<Result<double>> ask_in_lane(const std::string& query, bool& slow);
   Task<std::optional<Result<double>>> attempt(const std::string& query, bool& slow);
   Task<Result<Lease>> lease();
+  Threads threads(bool troubled, std::string login = {}) const;
   void take_back(std::unique_ptr<Connection> connection);
   void close_unused();
 
   Databases& shared_;
   Server server_;
+  std::set<std::string> tenants_;
   Semaphore quick_lane_{kLaneWidth};
   Semaphore slow_lane_{kLaneWidth};
   std::shared_ptr<bool> slow_census_ = std::make_shared<bool>();  // Copied by each query in or before the slow lane.

@@ -8,10 +8,13 @@
 
 namespace spate::db {
 
-void QuerySource::attach(Services& services, std::string identity, Dial dial, const std::string& query,
+void QuerySource::attach(const SourceContext& context, const std::vector<Address>& hosts, std::string identity, Dial dial, const std::string& query,
                          std::optional<Duration> deadline) {
-  const Duration usual = query_deadline(services.get<Network>().settings());
-  query_ = services.get<Databases>().query({std::move(identity), std::move(dial), deadline.value_or(usual)}, query);
+  Server server{.identity = std::move(identity),
+                .address = describe_database(hosts, ""),
+                .dial = std::move(dial),
+                .deadline = deadline.value_or(query_deadline(context.services.get<Network>().settings()))};
+  query_ = context.services.get<Databases>().query(std::move(server), context.owner.meta.ns, query);
 }
 
 Task<Result<Reading>> QuerySource::read() {

@@ -17,8 +17,8 @@ class QuerySource : public Source {
  protected:
   // Call it from `start`. `identity` is equal only for equal addresses, credentials and settings. The deadline is
   // that of a database query, unless one is given.
-  void attach(Services& services, std::string identity, Dial dial, const std::string& query,
-              std::optional<Duration> deadline = {});
+  void attach(const SourceContext& context, const std::vector<Address>& hosts, std::string identity, Dial dial,
+              const std::string& query, std::optional<Duration> deadline = {});
 
   virtual std::string metric() const = 0;
   // One that is part of a connection string, which the engine does not know to hide.

@@ -95,7 +95,7 @@ class Beanstalkd final : public db::QuerySource {
       return connect(network, address, deadline);
     };
     const std::string query = tube_ + std::string(with_delayed_ ? kWithDelayed : "");
-    attach(context.services, "beanstalkd " + address_.text(), dial, query, deadline);
+    attach(context, {address_}, "beanstalkd " + address_.text(), dial, query, deadline);
     return {};
   }
 

@@ -61,7 +61,7 @@ class Mongodb final : public db::QuerySource {
 
   Result<> start(const SourceContext& context) override {
     TRY(db::Dial dial, db::mongo_dial(context.services.get<Network>(), settings_));
-    attach(context.services, settings_.fingerprint(), std::move(dial),
+    attach(context, settings_.hosts, settings_.fingerprint(), std::move(dial),
            db::mongo_count(database_, collection_, filter_));
     return {};
   }

@@ -46,7 +46,7 @@ class MysqlQuery final : public db::QuerySource {
 
   Result<> start(const SourceContext& context) override {
     TRY(db::Dial dial, db::mysql_dial(context.services.get<Network>(), settings_));
-    attach(context.services, settings_.fingerprint(), std::move(dial), text_);
+    attach(context, {settings_.address}, settings_.fingerprint(), std::move(dial), text_);
     return {};
   }
 

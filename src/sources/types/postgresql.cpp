@@ -63,7 +63,7 @@ class Postgresql final : public db::QuerySource {
     db::PostgresSettings settings = settings_;
     if (!identity_.provider.empty()) TRY_VOID(use_azure_identity(context.services, settings));
     TRY(db::Dial dial, db::postgres_dial(context.services.get<Network>(), settings));
-    attach(context.services, settings.fingerprint(), std::move(dial), text_);
+    attach(context, settings.hosts, settings.fingerprint(), std::move(dial), text_);
     return {};
   }
 

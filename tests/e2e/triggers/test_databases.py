@@ -6,6 +6,7 @@ import pytest
 
 from support.cases import expect, login
 from support.cloud import scale, shows_none_of
+from support.database_stand_ins import MongoStandIn, PostgresStandIn
 from support.relay import Relay
 from support.servers.databases import PASSWORD
 from support.spate import LOADED_LIBRARIES
@@ -78,6 +79,18 @@ def test_slow_queries_keep_to_a_few_connections_and_let_others_pass(bare_scene, 
     for n in range(10):
         scene.delete(name=f"slow-{n}")
     scene.reaches([], database.sleepers)
+
+
+@pytest.mark.parametrize(("fixture", "stand_in"), [("postgres", PostgresStandIn), ("mongo", MongoStandIn)])
+def test_a_login_that_hashes_without_end_takes_one_thread(scene, request, fixture, stand_in):
+    database, user = request.getfixturevalue(fixture), login(scene, "user", password=PASSWORD)
+    database.fill(15)
+    with stand_in() as server:
+        expect(scene, {"stuck": (database.trigger(port=str(server.port)) | user, "no answer within 10 s")})
+        expect(scene, {"app": (database.trigger() | user, 3)})
+        scene.stays(1, lambda: server.challenges)
+    # The thread is still at work.
+    scene.controller.stop()
 
 
 def test_a_connection_that_was_closed_at_rest_is_no_failure(scene, sql_database):

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
+
 #include "base/text.h"
 #include "net/network.h"
 #include "sources/db/database.h"
@@ -10,6 +12,7 @@
 #include "sources/etcd/messages.h"
 #include "sources/nats/monitor.h"
 #include "support/await.h"
+#include "support/loopback.h"
 #include "support/random_text.h"
 
 namespace spate::db {
@@ -152,7 +155,7 @@ struct Pool : testing::Test {
   }
 
   std::shared_ptr<Query> query(int milliseconds) {
-    return services.get<Databases>().query({"server", [this](Threads&) { return dial(); }, 15s},
+    return services.get<Databases>().query({"login", "server", [this](Threads&) { return dial(); }, 15s}, "shop",
                                            std::to_string(milliseconds));
   }
 
@@ -210,6 +213,90 @@ TEST_F(Pool, ClosesWhatGoesUnused) {
   EXPECT_EQ(open, 1);
   loop.advance(1min);
   EXPECT_EQ(open, 0);
+}
+
+// On real threads, with logins that block until the test lets them go.
+struct StuckLogins : testing::Test {
+  struct Gate {
+    std::atomic<int> entered = 0;
+    std::atomic<bool> is_open = false;
+  };
+  struct Answering final : Connection {
+    Task<Result<double>> ask(std::string /*query*/, Threads& /*threads*/) override { co_return 1; }
+  };
+
+  ~StuckLogins() override { open_gate(); }
+
+  void open_gate() {
+    gate->is_open = true;
+    gate->is_open.notify_all();
+  }
+
+  static Task<Opened> log_in(Threads& threads, std::shared_ptr<Gate> stuck_at) {
+    co_await threads.run<bool>([stuck_at] {
+      if (!stuck_at) return true;
+      ++stuck_at->entered;
+      stuck_at->is_open.wait(false);
+      return true;
+    });
+    co_return std::make_unique<Answering>();
+  }
+
+  std::shared_ptr<Query> query(const std::string& tenant, const std::string& server, const std::string& user,
+                               const std::shared_ptr<Gate>& stuck_at = nullptr) {
+    const Dial dial = [stuck_at](Threads& threads) { return log_in(threads, stuck_at); };
+    return net.services.get<Databases>().query({server + user, server, dial, 15s}, tenant, "");
+  }
+
+  static Task<> run_once(std::shared_ptr<Query> query) { std::ignore = co_await query->run(); }
+
+  static Task<Result<>> until_entered(std::shared_ptr<Gate> watched, int count) {
+    while (watched->entered < count) co_await sleep_for(5ms);
+    co_await sleep_for(50ms);  // For any more to show.
+    co_return {};
+  }
+
+  // Tries logins that get stuck, and gives up on them. Gives how many threads are stuck by then.
+  int get_stuck(int tenants, int servers, int users, int expected) {
+    TaskGroup readers(net.loop);
+    for (int i = 0; i < tenants * servers * users; ++i) {
+      const auto server = fmt::format("server-{}", i / tenants % servers);
+      readers.spawn(run_once(query(fmt::format("tenant-{}", i % tenants), server, fmt::format("user-{}", i), gate)));
+    }
+    std::ignore = await(net.loop, within(60s, until_entered(gate, expected)));
+    return gate->entered;
+  }
+
+  Result<double> read(const std::shared_ptr<Query>& query) { return await(net.loop, query->run()); }
+
+  std::shared_ptr<Gate> gate = std::make_shared<Gate>();
+  Loopback net;
+};
+
+TEST_F(StuckLogins, RetriesTakeNoMoreThreadsAndTheLoginRecovers) {
+  for (int retry = 0; retry < 3; ++retry) EXPECT_EQ(get_stuck(1, 1, 1, 1), 1);
+  EXPECT_EQ(read(query("tenant-0", "server-0", "other")), 1);
+  open_gate();
+  EXPECT_EQ(read(query("tenant-0", "server-0", "user-0")), 1);
+}
+
+TEST_F(StuckLogins, AServerLeavesThreadsForItsTenantsOtherServers) {
+  constexpr int kShare = ThreadPool::kMostForTenantAtServer;
+  EXPECT_EQ(get_stuck(1, 1, 2 * ThreadPool::kMost, kShare), kShare);
+  EXPECT_EQ(read(query("tenant-0", "other", "user")), 1);
+  EXPECT_EQ(read(query("other", "server-0", "user")), 1);
+}
+
+TEST_F(StuckLogins, ATenantLeavesThreadsForOthersEvenOnALoginThatTheyShare) {
+  EXPECT_EQ(get_stuck(1, 2 * ThreadPool::kMost, 1, ThreadPool::kMostForTenant), ThreadPool::kMostForTenant);
+  EXPECT_EQ(read(query("other", "server-0", "user")), 1);
+  const auto first_to_use_it = query("tenant-0", "shared", "user");
+  EXPECT_EQ(read(query("other", "shared", "user")), 1);
+}
+
+TEST_F(StuckLogins, AServerOfManyTenantsLeavesThreadsForOtherServers) {
+  EXPECT_EQ(get_stuck(2 * ThreadPool::kMost, 1, 1, ThreadPool::kMostForServer), ThreadPool::kMostForServer);
+  EXPECT_EQ(read(query("tenant-0", "other", "user")), 1);
 }
 
 TEST(Etcd, AnyBytesGiveAValueOrAnError) {
