@@ -63,6 +63,12 @@ void Bridge::drop(Id id) {
   inboxes_.erase(id);
 }
 
+void Bridge::refuse(Id id, Error cause) {
+  drop(id);
+  const std::lock_guard lock(mutex_);
+  failure_ = std::move(cause);
+}
+
 bool Bridge::is_news(Id id) const {
   const auto inbox = inboxes_.find(id);
   return inbox == inboxes_.end() || inbox->second.ended || !inbox->second.bytes.empty();

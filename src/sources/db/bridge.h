@@ -31,6 +31,8 @@ class Bridge : public std::enable_shared_from_this<Bridge> {
   bool has_ended(Id id) const;
   size_t read(Id id, char* buffer, size_t most);
   void drop(Id id);
+  // Drops it, with that as the `failure`.
+  void refuse(Id id, Error cause);
 
  private:
   struct Inbox {

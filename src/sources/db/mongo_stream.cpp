@@ -1,51 +1,18 @@
 #include "sources/db/mongo_stream.h"
 
-#include <algorithm>
 #include <span>
 
 #include "sources/db/bridge.h"
+#include "sources/db/mongo_framing.h"
 #include "sources/db/uri.h"
 
 namespace spate::db {
 namespace {
 
-// Follows a server's messages. The library would inflate a compressed one past the size limit, though it asks for none.
-class Framing {
- public:
-  // False at a header that is compressed or malformed.
-  bool admit(std::string_view bytes) {
-    constexpr size_t kHeaderSize = 16;
-    constexpr size_t kOpcodeAt = 12;
-    constexpr uint32_t kOpCompressed = 2012;
-    while (!bytes.empty()) {
-      const size_t skipped = std::min(body_left_, bytes.size());
-      body_left_ -= skipped;
-      const std::string_view piece = bytes.substr(skipped, kHeaderSize - header_.size());
-      header_ += piece;
-      bytes.remove_prefix(skipped + piece.size());
-      if (header_.size() < kHeaderSize) break;
-      if (field(0) < kHeaderSize || field(kOpcodeAt) == kOpCompressed) return false;
-      body_left_ = field(0) - kHeaderSize;
-      header_.clear();
-    }
-    return true;
-  }
-
- private:
-  uint32_t field(size_t offset) const {
-    uint32_t value = 0;
-    for (size_t i = 0; i < sizeof value; ++i) value |= uint32_t{static_cast<uint8_t>(header_[offset + i])} << (8 * i);
-    return value;
-  }
-
-  std::string header_;
-  size_t body_left_ = 0;
-};
-
 struct BridgedStream : mongoc_stream_t {
   Bridge& bridge;
   Bridge::Id id;
-  Framing framing;
+  MongoFraming framing;
 };
 
 BridgedStream& own(mongoc_stream_t* stream) { return *static_cast<BridgedStream*>(stream); }
@@ -73,8 +40,8 @@ ssize_t read_some(mongoc_stream_t* stream, mongoc_iovec_t* parts, size_t count, 
     for (size_t filled = 0; filled < part.iov_len;) {
       char* const buffer = static_cast<char*>(part.iov_base) + filled;
       const size_t taken = bridge.read(id, buffer, part.iov_len - filled);
-      if (!own(stream).framing.admit({buffer, taken})) {
-        bridge.drop(id);
+      if (const auto admitted = own(stream).framing.admit({buffer, taken}); !admitted) {
+        bridge.refuse(id, admitted.error());
         return -1;
       }
       filled += taken;

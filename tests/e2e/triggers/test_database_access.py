@@ -129,6 +129,20 @@ def test_mysql_takes_nothing_from_spates_files_or_environment(bare_scene, mariad
     assert mariadb.sql(f"SELECT count(*) FROM {mariadb.name}.jobs") == "0"
 
 
+def test_a_mongodb_login_without_a_password_is_refused(scene, mongo):
+    def with_login(label, text, options=""):
+        url = f"mongodb://{text}127.0.0.1:{mongo.port}/{mongo.name}{options}"
+        return {label: (mongo.trigger() | login(scene, label, connectionString=url), "has a login without a password")}
+
+    expect(
+        scene,
+        with_login("absent", f"{mongo.name}@")
+        | with_login("empty", f"{mongo.name}:@")
+        | with_login("mechanism", "", "?authMechanism=SCRAM-SHA-256")
+        | {"field": (mongo.trigger() | login(scene, "field", password=""), "password: is")},
+    )
+
+
 def test_mongodb_connection_strings_and_queries(scene, mongo):
     name = mongo.name
     mongo.fill(15)

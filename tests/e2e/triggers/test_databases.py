@@ -122,3 +122,31 @@ def test_only_one_number_is_a_reading(scene, sql_database):
         "endless": (endless[sql_database.type], "limit of 1 MiB"),
     }
     expect(scene, {name: (sql_database.trigger(query) | user, outcome) for name, (query, outcome) in queries.items()})
+
+
+def test_a_compressed_mongodb_reply_is_refused(scene):
+    with MongoStandIn() as server:
+        place = {"connectionString": f"mongodb://127.0.0.1:{server.port}", "dbName": "shop", "collection": "jobs"}
+        server.compresses = True
+        trigger = {"type": "mongodb", "metadata": place | {"query": "{}", "queryValue": "5"}}
+        expect(scene, {"app": (trigger, "the reply is compressed")})
+        server.compresses = False
+        scene.reaches(3)
+
+
+def test_a_postgresql_connection_is_replaced_before_notifications_pile_up(scene, postgres):
+    # Each run sends its own session 0.9 MB of them, and notes that session in the table.
+    function = """CREATE FUNCTION noisy() RETURNS int LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
+        LISTEN noise;
+        PERFORM pg_notify('noise', n || repeat('x', 7500)) FROM generate_series(1, 120) n;
+        INSERT INTO jobs VALUES (pg_backend_pid());
+        RETURN 15;
+    END $$"""
+    postgres.sql(function, database=postgres.name)
+    scale(scene, postgres.trigger("SELECT noisy()") | login(scene, "user", password=PASSWORD))
+
+    def runs_by_session():
+        return [int(n) for n in postgres.sql("SELECT count(*) FROM jobs GROUP BY id", database=postgres.name).split()]
+
+    scene.reaches(True, lambda: sum(runs_by_session()) >= 7)
+    assert (max(runs_by_session()), scene.replicas()) == (5, 3)

@@ -253,6 +253,17 @@ TEST_F(HttpTypes, GitHub) {
   EXPECT_THAT(read("github-runner", Settings()), HasSubstr("=2 partial;"));
 }
 
+TEST_F(HttpTypes, GitHubKeepsALimitedAmountOfOneRead) {
+  const std::string job = R"({"jobs":[{"status":"queued","labels":[")" + std::string(6 << 20, 'x') + R"("]}]})";
+  std::string runs = R"({"id":1},{"id":2})";
+  server.answer = [&](const ServedRequest& request) {
+    return text_response(200, request.path.ends_with("/jobs") ? job : R"({"workflow_runs":[)" + runs + "]}");
+  };
+  EXPECT_EQ(read("github-runner", Settings()), "github-runner-o=0 idle;");
+  runs += R"(,{"id":3})";
+  EXPECT_THAT(read("github-runner", Settings()), HasSubstr("larger than the limit of 16 MiB"));
+}
+
 std::string grid(const std::vector<std::string>& queue, Json nodes = Json::array()) {
   const Json data = Json::object({{"sessionsInfo", Json::object({{"sessionQueueRequests", Json::strings(queue)}})},
                                   {"nodesInfo", Json::object({{"nodes", std::move(nodes)}})}});
@@ -290,6 +301,17 @@ TEST_F(HttpTypes, SeleniumGrid) {
           {{{"capabilities", R"({"a:b":1})"}}, grid(five), "=0"},
           {{}, with(R"("se:downloadsEnabled":true)"), "=1"},
           {{{"enableManagedDownloads", "false"}}, with(R"("se:downloadsEnabled":true)"), "=0"}});
+}
+
+TEST_F(HttpTypes, PulsarIsPartialWithoutAllPartitions) {
+  const TextMap partitioned{{"isPartitionedTopic", "true"}};
+  const auto stats = [](std::string_view listed) {
+    return fmt::format(R"({{"subscriptions":{{"s":{{"msgBacklog":4}}}},"metadata":{{"partitions":2}}{}}})", listed);
+  };
+  expect("pulsar", {{partitioned, stats(R"(,"partitions":{"q-0":{},"q-1":{}})"), "=4;"},
+                    {partitioned, stats(R"(,"partitions":{"q-1":{}})"), "=4 partial;"},
+                    {partitioned, stats(R"(,"partitions":{})"), "=4 partial;"},
+                    {partitioned, stats(""), "=4;"}});
 }
 
 TEST_F(HttpTypes, PulsarTakesItsOAuthClientFromMetadataToo) {
