@@ -19,6 +19,10 @@ Param& TlsParams::declare_unsafe_ssl(Params& params) {
   return params.add(unsafe_ssl, "unsafeSsl", "Accept any server certificate.").or_default("false");
 }
 
+Param& TlsParams::declare_switch(Params& params, std::string_view help) {
+  return params.add(switch_text, "tls", help).from("a").one_of({"enable", "disable"}).or_default("disable");
+}
+
 void TlsParams::check(Params& params) { check_pair(params, "cert", "key"); }
 
 void TlsParams::check_pair(Params& params, const char* cert_name, const char* key_name) {

@@ -5,26 +5,30 @@
 
 namespace spate {
 
-// KEDA's TLS parameters. Whether TLS is on at all is the trigger type's own parameter.
+// KEDA's TLS parameters.
 struct TlsParams {
-  // Declares both sets below.
+  // Declares the certificates and `unsafeSsl`.
   void declare(Params& params);
   // `ca`, `cert`, `key` and `keyPassword`, from authentication. Returns `cert`, which some types also spell otherwise.
   Param& declare_certificates(Params& params);
   // `unsafeSsl`, from metadata. Returned for a type that reads it from elsewhere too, or under another name.
   Param& declare_unsafe_ssl(Params& params);
+  // `tls`, from authentication: `enable`, or by default `disable`. What it turns on is the type's to say.
+  Param& declare_switch(Params& params, std::string_view help);
 
   // Call it where TLS is on.
   static void check(Params& params);
   // The same, for a type with other names for the certificate and its key.
   static void check_pair(Params& params, const char* cert_name, const char* key_name);
   TlsSettings settings() const;
+  bool is_switched_on() const { return switch_text == "enable"; }
 
   std::string ca;
   std::string cert;
   Secret key;
   Secret key_password;
   bool unsafe_ssl = false;
+  std::string switch_text;
 };
 
 }  // namespace spate

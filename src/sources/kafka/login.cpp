@@ -24,7 +24,7 @@ std::string mechanism_of(std::string_view sasl) {
 
 void Login::declare(Params& params) {
   params.add(brokers_, "bootstrapServers", "Brokers to ask first, each as host:port.").from("me").required();
-  params.add(tls_switch_, "tls", "Whether to use TLS.").from("ma").one_of({"enable", "disable"}).or_default("disable");
+  tls_.declare_switch(params, "Whether to use TLS.").from("ma");
   tls_.declare_certificates(params);
   declare_sasl(params);
   aws_.declare(params);

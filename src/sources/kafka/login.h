@@ -25,13 +25,12 @@ class Login {
   void declare_oauth(Params& params);
   void check_brokers(Params& params);
   void check_sasl(Params& params);
-  bool uses_tls() const { return tls_switch_ == "enable"; }
+  bool uses_tls() const { return tls_.is_switched_on(); }
   bool uses_msk() const { return (sasl_ == "oauthbearer" ? token_provider_ : sasl_) == "aws_msk_iam"; }
 
   Dialect dialect_;
   std::vector<std::string> brokers_;
   std::string version_;
-  std::string tls_switch_;
   TlsParams tls_;
   std::string sasl_;
   std::string username_;

@@ -37,7 +37,7 @@ void ClientParams::declare(Params& params) {
       .at_least(0)
       .or_default("0");
   params.add(enable_tls_, "enableTLS", "Connect with TLS.");
-  params.add(tls_switch_, "tls", "Another way to set enableTLS.").from("a").one_of({"enable", "disable"});
+  tls_.declare_switch(params, "Another way to set enableTLS.").or_default("");
   tls_.declare_certificates(params).alias("Cert");
   tls_.declare_unsafe_ssl(params);
 }
@@ -124,8 +124,8 @@ void ClientParams::add_address(Params& params, const std::string& text) {
 }
 
 void ClientParams::check_tls(Params& params) {
-  const bool switched_on = tls_switch_ == "enable";
-  if (enable_tls_ && !tls_switch_.empty() && *enable_tls_ != switched_on) {
+  const bool switched_on = tls_.is_switched_on();
+  if (enable_tls_ && !tls_.switch_text.empty() && *enable_tls_ != switched_on) {
     return params.error("enableTLS", "contradicts tls in the TriggerAuthentication", "set only one of them");
   }
   if (enable_tls_.value_or(switched_on)) {

@@ -28,7 +28,6 @@ class ClientParams {
   std::vector<std::string> hosts_;
   std::vector<std::string> ports_;
   std::optional<bool> enable_tls_;
-  std::string tls_switch_;
   TlsParams tls_;
 };
 

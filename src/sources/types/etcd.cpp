@@ -29,10 +29,7 @@ class EtcdKey final : public Source {
         .or_default("600");
     params.add(access_.user, "username", "User.").from("ae");
     params.add(access_.password, "password", "Password.").from("ae");
-    params.add(tls_switch_, "tls", "Whether to use TLS with members that have no scheme.")
-        .from("a")
-        .one_of({"enable", "disable"})
-        .or_default("disable");
+    tls_.declare_switch(params, "Whether to use TLS with members that have no scheme.");
     tls_.declare_certificates(params);
   }
 
@@ -71,7 +68,7 @@ class EtcdKey final : public Source {
 
  private:
   void add_member(Params& params, std::string_view text) {
-    bool uses_tls = tls_switch_ == "enable";
+    bool uses_tls = tls_.is_switched_on();
     if (text.starts_with("http://") || text.starts_with("https://")) {
       if (uses_tls && text.starts_with("http://")) {
         params.warning("endpoints", "has a member with http://, for which TLS is not used", "write https://");
@@ -90,7 +87,6 @@ class EtcdKey final : public Source {
   double target_ = 1;
   double activation_ = 0;
   int64_t progress_seconds_ = 0;
-  std::string tls_switch_;
   TlsParams tls_;
   etcd::Access access_;
 

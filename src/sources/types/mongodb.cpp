@@ -29,10 +29,7 @@ class Mongodb final : public db::QuerySource {
     params.add(port_, "port", "Server's port.").from("am");
     params.add(settings_.user, "username", "User.").from("am");
     params.add(settings_.password, "password", "Password.").from("ame");
-    params.add(tls_switch_, "tls", "Whether to use TLS, if the connection string does not ask for it.")
-        .from("a")
-        .one_of({"enable", "disable"})
-        .or_default("disable");
+    tls_.declare_switch(params, "Whether to use TLS, if the connection string does not ask for it.");
     tls_.declare_certificates(params);
   }
 
@@ -53,7 +50,7 @@ class Mongodb final : public db::QuerySource {
     TlsParams::check(params);
     tls_.unsafe_ssl = settings_.tls.insecure;
     settings_.tls = tls_.settings();
-    settings_.uses_tls = settings_.uses_tls || tls_switch_ == "enable";
+    settings_.uses_tls = settings_.uses_tls || tls_.is_switched_on();
     if (settings_.mechanism == db::kMongoX509 && params.missing("cert")) {
       params.error("cert", "is required for MONGODB-X509", "pass cert and key from a TriggerAuthentication");
     }
@@ -107,7 +104,6 @@ class Mongodb final : public db::QuerySource {
   std::string scheme_;
   std::string host_;
   std::string port_;
-  std::string tls_switch_;
   TlsParams tls_;
   db::MongoSettings settings_;
 };

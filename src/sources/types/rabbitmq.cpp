@@ -116,10 +116,7 @@ class RabbitMq final : public Source {
     params.add(vhost_name_, "vhostName", "Replaces the vhost in `host`.").from("ma");
     params.add(username_, "username", "Replaces the user in `host`.").from("ae");
     params.add(password_, "password", "Replaces the password in `host`.").from("ae");
-    params.add(tls_switch_, "tls", "Whether to use the certificates below. The scheme of `host` turns TLS on.")
-        .from("a")
-        .one_of({"enable", "disable"})
-        .or_default("disable");
+    tls_.declare_switch(params, "Whether to use the certificates below. The scheme of `host` turns TLS on.");
     tls_.declare(params);
     declare_timeout(params, timeout_);
     oauth_.declare(params);
@@ -183,7 +180,7 @@ class RabbitMq final : public Source {
     if (const auto endpoint = rabbitmq::amqp_endpoint(*host, {}); host->is_amqp() && !endpoint) {
       params.error("host", endpoint.error().message, "pass ca, cert and key from a TriggerAuthentication");
     }
-    if (tls_switch_ == "enable" && !host->url.scheme.ends_with('s')) {
+    if (tls_.is_switched_on() && !host->url.scheme.ends_with('s')) {
       params.warning("tls", fmt::format("has no effect, as {}:// is not encrypted", host->url.scheme),
                      fmt::format("begin host with {}s://", host->url.scheme));
     }
@@ -205,7 +202,7 @@ class RabbitMq final : public Source {
   }
 
   TlsSettings tls_settings() const {
-    return tls_switch_ == "enable" ? tls_.settings() : TlsSettings{.insecure = tls_.unsafe_ssl};
+    return tls_.is_switched_on() ? tls_.settings() : TlsSettings{.insecure = tls_.unsafe_ssl};
   }
 
   rabbitmq::ManagementQuery query_;
@@ -219,7 +216,6 @@ class RabbitMq final : public Source {
   std::string vhost_name_;
   std::string username_;
   Secret password_;
-  std::string tls_switch_;
   TlsParams tls_;
   std::optional<Duration> timeout_;
   OAuthClient oauth_;
