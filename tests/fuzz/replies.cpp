@@ -4,16 +4,26 @@
 #include <cmath>
 
 #include "base/concurrency.h"
+#include "base/text.h"
 #include "fuzz/target.h"
 #include "net/event_loop.h"
 #include "net/grpc.h"
 #include "sources/azure/service_bus_atom.h"
+#include "sources/beanstalkd/stats.h"
+#include "sources/db/mongo_framing.h"
+#include "sources/etcd/messages.h"
 #include "sources/external/messages.h"
+#include "sources/http/graphql.h"
+#include "sources/http/paging.h"
+#include "sources/http/status.h"
+#include "sources/http/throttling.h"
+#include "sources/nats/monitor.h"
 #include "sources/rabbitmq/amqp_frames.h"
 #include "sources/redis/resp.h"
 #include "sources/redis/slots.h"
 #include "sources/values/instant_query.h"
 #include "sources/values/locator.h"
+#include "sources/xml.h"
 #include "support/await.h"
 
 namespace spate::fuzz {
@@ -97,6 +107,80 @@ void service_bus(std::string_view input) {
   require(!entity || entity->active_messages.value_or(0) >= 0, "a count is not negative");
 }
 
+void xml_elements(std::string_view input) {
+  const auto document = xml::parse(input);
+  if (!document) return;
+  const auto items = xml::children(xml::find(*document, {"a", "b"}), "c");
+  require(xml::find(*document, {"a", "b", "c"}) == (items.empty() ? pugi::xml_node() : items.front()),
+          "the element that is found is the first that is listed");
+  for (const auto item : items) require(xml::text(item) == trim(xml::text(item)), "text is trimmed");
+}
+
+void beanstalkd_stats(std::string_view input) {
+  const auto stats = beanstalkd::TubeStats::parse(input).value_or(std::nullopt);
+  if (!stats) return;
+  require(stats->reply_size <= input.size(), "a reply is no longer than what came");
+  const auto cut = beanstalkd::TubeStats::parse(input.substr(0, stats->reply_size - 1));
+  require(cut && !*cut, "a reply that lacks a byte is waited for");
+  std::ignore = stats->jobs(true);
+}
+
+void etcd_messages(std::string_view input) {
+  const std::string message(input);
+  require(input.contains(etcd::decode_range(message).value_or(std::nullopt).value_or("")), "a value is in its reply");
+  require(input.contains(etcd::decode_token(message).value_or(Secret()).reveal()), "a token is in its reply");
+  std::ignore = etcd::decode_watch_news(message);
+}
+
+void mongo_framing(std::string_view input) {
+  db::MongoFraming in_pieces;
+  Result<> admitted;
+  for (size_t at = 0; admitted && at < input.size(); at += 3) admitted = in_pieces.admit(input.substr(at, 3));
+  require(admitted == db::MongoFraming().admit(input), "how the bytes are cut changes nothing");
+}
+
+void nats_monitor(std::string_view input) {
+  if (const auto report = nats::Report::parse(input, {"$G", "shop"})) std::ignore = report->find({"s", "c"});
+  const auto varz = Json::parse(input);
+  if (!varz) return;
+  const auto hosts = nats::peer_hosts(*varz, "nats.ns");
+  require(std::ranges::count(hosts, "nats.ns") == 1, "the endpoint is asked once");
+  for (const auto& host : hosts) require(host.find_first_of("/@ \r\n") == std::string::npos, "a peer is a bare host");
+}
+
+void link_header(std::string_view input) {
+  const HttpCall first{{.url = parse_url("https://api.test/a/b?page=1").value()}};
+  const auto next = next_by_link_header(first, {.headers = {{"link", input}}}).value_or(std::nullopt);
+  if (!next) return;
+  const Url& url = next->request.url;
+  require(url.scheme == "https" && url.address == first.request.url.address, "the next page is at the same server");
+  require(url.target().find_first_of(" \r\n\0"s) == std::string::npos, "a link cannot break out of its request line");
+}
+
+// The first line is the value of the headers that name a time, and the rest a body.
+void http_refusal(std::string_view input) {
+  const auto [time, body] = first_line_and_rest(input);
+  for (const auto* header : {"retry-after", "x-ratelimit-reset"}) {
+    const HttpResponse reply{429, {{header, time}, {"x-ratelimit-remaining", "0"}}, body};
+    const auto rest = rest_asked_by(reply, /*rationed=*/true, WallTime(1'800'000'000s));
+    require(rest && *rest >= 0s && *rest <= 1h, "a rest is at most an hour");
+  }
+  const std::string message = status_error({.status = 500, .body = body}).message;
+  require(message.size() < 300 && std::ranges::none_of(message, [](char c) { return c >= 0 && c < ' '; }),
+          "a server's words are short and printable");
+}
+
+// The first line is a path, and the rest a reply.
+void picked_number(std::string_view input) {
+  const auto [path, body] = first_line_and_rest(input);
+  const auto data = graphql_data({.body = body});
+  if (data) require(std::isfinite(pick_number(*data, path).value_or(0)), "a value is finite");
+}
+
+constexpr const char* kJetStream =
+    R"({"server_id":"N","meta_cluster":{"cluster_size":3},"account_details":[{"id":"$G","stream_detail":[{"name":"s",)"
+    R"("consumer_detail":[{"name":"c","num_pending":4,"num_ack_pending":2,"cluster":{"leader":"n"}}]}]}]})";
+
 constexpr const char* kBusEntry =
     "<entry><title>q</title><content><QueueDescription><CountDetails><d:ActiveMessageCount>3</d:ActiveMessageCount>"
     "</CountDetails></QueueDescription></content></entry>";
@@ -133,6 +217,30 @@ std::vector<Target> reply_targets() {
        {R"({"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[1.5,"2"]}]}})",
         R"({"status":"success","data":{"resultType":"scalar","result":[1,"NaN"]}})"}},
       {"service_bus", service_bus, {kBusEntry, "<feed>"s + kBusEntry + "</feed>"}},
+      {"xml", xml_elements, {"<?xml version=\"1.0\"?><a><x:b><c> 1 </c><d/><x:c><![CDATA[2]]></x:c></x:b></a>"}},
+      {"beanstalkd",
+       beanstalkd_stats,
+       {"OK 83\r\n---\nname: q\ncurrent-jobs-ready: 4\ncurrent-jobs-reserved: 2\ncurrent-jobs-delayed: 1\n\r\n",
+        "NOT_FOUND\r\n"}},
+      {"etcd", etcd_messages, {"\x0a\2\x18\7\x12\7\x0a\1k\x2a\00215", "\x18\1\x20\1\x32\2no", "\x5a\2\x12\0"s}},
+      {"mongo_framing",
+       mongo_framing,
+       {"\x12\0\0\0\1\0\0\0\1\0\0\0\xdd\7\0\0xy\x10\0\0\0\2\0\0\0\2\0\0\0\xdc\7\0\0"s}},
+      {"nats",
+       nats_monitor,
+       {kJetStream, R"({"connect_urls":["[::1]:4222"],"cluster":{"urls":["a:6222"]}})",
+        R"({"cluster":{"urls":["n-0.headless:6222"]}})"}},
+      {"link_header",
+       link_header,
+       {R"(<https://api.test/a?page=1>; rel="prev", <https://api.test:443/a?page=3>; rel="next last")",
+        "<../c?d=e f>;REL=next"}},
+      {"http_refusal",
+       http_refusal,
+       {"120\n{\"errors\":[\"1 error occurred:\\n\\t* denied\"]}", "1800000060\n<Error><Message>a 1234567</Message>",
+        "Fri, 15 Jan 2027 08:01:00 GMT\nslow down"}},
+      {"picked_number",
+       picked_number,
+       {"a.0.n\n{\"data\":{\"a\":[{\"n\":\"2.5\"}]}}", "n\n{\"errors\":[{\"message\":\"no\"}]}"}},
   };
 }
 

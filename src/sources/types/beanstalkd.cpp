@@ -1,26 +1,14 @@
 #include "base/text.h"
 #include "net/network.h"
+#include "sources/beanstalkd/stats.h"
 #include "sources/db/source.h"
-#include "spec/yaml.h"
 
 namespace spate {
 namespace {
 
 constexpr uint16_t kUsualPort = 11300;
-constexpr size_t kLargestStats = 16 << 10;
 // Ends a query that also counts delayed jobs. No tube's name has a space.
 constexpr std::string_view kWithDelayed = " delayed";
-
-Result<double> jobs_in(std::string_view stats, bool with_delayed) {
-  const auto document = parse_yaml(stats.substr(std::min(stats.find("current-jobs-"), stats.size())));
-  double jobs = 0;
-  for (const std::string_view state : {"ready", "reserved", "delayed"}) {
-    const auto count = document ? (*document)[fmt::format("current-jobs-{}", state)].number() : std::nullopt;
-    if (!count) return fail("the reply has no count of {} jobs", state);
-    if (state != "delayed" || with_delayed) jobs += *count;
-  }
-  return jobs;
-}
 
 class TubeReader final : public db::Connection {
  public:
@@ -29,23 +17,18 @@ class TubeReader final : public db::Connection {
   Task<Result<double>> ask(std::string query, db::Threads& /*threads*/) override {
     state_ = State::lost;
     stream_->send(fmt::format("stats-tube {}\r\n", query.substr(0, query.find(' '))));
-    std::string reply;
-    while (!reply.contains("\r\n") && reply.size() < kLargestStats) CO_TRY_VOID(co_await stream_->receive(reply));
-    // A tube exists only while it has jobs or clients.
-    if (reply == "NOT_FOUND\r\n") {
-      state_ = State::ready;
-      co_return 0;
+    for (std::string received;;) {
+      CO_TRY_VOID(co_await stream_->receive(received));
+      const auto parsed = beanstalkd::TubeStats::parse(received);
+      if (!parsed) {
+        state_ = State::spent;
+        co_return fail(parsed.error());
+      }
+      if (const auto& stats = *parsed) {
+        state_ = received.size() == stats->reply_size ? State::ready : State::spent;
+        co_return stats->jobs(query.ends_with(kWithDelayed));
+      }
     }
-    const std::string status = reply.substr(0, reply.find("\r\n"));
-    const int64_t size = status.starts_with("OK ") ? parse_integer(status.substr(3)).value_or(-1) : -1;
-    if (size < 0 || std::cmp_greater(size, kLargestStats)) {
-      state_ = State::spent;
-      co_return fail("the server answers {}", quote(status.substr(0, 40)));
-    }
-    const size_t whole = status.size() + size + 4;
-    while (reply.size() < whole) CO_TRY_VOID(co_await stream_->receive(reply));
-    state_ = reply.size() == whole ? State::ready : State::spent;
-    co_return jobs_in(std::string_view(reply).substr(status.size() + 2, size), query.ends_with(kWithDelayed));
   }
 
  private:

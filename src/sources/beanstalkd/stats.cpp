@@ -1,0 +1,37 @@
+#include "sources/beanstalkd/stats.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "spec/yaml.h"
+
+namespace spate::beanstalkd {
+
+Result<std::optional<TubeStats>> TubeStats::parse(std::string_view received) {
+  constexpr size_t kLargest = 16 << 10;
+  if (!received.contains("\r\n") && received.size() < kLargest) return std::nullopt;
+  if (received == "NOT_FOUND\r\n") return TubeStats{.reply_size = received.size()};
+  const std::string_view status = received.substr(0, received.find("\r\n"));
+  const int64_t size = status.starts_with("OK ") ? parse_integer(status.substr(3)).value_or(-1) : -1;
+  if (size < 0 || std::cmp_greater(size, kLargest) || status.size() >= kLargest) {
+    return fail("the server answers {}", quote(status.substr(0, 40)));
+  }
+  const size_t whole = status.size() + size + 4;
+  if (received.size() < whole) return std::nullopt;
+  return TubeStats{whole, std::string(received.substr(status.size() + 2, size))};
+}
+
+Result<double> TubeStats::jobs(bool with_delayed) const {
+  // A tube exists only while it has jobs or clients.
+  if (!yaml) return 0;
+  const auto document = parse_yaml(yaml->substr(std::min(yaml->find("current-jobs-"), yaml->size())));
+  double jobs = 0;
+  for (const std::string_view state : {"ready", "reserved", "delayed"}) {
+    const auto count = document ? (*document)[fmt::format("current-jobs-{}", state)].number() : std::nullopt;
+    if (!count) return fail("the reply has no count of {} jobs", state);
+    if (state != "delayed" || with_delayed) jobs += *count;
+  }
+  return jobs;
+}
+
+}  // namespace spate::beanstalkd
