@@ -88,9 +88,6 @@ class Mongodb final : public db::QuerySource {
     settings_.uses_srv = settings_.uses_tls = scheme_ == "mongodb+srv";
     settings_.database = database_;
     db::require_unless(params, "connectionString", {"host", "username", "password"});
-    if (params.given("password") && settings_.lacks_password()) {
-      params.error("password", "is empty", "give the user's password");
-    }
     if (!settings_.uses_srv) db::require_unless(params, "connectionString", {"port"});
     if (const auto address = db::check_host_and_port(params, host_, settings_.uses_srv ? "" : port_, 0)) {
       settings_.hosts = {*address};

@@ -139,7 +139,7 @@ def test_a_mongodb_login_without_a_password_is_refused(scene, mongo):
         with_login("absent", f"{mongo.name}@")
         | with_login("empty", f"{mongo.name}:@")
         | with_login("mechanism", "", "?authMechanism=SCRAM-SHA-256")
-        | {"field": (mongo.trigger() | login(scene, "field", password=""), "password: is")},
+        | {"field": (mongo.trigger() | login(scene, "field", password=""), "password: is required")},
     )
 
 
