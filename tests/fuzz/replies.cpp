@@ -110,8 +110,8 @@ void service_bus(std::string_view input) {
 void xml_elements(std::string_view input) {
   const auto document = xml::parse(input);
   if (!document) return;
-  const auto items = xml::children(xml::find(*document, {"a", "b"}), "c");
-  require(xml::find(*document, {"a", "b", "c"}) == (items.empty() ? pugi::xml_node() : items.front()),
+  const auto items = xml::children(xml::find(document->root(), {"a", "b"}), "c");
+  require(xml::find(document->root(), {"a", "b", "c"}) == (items.empty() ? pugi::xml_node() : items.front()),
           "the element that is found is the first that is listed");
   for (const auto item : items) require(xml::text(item) == trim(xml::text(item)), "text is trimmed");
 }
@@ -223,9 +223,7 @@ std::vector<Target> reply_targets() {
        {"OK 83\r\n---\nname: q\ncurrent-jobs-ready: 4\ncurrent-jobs-reserved: 2\ncurrent-jobs-delayed: 1\n\r\n",
         "NOT_FOUND\r\n"}},
       {"etcd", etcd_messages, {"\x0a\2\x18\7\x12\7\x0a\1k\x2a\00215", "\x18\1\x20\1\x32\2no", "\x5a\2\x12\0"s}},
-      {"mongo_framing",
-       mongo_framing,
-       {"\x12\0\0\0\1\0\0\0\1\0\0\0\xdd\7\0\0xy\x10\0\0\0\2\0\0\0\2\0\0\0\xdc\7\0\0"s}},
+      {"mongo_framing", mongo_framing, {"\x12\0\0\0\1\0\0\0\1\0\0\0\xdd\7\0\0xy\x10\0\0\0\2\0\0\0\2\0\0\0\xdc\7\0\0"s}},
       {"nats",
        nats_monitor,
        {kJetStream, R"({"connect_urls":["[::1]:4222"],"cluster":{"urls":["a:6222"]}})",

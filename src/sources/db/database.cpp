@@ -125,7 +125,8 @@ void Database::take_back(std::unique_ptr<Connection> connection) {
     idle_.push_back({std::move(connection), shared_.loop_.now()});
     sweeper_.no_later_than(idle_.front().since + kIdleLife);
   } else if (connection->state() == Connection::State::busy && !connection->trace().empty()) {
-    shared_.stopping_.spawn(stop_at_server(server_.dial, threads(/*troubled=*/true, server_.identity), connection->trace()));
+    shared_.stopping_.spawn(
+        stop_at_server(server_.dial, threads(/*troubled=*/true, server_.identity), connection->trace()));
   }
 }
 

@@ -8,8 +8,8 @@
 
 namespace spate::db {
 
-void QuerySource::attach(const SourceContext& context, const std::vector<Address>& hosts, std::string identity, Dial dial, const std::string& query,
-                         std::optional<Duration> deadline) {
+void QuerySource::attach(const SourceContext& context, const std::vector<Address>& hosts, std::string identity,
+                         Dial dial, const std::string& query, std::optional<Duration> deadline) {
   Server server{.identity = std::move(identity),
                 .address = describe_database(hosts, ""),
                 .dial = std::move(dial),

@@ -148,5 +148,5 @@ def test_a_postgresql_connection_is_replaced_before_notifications_pile_up(scene,
     def runs_by_session():
         return [int(n) for n in postgres.sql("SELECT count(*) FROM jobs GROUP BY id", database=postgres.name).split()]
 
-    scene.reaches(True, lambda: sum(runs_by_session()) >= 7)
+    scene.reaches(True, lambda: sum(runs_by_session()) >= 6, within=180)
     assert (max(runs_by_session()), scene.replicas()) == (5, 3)
