@@ -24,6 +24,22 @@ constexpr Duration kLongestPushGap = 200ms;
 constexpr int kPollSlots = 20;
 constexpr size_t kLongestError = 1000;
 
+// After a start or a relist all triggers resolve at once, and what thousands hold meanwhile would leave the heap in
+// holes. So those that must wait for other objects take turns. A turn lapses, in case theirs are slow to come.
+struct ResolvingTurns {
+  static constexpr int kAtOnce = 64;
+  static constexpr Duration kLongest = 250ms;
+
+  explicit ResolvingTurns(Services& /*services*/) {}
+
+  Semaphore turns{kAtOnce};
+};
+
+bool refers_to_objects(const TriggerSpec& spec) {
+  return spec.authentication ||
+         std::ranges::any_of(spec.metadata, [](const auto& entry) { return entry.first.ends_with(kFromEnv); });
+}
+
 Result<Reading> checked(Result<Reading> reading) {
   if (!reading) return reading;
   if (reading->metrics.empty()) return fail("no value");
@@ -65,6 +81,10 @@ TriggerRunner::TriggerRunner(const Engine& engine, const TriggerOwner& owner, co
 }
 
 Task<> TriggerRunner::resolve() {
+  Semaphore::Permit turn;
+  if (refers_to_objects(spec_)) turn = co_await engine_.services.get<ResolvingTurns>().turns.acquire();
+  Alarm lapse(engine_.loop(), [&turn] { turn.reset(); });
+  lapse.after(ResolvingTurns::kLongest);
   // The old ones are followed until the new ones are, so that the store keeps what it has fetched.
   // So are those of an attempt that was cut short: a watch that had to start again would cut the next one short too.
   if (!gathering_) gathering_ = std::make_unique<Dependencies>([this] { resolver_.soon(); });

@@ -1,7 +1,5 @@
 #include "kube/informer.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 
 #include "base/backoff.h"
@@ -105,8 +103,6 @@ Task<Result<>> Informer::list(Scope& scope) {
   });
   scope.version = version;
   scope.synced = true;
-  // The pages were the peak of the heap.
-  if (scope.seen.size() >= kPageSize) malloc_trim(0);
   if (handlers_.listed) handlers_.listed();
   co_return {};
 }
