@@ -6,6 +6,9 @@
 
 namespace spate {
 
+// How long the last requests of a process may take to arrive after it has stopped.
+inline constexpr Duration kLongestStraggling = 2s;
+
 // What this process may do just now, to all objects alike. Until told otherwise it acts, with no brake.
 class Authority {
  public:

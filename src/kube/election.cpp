@@ -2,6 +2,7 @@
 
 #include "base/backoff.h"
 #include "base/concurrency.h"
+#include "engine/authority.h"
 
 namespace spate {
 namespace {
@@ -9,7 +10,6 @@ namespace {
 constexpr Duration kRequestTime = 2s;
 constexpr Duration kAfterOutage = 250ms;
 constexpr Duration kAfterRefusal = 5s;
-constexpr Duration kLongestFlight = 2s;
 constexpr std::string_view kLeftQuietly = "spate.sh/left-quietly";
 constexpr int kMicroseconds = 6;
 
@@ -85,7 +85,7 @@ Task<Result<>> Election::bid() {
   const bool first = lease_.is_null() || lease_["spec"]["acquireTime"].is_null();
   const bool quiet = holder().empty() && lease_["metadata"]["annotations"][kLeftQuietly].text() == "true";
   // One whose Lease ran out had stopped writing by its own clock.
-  const Duration flight = holder().empty() ? kLongestFlight : kLongestFlight - (kLeaseTime - kHoldingTime);
+  const Duration flight = kLongestStraggling - (holder().empty() ? 0s : kLeaseTime - kHoldingTime);
   Json spec = Json::object(
       {{"holderIdentity", identity_}, {"leaseDurationSeconds", int64_t{kLeaseTime / 1s}}, {"renewTime", stamp}});
   if (holder() != identity_) {

@@ -5,8 +5,6 @@
 namespace spate {
 namespace {
 
-// Lets the last requests of an earlier process arrive before its Jobs are listed.
-constexpr Duration kAfterTakingOver = 2s;
 constexpr Duration kPatienceWithoutPod = 3s;
 constexpr Duration kBetweenExtraReads = 250ms;
 // A decision looks at every Job, so with many of them their changes are taken in batches.
@@ -48,9 +46,10 @@ JobScaler::JobScaler(const Engine& engine, JobPlatform& platform, ScaledJob obje
   adopt(problems);
 }
 
+// Lets the last requests of an earlier process arrive before its Jobs are listed.
 Duration JobScaler::delay_before_listing(JsonView stored) const {
   const Time now = engine_.loop().now();
-  return stored.is_null() ? 0s : std::clamp(engine_.authority.stragglers_until(), now, now + kAfterTakingOver) - now;
+  return stored.is_null() ? 0s : std::clamp(engine_.authority.stragglers_until(), now, now + kLongestStraggling) - now;
 }
 
 void JobScaler::follow_authority() {
