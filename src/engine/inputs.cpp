@@ -150,6 +150,9 @@ class Gathering {
     }
     request.ns = owner_.meta.ns;
     request.is_cluster_wide = is_cluster_wide_;
+    request.account_namespaces = {request.ns};
+    if (is_cluster_wide_ && references_.store().own_namespace() != request.ns)
+      request.account_namespaces.push_back(references_.store().own_namespace());
     // All are opened first, so that they are fetched side by side.
     std::vector<std::shared_ptr<KeptSecret>> secrets;
     for (const auto entry : entries) {

@@ -18,6 +18,7 @@ struct SecretRequest {
   PodIdentity identity;
   std::string ns;                // Of the object that is scaled.
   bool is_cluster_wide = false;  // It comes from a ClusterTriggerAuthentication, and so from an administrator.
+  std::vector<std::string> account_namespaces;  // Where a service account that it names is looked for, in order.
 };
 
 struct FetchedSecret {

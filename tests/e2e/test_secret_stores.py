@@ -256,7 +256,7 @@ def test_a_store_that_is_down_fails_only_those_who_have_no_value_from_it(scene, 
         scene.tells('Vault secret "a"', "no answer", name="waiting")
 
 
-def test_a_bound_token_is_of_the_objects_own_namespace_and_never_spates(scene, counter):
+def test_only_a_cluster_wide_bound_token_may_be_of_spates_namespace_and_none_is_spates(scene, counter):
     def holder(token):
         review = scene.cluster.call("POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token}})
         return review["status"]["user"]["username"]
@@ -265,20 +265,26 @@ def test_a_bound_token_is_of_the_objects_own_namespace_and_never_spates(scene, c
         return {"boundServiceAccountToken": token_from(serviceAccountName=name)}
 
     tenant = scene.neighbour()
+    scene.cluster.call("DELETE", tenant.path("v1", "ServiceAccount", "spate"))  # Every scene is given one.
     counts = {f"system:serviceaccount:{s.namespace}:reader": n for s, n in [(scene, 2), (tenant, 3)]}
     counter.value_for = lambda token: counts[holder(token)]
     scene.start_spate(f"--namespace={tenant.namespace}")
     account(scene, "reader")
     scale(scene, counter.trigger(scene, "auth", **bound("reader")))
     scale(scene, counter.trigger(scene, "own", **bound("spate")), "own")
-    scale(tenant, counter.trigger(tenant, tenant.namespace, "ClusterTriggerAuthentication", **bound("reader")))
+    scale(tenant, counter.trigger(tenant, "auth", **bound("reader")))
+    for name in ("reader", "spate"):
+        shared = counter.trigger(tenant, f"{tenant.namespace}-{name}", "ClusterTriggerAuthentication", **bound(name))
+        scale(tenant, shared, f"shared-{name}")
     scene.reaches(2)
     scene.tells("spate's own account", name="own")
-    tenant.tells(f"ServiceAccount {tenant.namespace}/reader", "not found")
+    tenant.reaches(2, lambda: tenant.replicas("shared-reader"))
+    tenant.tells("spate's own account", name="shared-spate")
+    tenant.tells(f"ServiceAccount {tenant.namespace}/reader:", "not found")
     account(tenant, "reader")
     tenant.reaches(3)
     granted = [r for r in scene.requests() if r["requestURI"].endswith("/token") and r["responseStatus"]["code"] < 300]
-    assert len(granted) == 2
+    assert len(granted) == 3
 
 
 def test_a_bound_token_needs_just_the_documented_rule(scene, counter):

@@ -23,6 +23,18 @@ Result<Opened> open_gcp(Services& services, const SecretRequest& request, Durati
 FetchedSecret stored(TextMap values, Duration refresh);
 // The members that are text, a whole number, or true or false.
 TextMap plain_members(JsonView object);
-Task<Result<AccountTokens::Token>> account_token(Services& services, std::string ns, std::string name);
+
+// A service account that a request names.
+struct NamedAccount {
+  NamedAccount(const SecretRequest& request, JsonView where);
+
+  // For messages and keys. Empty if none is named.
+  std::string text() const;
+  // From the first namespace that has the account and lets spate use it.
+  Task<Result<AccountTokens::Token>> token(Services& services) const;
+
+  std::vector<std::string> namespaces;
+  std::string name;
+};
 
 }  // namespace spate::stores

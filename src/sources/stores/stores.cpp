@@ -12,22 +12,18 @@ namespace {
 
 class BoundToken final : public SecretReader {
  public:
-  BoundToken(Services& services, std::string ns, std::string name)
-      : services_(services), ns_(std::move(ns)), name_(std::move(name)) {}
+  BoundToken(Services& services, NamedAccount account) : services_(services), account_(std::move(account)) {}
 
-  std::string describe() const override {
-    return fmt::format("a token of ServiceAccount {}/{}", ns_, printable(name_));
-  }
+  std::string describe() const override { return "a token of ServiceAccount " + printable(account_.text()); }
 
   Task<Result<FetchedSecret>> read(bool /*anew*/) override {
-    CO_TRY(const auto token, co_await account_token(services_, ns_, name_));
+    CO_TRY(const auto token, co_await account_.token(services_));
     co_return FetchedSecret{{{"", token.value.reveal()}}, token.lasts / 4 * 3, token.lasts};
   }
 
  private:
   Services& services_;
-  std::string ns_;
-  std::string name_;
+  NamedAccount account_;
 };
 
 Result<Opened> open_reader(Services& services, const SecretRequest& request, Duration refresh) {
@@ -35,7 +31,7 @@ Result<Opened> open_reader(Services& services, const SecretRequest& request, Dur
   if (request.store == "awsSecretManager") return open_aws(services, request, refresh);
   if (request.store == "azureKeyVault") return open_azure(services, request, refresh);
   if (request.store == "gcpSecretManager") return open_gcp(services, request, refresh);
-  return Opened{std::make_unique<BoundToken>(services, request.ns, request.secret["serviceAccountName"].string())};
+  return Opened{std::make_unique<BoundToken>(services, NamedAccount(request, request.secret))};
 }
 
 // Equal for entries that differ only in their order or in empty fields, which must get parts of one certificate.
@@ -51,10 +47,9 @@ std::string meaning_of(JsonView value) {
 }
 
 std::string key_of(const SecretRequest& request) {
-  const bool names_account = !request.secret["serviceAccountName"].text().empty() ||
-                             !request.settings["credential"]["serviceAccountName"].text().empty();
   std::string key = fingerprint({request.store, request.settings.dump(), meaning_of(request.secret),
-                                 request.identity.role_arn, names_account ? request.ns : ""});
+                                 request.identity.role_arn, NamedAccount(request, request.secret).text(),
+                                 NamedAccount(request, request.settings["credential"]).text()});
   for (const auto& [name, value] : request.credentials) key = fingerprint({key, name, value});
   return key;
 }
@@ -77,10 +72,24 @@ TextMap plain_members(JsonView object) {
   return values;
 }
 
-Task<Result<AccountTokens::Token>> account_token(Services& services, std::string ns, std::string name) {
+NamedAccount::NamedAccount(const SecretRequest& request, JsonView where)
+    : namespaces(request.account_namespaces), name(where["serviceAccountName"].text()) {}
+
+std::string NamedAccount::text() const {
+  return name.empty() ? "" : join(namespaces, "/" + name + " or ") + "/" + name;
+}
+
+Task<Result<AccountTokens::Token>> NamedAccount::token(Services& services) const {
   auto* const tokens = services.find<AccountTokens>();
   if (tokens == nullptr) co_return fail("service accounts have tokens only on a cluster");
-  co_return co_await tokens->issue(std::move(ns), std::move(name));
+  Error refusals;
+  for (const auto& ns : namespaces) {
+    auto issued = co_await tokens->issue(ns, name);
+    if (issued || (issued.error().status != 403 && issued.error().status != 404)) co_return issued;
+    refusals = {refusals.message + (refusals.message.empty() ? "" : "; ") + issued.error().message,
+                issued.error().status};
+  }
+  co_return fail(refusals);
 }
 
 }  // namespace stores

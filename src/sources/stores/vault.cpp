@@ -102,9 +102,9 @@ Result<Opened> open_vault(Services& services, const SecretRequest& request, Dura
   const auto address = parse_http_url(trim(request.settings["address"].text()));
   if (!address) return fail("hashiCorpVault.address {}", address.error().message);
   const bool as_spate = VaultSession::is_spates_own(request.settings);
-  const bool names_account = !request.settings["credential"]["serviceAccountName"].text().empty();
-  auto session = services.get<VaultSessions>().get(
-      fingerprint({request.settings.dump(), names_account ? request.ns : ""}), services, *address, request);
+  const NamedAccount account(request, request.settings["credential"]);
+  auto session = services.get<VaultSessions>().get(fingerprint({request.settings.dump(), account.text()}), services,
+                                                   *address, request);
   return Opened{std::make_unique<VaultSecret>(services.loop(), std::move(session), request.secret, refresh), as_spate};
 }
 

@@ -39,7 +39,7 @@ VaultSession::VaultSession(Services& services, Url address, const SecretRequest&
     : services_(services),
       address_(std::move(address)),
       settings_(request.settings),
-      ns_(request.ns),
+      account_(request, request.settings["credential"]),
       token_(services.loop(), "", [this] { return logs_in() ? log_in() : renew(); }) {}
 
 bool VaultSession::is_spates_own(JsonView settings) {
@@ -80,10 +80,8 @@ Task<Result<Json>> VaultSession::ask(std::string path, Json body) {
 
 Task<Result<Secret>> VaultSession::account_jwt() {
   if (!is_spates_own(settings_)) {
-    const std::string name = settings_["credential"]["serviceAccountName"].string();
-    const auto token = co_await account_token(services_, ns_, name);
-    if (!token)
-      co_return failed_to(fmt::format("get a token of ServiceAccount {}/{}", ns_, printable(name)), token.error());
+    const auto token = co_await account_.token(services_);
+    if (!token) co_return failed_to("get a token of ServiceAccount " + printable(account_.text()), token.error());
     co_return token->value;
   }
   HttpRequest destination{.url = address_};

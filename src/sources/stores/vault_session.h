@@ -2,6 +2,7 @@
 
 #include "engine/secret_stores.h"
 #include "sources/http/token.h"
+#include "sources/stores/readers.h"
 
 namespace spate::stores {
 
@@ -31,7 +32,7 @@ class VaultSession {
   Services& services_;
   Url address_;
   Json settings_;
-  std::string ns_;
+  NamedAccount account_;
   CachedToken token_;
 };
 

@@ -162,13 +162,18 @@ TEST(SecretStores, GiveOneCertificateHoweverItsEntriesAreWritten) {
 TEST(SecretStores, AreSharedOnlyAmongEqualsAndLendSpatesIdentityOnlyWhereAllowed) {
   Loopback net;
   KnownSecretStores stores(net.services, {5min, {"trusted"}});
-  const SecretRequest account{
-      .store = "boundServiceAccountToken", .secret = Json::object({{"serviceAccountName", "a"}}), .ns = "shop"};
+  const SecretRequest account{.store = "boundServiceAccountToken",
+                              .secret = Json::object({{"serviceAccountName", "a"}}),
+                              .ns = "shop",
+                              .account_namespaces = {"shop"}};
   SecretRequest elsewhere = account;
-  elsewhere.ns = "billing";
+  elsewhere.account_namespaces = {"billing"};
+  SecretRequest shared = account;
+  shared.account_namespaces.emplace_back("spate");
   const auto held = stores.open(account).value();
   EXPECT_EQ(held, stores.open(account).value());
   EXPECT_NE(held, stores.open(elsewhere).value());
+  EXPECT_NE(held, stores.open(shared).value());
 
   for (const auto& [store, settings, provider] :
        {std::tuple("hashiCorpVault", "{address: 'https://v.test', authentication: token}", ""),
