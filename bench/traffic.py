@@ -15,7 +15,7 @@ from support.manifests import Json
 from support.scene import Scene
 from support.servers.sqs import Sqs
 from support.stand_in import Reply, Request, StandIn
-from workers import Service, deploy, list_length, play
+from workers import Publish, Service, deploy, list_length, play
 
 RUN_SECONDS, MAX_REPLICAS = 640, 40
 
@@ -73,10 +73,11 @@ def deploy_all(scene: Scene, sqs: QueueCounts, rng: random.Random) -> dict[str, 
     services = {}
     for title, pattern in patterns(rng).items():
         pushed, polled, target = f"{title}-list", f"{title}-sqs", str(pattern.per_replica)
-        for name, trigger, publish in [
+        queues: list[tuple[str, Json, Publish]] = [
             (pushed, scene.list_trigger(pushed, listLength=target), list_length(scene, pushed)),
             (polled, Sqs(sqs.port).trigger(polled, queueLength=target), partial(sqs.publish, polled)),
-        ]:
+        ]
+        for name, trigger, publish in queues:
             begin = rng.uniform(10, 40)
             services[name] = Service(pattern.item_seconds, deque(sorted(begin + t for t in pattern.arrivals)), publish)
             deploy(scene, name, list(Sqs.ENV))

@@ -15,6 +15,8 @@ from support.wait import NOT_YET
 
 START_SECONDS = 5
 
+Publish = Callable[[int, int], object]
+
 
 @dataclass
 class Service:
@@ -22,7 +24,7 @@ class Service:
 
     item_seconds: float
     arrivals: deque[float]
-    publish: Callable[[int, int], object]
+    publish: Publish
     waiting: deque[float] = field(default_factory=deque)
     ready: set[str] = field(default_factory=set)
     busy: dict[str, tuple[float, float]] = field(default_factory=dict)  # When a pod's item arrived, and will be done.
@@ -69,7 +71,7 @@ class Service:
         }
 
 
-def list_length(scene: Scene, key: str) -> Callable[[int, int], object]:
+def list_length(scene: Scene, key: str) -> Publish:
     """A `publish` for a Redis list, which leaves out what is in hand."""
     return lambda waiting, _in_hand: scene.fill(waiting, key)
 
