@@ -85,8 +85,8 @@ Task<std::optional<Result<double>>> Database::attempt(const std::string& query, 
   const Running running(loop, detail::store(std::move(asking), value), [&ended] { ended.notify_all(); });
   if (!slow && !co_await ended.wait(began + kSlow) && !value) {
     slow = true;
-    // It changes lanes, or else makes way and queues.
-    if (slow_census_.use_count() > kLaneWidth) co_return std::nullopt;
+    // It changes lanes, or else makes way and queues. One that is on a thread cannot change those.
+    if (for_query.used() || slow_census_.use_count() > kLaneWidth) co_return std::nullopt;
     counted = slow_census_;
     permit = co_await slow_lane_.acquire();
   }

@@ -49,9 +49,12 @@ class Threads {
  public:
   Threads(ThreadPool& pool, Caller caller) : pool_(pool), caller_(std::move(caller)) {}
 
+  bool used() const { return used_; }
+
   // `call` may outlive its caller, so it must own all that it touches.
   template <class T>
   Task<T> run(std::function<T()> call) {
+    used_ = true;
     const auto result = std::make_shared<std::optional<T>>();
     co_await pool_.run(caller_, [result, call = std::move(call)] { result->emplace(call()); });
     co_return std::move(**result);
@@ -60,6 +63,7 @@ class Threads {
  private:
   ThreadPool& pool_;
   Caller caller_;
+  bool used_ = false;
 };
 
 }  // namespace spate::db
