@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "sources/http/throttling.h"
 
 namespace spate {
 namespace {
@@ -68,8 +69,8 @@ bool looks_like_id_or_time(std::string_view word) {
 
 Error status_error(const HttpResponse& reply) {
   const std::string message = message_in(reply.body);
-  return {fmt::format("HTTP {}{}{}{}", reply.status, meaning_of(reply.status), message.empty() ? "" : ": ", message),
-          reply.status};
+  const int meant = is_aws_throttling(reply) ? 429 : reply.status;
+  return {fmt::format("HTTP {}{}{}{}", reply.status, meaning_of(meant), message.empty() ? "" : ": ", message), meant};
 }
 
 std::string excerpt(std::string_view message) {

@@ -25,8 +25,15 @@ std::optional<Duration> time_to_reset(const Headers& headers, WallTime now) {
   return std::nullopt;
 }
 
-// A rest may hold other namespaces' triggers too, and errors quote what a manifest wrote. So these two look only
-// where the server speaks for itself.
+// A rest may hold other namespaces' triggers too, and errors quote what a manifest wrote. So this and the next look
+// only where the server speaks for itself.
+bool is_github_throttling(const HttpResponse& reply) {
+  const std::string message = Json::parse(reply.body).value_or(Json())["message"].string();
+  return message.starts_with("API rate limit") || message.starts_with("You have exceeded a secondary rate limit");
+}
+
+}  // namespace
+
 bool is_aws_throttling(const HttpResponse& reply) {
   if (reply.status != 400) return false;
   const auto json = Json::parse(reply.body);
@@ -37,13 +44,6 @@ bool is_aws_throttling(const HttpResponse& reply) {
       std::array{"Throttling", "RequestLimitExceeded", "LimitExceededException", "ProvisionedThroughputExceeded"},
       names);
 }
-
-bool is_github_throttling(const HttpResponse& reply) {
-  const std::string message = Json::parse(reply.body).value_or(Json())["message"].string();
-  return message.starts_with("API rate limit") || message.starts_with("You have exceeded a secondary rate limit");
-}
-
-}  // namespace
 
 std::optional<Duration> rest_asked_by(const HttpResponse& reply, bool rationed, WallTime now) {
   const auto asked = retry_after(reply.headers, now);

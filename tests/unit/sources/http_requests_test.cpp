@@ -105,6 +105,13 @@ TEST(Throttling, ReadsEachWayOfAskingForARest) {
   for (const auto& row : rows) EXPECT_EQ(rest_asked_by(row.reply, row.rationed, now), row.want) << &row - rows;
 }
 
+// A stored secret outlasts throttling, but not a refusal.
+TEST(Throttling, AwsThrottlingIsNoRefusal) {
+  EXPECT_EQ(status_error({400, {}, R"({"__type":"ThrottlingException","message":"Rate exceeded"})"}),
+            (Error{"HTTP 400 (throttled: too many requests): Rate exceeded", 429}));
+  EXPECT_EQ(status_error({400, {}, R"({"__type":"AccessDeniedException","message":"no"})"}).status, 400);
+}
+
 TEST_F(HttpRequestsTest, AConditionalCallGetsTheKeptReplyOnlyForItsOwnCredentials) {
   std::string version = "v1";
   server.answer = [&](const ServedRequest& request) {
