@@ -87,7 +87,7 @@ void mysql(SourceCatalog& catalog) {
            "Unlike in KEDA, a host and a user must be named, Unix sockets and `LOAD DATA LOCAL` are refused, "
            "and the metric's name leaves out the connection string's options.",
        .interval = 15s,
-       .tested_on = "a real MariaDB server, not on Oracle's MySQL",
+       .tested_on = "real MySQL and MariaDB servers",
        .make = [] { return std::make_unique<MysqlQuery>(); }});
 }
 

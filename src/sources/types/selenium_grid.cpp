@@ -184,7 +184,7 @@ void selenium_grid(SourceCatalog& catalog) {
                   "Unlike KEDA: a node takes no more requests than it has matching slots; a GraphQL error is a failure "
                   "rather than 0; `capabilities` that are not JSON are refused.",
        .interval = 5s,
-       .tested_on = "a stand-in that checks the request",
+       .tested_on = "a real Grid, with a session of Chromium",
        .make = [] { return std::make_unique<SeleniumGrid>(); }});
 }
 

@@ -69,15 +69,20 @@ class Browser:
         self.driver.execute("executeCdpCommand", {"cmd": command, "params": parameters})
 
 
-@contextlib.contextmanager
-def open_browser(bed: Bed) -> Iterator[Browser]:
-    port = free_port()
-    bed.start("chromedriver", "chromedriver", f"--port={port}", port=port, env={"HOME": str(bed.dir)})
+def chromium_options(bed: Bed) -> webdriver.ChromeOptions:
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or "chromium"
     # Chromium does not start as root with its sandbox.
     for flag in [*_FLAGS, f"--user-data-dir={bed.dir}/profile", *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
         options.add_argument(flag)
+    return options
+
+
+@contextlib.contextmanager
+def open_browser(bed: Bed) -> Iterator[Browser]:
+    port = free_port()
+    bed.start("chromedriver", "chromedriver", f"--port={port}", port=port, env={"HOME": str(bed.dir)})
+    options = chromium_options(bed)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     connection = ChromiumRemoteConnection(f"http://127.0.0.1:{port}", "goog", "chrome", ignore_proxy=True)
     driver = webdriver.Remote(connection, options=options)

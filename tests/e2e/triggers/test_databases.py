@@ -1,6 +1,7 @@
 """What postgresql, mysql and mongodb share: counting, slow queries, and connections that fail."""
 
 import socket
+from urllib.parse import quote
 
 import pytest
 
@@ -12,12 +13,12 @@ from support.servers.databases import PASSWORD
 from support.spate import LOADED_LIBRARIES
 
 
-@pytest.fixture(params=["postgres", "mariadb", "mongo"])
+@pytest.fixture(params=["postgres", "mariadb", "mysql", "mongo"])
 def database(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["postgres", "mariadb"])
+@pytest.fixture(params=["postgres", "mariadb", "mysql"])
 def sql_database(request):
     return request.getfixturevalue(request.param)
 
@@ -81,6 +82,21 @@ def test_slow_queries_keep_to_a_few_connections_and_let_others_pass(bare_scene, 
     scene.reaches([], database.sleepers)
 
 
+def test_slow_mongodb_queries_leave_their_threads_to_quick_ones(bare_scene, mongo):
+    scene = bare_scene
+    scene.start_spate(env={"KEDA_HTTP_DEFAULT_TIMEOUT": "600000"})
+    user, slow = login(scene, "user", password=PASSWORD), mongo.sleep_query(600)
+
+    # Two sets of connections, each with its own lanes, on the one server.
+    url = f"mongodb://{mongo.name}:{quote(PASSWORD, safe='')}@127.0.0.1:{mongo.port}/{mongo.name}"
+    pools = [login(scene, name, connectionString=f"{url}?appName={name}") for name in ("first", "second")]
+    for n in range(8):
+        scale(scene, mongo.trigger(slow.replace("return true", f"return {n} < 9")) | pools[n % 2], f"slow-{n}")
+    scene.reaches(8, lambda: len(mongo.sleepers()))
+    scale(scene, mongo.trigger('{"n": {"$lt": 15}}') | user)
+    scene.reaches(3)
+
+
 @pytest.mark.parametrize(("fixture", "stand_in"), [("postgres", PostgresStandIn), ("mongo", MongoStandIn)])
 def test_a_login_that_hashes_without_end_takes_one_thread(scene, request, fixture, stand_in):
     database, user = request.getfixturevalue(fixture), login(scene, "user", password=PASSWORD)
@@ -108,7 +124,6 @@ def test_a_connection_that_was_closed_at_rest_is_no_failure(scene, sql_database)
 
 def test_only_one_number_is_a_reading(scene, sql_database):
     user = login(scene, "user", password=PASSWORD)
-    endless = {"postgresql": "SELECT generate_series(1, 2000000000)", "mysql": "SELECT * FROM seq_1_to_2000000000"}
     queries = {
         "decimal": ("SELECT 14.5 -- of größe\n;", 3),
         "first-row": ("SELECT 20 AS n UNION ALL SELECT 5 ORDER BY n DESC", 4),
@@ -119,7 +134,7 @@ def test_only_one_number_is_a_reading(scene, sql_database):
         "text": ("SELECT 'many'", "other than a finite number"),
         "no-rows": ("BEGIN", "not one that returns rows"),
         "table": ("SELECT count(*) FROM absent", "absent"),
-        "endless": (endless[sql_database.type], "limit of 1 MiB"),
+        "endless": (sql_database.endless_query, "limit of 1 MiB"),
     }
     expect(scene, {name: (sql_database.trigger(query) | user, outcome) for name, (query, outcome) in queries.items()})
 
@@ -134,7 +149,10 @@ def test_a_compressed_mongodb_reply_is_refused(scene):
         scene.reaches(3)
 
 
-def test_a_postgresql_connection_is_replaced_before_notifications_pile_up(scene, postgres):
+def test_a_postgresql_connection_is_replaced_before_notifications_pile_up(bare_scene, postgres):
+    scene = bare_scene
+    # So that it is no time limit that replaces it.
+    scene.start_spate(env={"KEDA_HTTP_DEFAULT_TIMEOUT": "600000"})
     # Each run sends its own session 0.9 MB of them, and notes that session in the table.
     function = """CREATE FUNCTION noisy() RETURNS int LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
         LISTEN noise;

@@ -135,26 +135,6 @@ class Pulsar(StandIn):
         return answer({"subscriptions": {"a.b": {"msgBacklog": backlog}}})
 
 
-class SeleniumGrid(StandIn):
-    def answer(self, request):
-        if (request.method, request.path, request.headers["Authorization"]) != ("POST", "/graphql", basic("hub")):
-            return Reply(status=401)
-        query = json.loads(request.body)["query"]
-        fields = ["status", "sessionCount", "maxSession", "stereotypes", "slot { stereotype }", "sessionQueueRequests"]
-        if not all(field in query for field in fields):
-            return answer({"errors": [{"message": "a field is missing"}]})
-        chrome = {"browserName": "chrome", "platformName": "linux"}
-        node = {
-            "status": "UP",
-            "sessionCount": 1,
-            "maxSession": 2,
-            "sessions": [{"slot": {"stereotype": json.dumps(chrome)}}],
-        }
-        node["stereotypes"] = json.dumps([{"slots": 2, "stereotype": chrome}])
-        queue = [json.dumps(chrome)] * 3 + ['{"browserName": "firefox"}']
-        return answer({"data": {"nodesInfo": {"nodes": [node]}, "sessionsInfo": {"sessionQueueRequests": queue}}})
-
-
 def test_new_relic(scene):
     with NewRelic() as server:
         query = triggers("new-relic", account="42", nrql='SELECT count(*) FROM Job WHERE name = "a"', threshold="5")
@@ -191,16 +171,4 @@ def test_pulsar(scene):
             wide=(topic(topic="public/default/wide", isPartitionedTopic="true") | login, 3),
             absent=(topic(topic="public/default/absent") | login, "Topic not found"),
             unsubscribed=(topic(subscription="c") | login, 'no subscription "c"'),
-        )
-
-
-def test_selenium_grid(scene):
-    with SeleniumGrid() as server:
-        pool = triggers("selenium-grid", url=f"{server.url}/graphql", browserName="chrome", platformName="Linux")
-        login = scene.authentication(username="hub", password=SECRET)
-        each_gives(
-            scene,
-            app=(pool() | login, 3),
-            idle=(pool(browserName="safari") | login, 0),
-            refused=(pool(), "HTTP 401"),
         )

@@ -1,4 +1,4 @@
-"""PostgreSQL, MariaDB and MongoDB. Each is shared, offers TLS, and gives a test a database and a user of its own."""
+"""PostgreSQL, MariaDB, MySQL and MongoDB. Each is shared, offers TLS, and gives a test its own database and user."""
 
 import os
 import shutil
@@ -75,6 +75,7 @@ def launch_postgres(bed: Bed) -> Json:
 
 class Postgres(Database):
     type, target = "postgresql", "targetQueryValue"
+    endless_query = "SELECT generate_series(1, 2000000000)"
 
     def sql(self, *statements: str, database: str = "postgres") -> str:
         address = f"host=127.0.0.1 port={self.port} user=postgres sslmode=disable dbname={database}"
@@ -115,17 +116,19 @@ def launch_mariadb(bed: Bed) -> Json:
 
 class Mariadb(Database):
     type, target = "mysql", "queryValue"
+    endless_query = "SELECT * FROM seq_1_to_2000000000"
 
     def sql(self, statements: str) -> str:
         return output("mariadb", "--no-defaults", "-h127.0.0.1", f"-P{self.port}", "-uroot", "-BNe", statements)
 
     def create(self) -> None:
         name, password = self.name, PASSWORD.replace("\\", "\\\\")
-        self.sql(f'CREATE DATABASE {name}; GRANT ALL ON {name}.* TO {name} IDENTIFIED BY "{password}"')
-        self.sql(f"CREATE TABLE {name}.jobs (id int)")
+        self.sql(f'CREATE DATABASE {name}; CREATE USER {name} IDENTIFIED BY "{password}"')
+        self.sql(f"GRANT ALL ON {name}.* TO {name}; CREATE TABLE {name}.jobs (id int)")
 
     def fill(self, count: int) -> None:
-        self.sql(f"USE {self.name}; BEGIN; DELETE FROM jobs; INSERT INTO jobs SELECT * FROM seq_1_to_{count}; COMMIT")
+        rows = ", ".join(f"({n + 1})" for n in range(count))
+        self.sql(f"USE {self.name}; BEGIN; DELETE FROM jobs; INSERT INTO jobs VALUES {rows}; COMMIT")
 
     def sleep_query(self, seconds: int) -> str:
         """Not one long SLEEP, which ends by itself when its client has gone."""
@@ -136,6 +139,36 @@ class Mariadb(Database):
 
     def sleepers(self) -> list[str]:
         return self.sessions("info LIKE '%SLEEP(%'")
+
+
+def launch_mysql(bed: Bed) -> Json:
+    """Oracle's server, whose users log in by caching_sha2_password."""
+    port, authority = free_port(), Authority.create(bed.dir / "authority")
+    pair = authority.server("DNS:localhost")
+    common = ["--no-defaults", f"--datadir={bed.dir}/data", "--innodb-redo-log-capacity=8M", "--skip-log-bin"]
+    common += ["--user=root"] if os.geteuid() == 0 else []
+    # On PATH, mysqld is MariaDB's. Only Oracle's has this tool beside it.
+    if not (sibling := shutil.which("ibd2sdi")):
+        raise RuntimeError("MySQL was not found; `make test` installs what the tests need")
+    program = Path(sibling).resolve().with_name("mysqld")
+    output(program, *common, "--initialize-insecure")
+    listen = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={bed.dir}/socket", "--mysqlx=OFF"]
+    tls = [f"--ssl-cert={pair.cert}", f"--ssl-key={pair.key}", f"--ssl-ca={authority.cert}"]
+    server = bed.start("mysql", program, *common, *listen, *tls)
+    server.wait_until(lambda: "ready for connections" in server.stderr(), "readiness")
+    return {"port": port, "authority": str(authority.dir)}
+
+
+class Mysql(Mariadb):
+    endless_query = "SELECT REPEAT('1', 1000) FROM information_schema.collations a, information_schema.collations b"
+
+    def create(self) -> None:
+        super().create()
+        loop = "BEGIN WHILE seconds > 0 DO DO SLEEP(1); SET seconds = seconds - 1; END WHILE; SELECT 5; END"
+        self.sql(f"DELIMITER //\nCREATE PROCEDURE {self.name}.doze(seconds int) SQL SECURITY INVOKER {loop}//")
+
+    def sleep_query(self, seconds: int) -> str:
+        return f"CALL doze({seconds})"
 
 
 def mongo_client(port: int, **login: str) -> Any:
@@ -199,6 +232,13 @@ def postgres(test_run: Run) -> Postgres:
 @pytest.fixture
 def mariadb(test_run: Run) -> Mariadb:
     database = Mariadb(**test_run.shared("mariadb", launch_mariadb))
+    database.create()
+    return database
+
+
+@pytest.fixture
+def mysql(test_run: Run) -> Mysql:
+    database = Mysql(**test_run.shared("mysql", launch_mysql))
     database.create()
     return database
 
