@@ -151,8 +151,7 @@ class Gathering {
     request.ns = owner_.meta.ns;
     request.is_cluster_wide = is_cluster_wide_;
     request.account_namespaces = {request.ns};
-    if (is_cluster_wide_ && references_.store().own_namespace() != request.ns)
-      request.account_namespaces.push_back(references_.store().own_namespace());
+    std::ranges::remove_copy(data_namespaces_, std::back_inserter(request.account_namespaces), request.ns);
     // All are opened first, so that they are fetched side by side.
     std::vector<std::shared_ptr<KeptSecret>> secrets;
     for (const auto entry : entries) {
@@ -162,6 +161,7 @@ class Gathering {
       dependencies_.secrets[*secret] = (*secret)->follow(dependencies_.changed);
       secrets.push_back(*secret);
     }
+    if (!secrets.empty() && dependencies_.before_store) dependencies_.before_store();
     for (size_t i = 0; i < entries.size(); ++i) CO_TRY_VOID(co_await add_secret(*secrets[i], entries[i]));
     co_return Resolved<>();
   }

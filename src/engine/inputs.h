@@ -14,7 +14,8 @@ struct Dependencies {
   std::map<ObjectKey, Subscription> followed;
   SecretStores* stores = nullptr;  // Null where what they hold is to stay unknown.
   std::map<std::shared_ptr<KeptSecret>, Subscription> secrets;
-  bool store_failed = false;  // The inputs could not be had because of a store, rather than a manifest.
+  std::function<void()> before_store;  // If set, a gathering calls it before it waits for a store, which may be hung.
+  bool store_failed = false;           // The inputs could not be had because of a store, rather than a manifest.
 };
 
 // Gathers what the trigger's `…FromEnv` keys and `authenticationRef` point to. A trigger with neither asks the store

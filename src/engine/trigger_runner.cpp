@@ -25,7 +25,7 @@ constexpr int kPollSlots = 20;
 constexpr size_t kLongestError = 1000;
 
 // After a start or a relist all triggers resolve at once, and what thousands hold meanwhile would leave the heap in
-// holes. So those that must wait for other objects take turns. A turn lapses, in case theirs are slow to come.
+// holes. So those that must wait for other objects take turns. A turn lapses, in case one is slow to come.
 struct ResolvingTurns {
   static constexpr int kAtOnce = 64;
   static constexpr Duration kLongest = 250ms;
@@ -89,6 +89,7 @@ Task<> TriggerRunner::resolve() {
   // So are those of an attempt that was cut short: a watch that had to start again would cut the next one short too.
   if (!gathering_) gathering_ = std::make_unique<Dependencies>([this] { resolver_.soon(); });
   gathering_->stores = engine_.services.find<SecretStores>();
+  gathering_->before_store = [&turn] { turn.reset(); };
   auto inputs = co_await resolve_inputs(engine_.store, owner_, spec_, index_, *gathering_);
   auto dependencies = std::move(gathering_);
   dependencies_ = dependencies->followed.empty() ? nullptr : std::move(dependencies);
@@ -243,8 +244,9 @@ Duration TriggerRunner::interval() const {
   // At KEDA's pace the HPA's cycle asks for its own reads, but only of a trigger that works.
   const bool followed_closely =
       running_ && !spec_.use_cached_metrics && (pace_ == Pace::fast ? owner_.polling_interval.has_value() : failing);
-  const bool retried_early = failing && own != kRationedInterval;
-  return followed_closely || retried_early ? std::min(asked, kHpaPeriod) : asked;
+  if (followed_closely) return std::min(asked, kHpaPeriod);
+  // Fallback counts failures by the time that they last, so that must be checked often.
+  return failing ? std::min(asked, own == kRationedInterval ? own : kHpaPeriod) : asked;
 }
 
 Time TriggerRunner::next_poll() const {

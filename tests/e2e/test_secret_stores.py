@@ -449,3 +449,15 @@ def test_check_connect_logs_in_to_a_store_with_a_clusters_account(scene, spate, 
     login = {"authentication": "kubernetes", "mount": name, "role": "reader"}
     spec = in_vault(vault, f"secret/data/{name}", credential={"serviceAccountName": "reader"}, **login)
     assert check_connect(spate, counter, f"--kubeconfig={scene.kubeconfig}", app=spec) == {"app": 3}
+
+
+def test_check_connect_finds_a_shared_account_in_spates_namespace(scene, spate, counter):
+    home, name = scene.neighbour(), scene.namespace
+    account(home, "reader")
+    counter.value_for = lambda _: 3
+    kind, bound = "ClusterTriggerAuthentication", token_from(serviceAccountName="reader")
+    trigger = counter.trigger(scene, name, kind, boundServiceAccountToken=bound)
+    scaled = keda_object("ScaledObject", "app", {"scaleTargetRef": {"name": "app"}, "triggers": [trigger]})
+    where = [f"--kubeconfig={scene.kubeconfig}", f"--spate-namespace={home.namespace}", "--timeout=60"]
+    result = spate.call("check", spate.bed.write("app.yaml", as_yaml(scaled)), "--connect", "-o", "json", *where)
+    assert [each["metrics"][0]["value"] for each in json.loads(result.stdout)["readings"]] == [3]

@@ -324,7 +324,7 @@ TEST(Polling, ASetIntervalIsCappedAboveZeroUnlessCached) {
   }
 }
 
-TEST(Polling, AFailureHurriesOnlyASourceThatIsNotRationed) {
+TEST(Polling, AFailureHurriesARationedSourceNoFurtherThanItsDefault) {
   const struct {
     Duration interval;
     Pace pace;
@@ -334,9 +334,9 @@ TEST(Polling, AFailureHurriesOnlyASourceThatIsNotRationed) {
   } rows[] = {
       {30s, Pace::fast, 0, "{}", 20, 20},
       {30s, Pace::fast, 1, "{}", 20, 20},
-      {30s, Pace::fast, 0, "pollingInterval: 300", 2, 2},
+      {30s, Pace::fast, 0, "pollingInterval: 300", 2, 20},
       {30s, Pace::fast, 1, "pollingInterval: 300", 40, 40},
-      {30s, Pace::fast, 1, "pollingInterval: 300\ntriggers: [{type: queue, useCachedMetrics: true}]", 2, 2},
+      {30s, Pace::fast, 1, "pollingInterval: 300\ntriggers: [{type: queue, useCachedMetrics: true}]", 2, 20},
       {30s, Pace::keda, 0, "{}", 20, 20},
       {1s, Pace::fast, 0, "pollingInterval: 300", 2, 40},
       {1min, Pace::fast, 0, "{}", 10, 40},

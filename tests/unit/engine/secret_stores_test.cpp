@@ -6,6 +6,7 @@
 #include "sources/stores/stores.h"
 #include "spec/authentication.h"
 #include "spec/yaml.h"
+#include "support/engine_bench.h"
 #include "support/loopback.h"
 
 namespace spate {
@@ -156,6 +157,43 @@ TEST(SecretStores, GiveOneCertificateHoweverItsEntriesAreWritten) {
   EXPECT_NE(held, open("{path: pki/issue/a, type: pki, pkiData: {commonName: b, ttl: 1h}}"));
   EXPECT_NE(held, open("{path: pki/issue/a, type: pki, pkiData: {altNames: a, ttl: 1h}}"));
   EXPECT_EQ(open("{path: database/creds/a}"), open("{path: database/creds/a, type: '', pkiData: {}}"));
+}
+
+TEST(SecretStores, OneThatHangsKeepsNoOtherTriggerFromItsCredentials) {
+  struct Silent final : SecretReader {
+    std::string describe() const override { return "the secret"; }
+    Task<Result<FetchedSecret>> read(bool /*anew*/) override {
+      co_await sleep_until(kNever);
+      co_return fail("no answer");
+    }
+  };
+  struct Hung final : SecretStores {
+    Result<std::shared_ptr<KeptSecret>> open(const SecretRequest& /*request*/) override {
+      ++opened;
+      return std::make_shared<KeptSecret>(*loop, std::make_unique<Silent>());
+    }
+    Loop* loop = nullptr;
+    int opened = 0;
+  } stores;
+  EngineBench bench;
+  stores.loop = &bench.loop;
+  bench.services().provide<SecretStores>(stores);
+  const auto authentication = [](const char* name, const char* spec) {
+    return Manifest{.key = {"keda.sh/v1alpha1", "TriggerAuthentication", "default", name},
+                    .json = Json::object({{"spec", parse_yaml(spec).value()}})};
+  };
+  bench.store().replace({authentication("hung", "boundServiceAccountToken: [{parameter: p, serviceAccountName: a}]"),
+                         authentication("plain", "{}")});
+  const auto add = [&bench](const std::string& name, const char* reference) {
+    auto object = scaled_object(fmt::format("triggers: [{{type: queue, authenticationRef: {{name: {}}}}}]", reference));
+    object.meta.name = object.target.name = name;
+    bench.apply(object);
+  };
+  for (int i = 0; i < 200; ++i) add(fmt::format("hung-{}", i), "hung");
+  bench.fill(15);
+  add("app", "plain");
+  EXPECT_EQ(stores.opened, 200);
+  EXPECT_EQ(bench.replicas, 3);
 }
 
 // The loop never runs here, so nothing is fetched.

@@ -51,6 +51,7 @@ class EngineBench final : private Platform {
     loop.advance();
   }
   Services& services() { return services_; }
+  FileStore& store() { return store_; }
   int after(Duration duration) {
     loop.advance(duration);
     return replicas;
