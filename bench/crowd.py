@@ -15,8 +15,8 @@ PER_NAMESPACE = 1000  # Kubernetes' own controllers slow down with the square of
 PATIENCE = 1800
 
 
-def populate(scene: Scene, count: int) -> float:
-    """Creates the fleet, and returns the seconds from the first ScaledObject until all have been Ready."""
+def populate(scene: Scene, count: int) -> dict[str, float]:
+    """Creates the fleet, and gives the seconds from the first ScaledObject until all are created, and until Ready."""
     cluster = scene.cluster
     namespaces = [cluster.create_namespace("crowd") for _ in range(0, count, PER_NAMESPACE)]
     homes = {f"worker-{i}": namespaces[i // PER_NAMESPACE] for i in range(count)}
@@ -24,14 +24,15 @@ def populate(scene: Scene, count: int) -> float:
         cluster.create(workload(name, i % 2), namespace)
         scene.fill(i % 2, name)
     for namespace in namespaces:
-        wait_for_pods(scene, namespace, list(homes.values()).count(namespace) // 2)
+        wait_for_deployments(scene, namespace)
 
     began = time.monotonic()
     with all_become_ready(scene, homes):
         for name, namespace in homes.items():
             spec = {"scaleTargetRef": {"name": name}, "triggers": [scene.list_trigger(name)]}
             cluster.create(keda_object("ScaledObject", name, spec), namespace)
-    return time.monotonic() - began
+        created = time.monotonic()
+    return {"all_created_s": round(created - began, 1), "all_ready_s": round(time.monotonic() - began, 1)}
 
 
 def populate_idle(scene: Scene, triggers: dict[str, Json]) -> None:
@@ -50,9 +51,15 @@ def all_become_ready(scene: Scene, names: Iterable[str]) -> Iterator[None]:
     until(lambda: not waiting, "Ready condition on every object", within=PATIENCE)
 
 
-def wait_for_pods(scene: Scene, namespace: str, count: int) -> None:
-    path = f"{collection('v1', 'Pod', namespace)}?resourceVersion=0"
-    until(lambda: len(scene.cluster.get(path)["items"]) == count, f"{count} pods in {namespace}", within=PATIENCE)
+def wait_for_deployments(scene: Scene, namespace: str) -> None:
+    """Until Kubernetes' own controllers have caught up, they take a share of the machine."""
+    path = f"{collection('apps/v1', 'Deployment', namespace)}?resourceVersion=0"
+
+    def is_settled(deployment: Json) -> bool:
+        status = deployment["status"]
+        return "observedGeneration" in status and status.get("readyReplicas", 0) == deployment["spec"]["replicas"]
+
+    until(lambda: all(map(is_settled, scene.cluster.get(path)["items"])), f"ready pods in {namespace}", within=PATIENCE)
 
 
 def strike_off_ready(scene: Scene, waiting: set[str]) -> None:

@@ -20,7 +20,7 @@ def main() -> None:
     with stage(options) as scene:
         time.sleep(5)
         figures = {"objects": options.objects, "empty_rss_mib": rss_mib(scene.controller.process.pid)}
-        figures["all_ready_s"] = round(populate(scene, options.objects), 1)
+        figures |= populate(scene, options.objects)
         time.sleep(options.seconds)
         print(json.dumps(figures | at_rest(scene, options.seconds)))
 
