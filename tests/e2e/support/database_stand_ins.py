@@ -3,15 +3,15 @@
 import contextlib
 import socketserver
 import struct
-import threading
 import zlib
 from io import BufferedIOBase
-from typing import Any, Self
+from typing import Any
 
 import bson
 
 from .manifests import Json
 from .ports import free_port
+from .serving import Serving
 
 OP_REPLY, OP_QUERY, OP_COMPRESSED, OP_MSG = 1, 2004, 2012, 2013
 
@@ -22,7 +22,7 @@ def take(stream: BufferedIOBase, size: int) -> bytes:
     return data
 
 
-class DatabaseStandIn:
+class DatabaseStandIn(Serving):
     """Its SCRAM challenge asks for hours of hashing."""
 
     def __init__(self) -> None:
@@ -34,16 +34,9 @@ class DatabaseStandIn:
                 with contextlib.suppress(OSError):
                     converse(self.rfile, self.wfile)
 
-        self._server = socketserver.ThreadingTCPServer(("127.0.0.1", self.port), Handler)
-        self._server.daemon_threads = True
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        server = socketserver.ThreadingTCPServer(("127.0.0.1", self.port), Handler)
+        server.daemon_threads = True
+        super().__init__(server)
 
     def converse(self, incoming: Any, outgoing: Any) -> None:
         raise NotImplementedError

@@ -3,14 +3,14 @@
 import contextlib
 import http.client
 import ssl
-import threading
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from .ports import free_port
+from .serving import Serving
 
 
 @dataclass
@@ -48,7 +48,7 @@ def forward(request: Request, port: int) -> Reply:
         return Reply(reply.read().decode(), reply.status, headers)
 
 
-class StandIn:
+class StandIn(Serving):
     """`fault` is a Reply to give to everything, "silent" or "endless". With no `answer` of its own, it only listens."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
@@ -59,16 +59,9 @@ class StandIn:
         self.fault: Reply | str | None = None
         self.connections = 0
         self.requests: list[Request] = []
-        self._server = _Server(("127.0.0.1", self.port), _Handler)
-        self._server.stand_in = self
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        server = _Server(("127.0.0.1", self.port), _Handler)
+        server.stand_in = self
+        super().__init__(server)
 
     def answer(self, request: Request) -> Reply:
         return Reply(status=404)

@@ -101,17 +101,25 @@ class Postgres(Database):
         return self.sessions("wait_event = 'PgSleep'")
 
 
-def launch_mariadb(bed: Bed) -> Json:
+def mysql_storage(bed: Bed, *own_flags: str) -> list[str]:
+    """The flags both for making the data folder and for serving it."""
+    return ["--no-defaults", f"--datadir={bed.dir}/data", *own_flags, *(["--user=root"] if os.geteuid() == 0 else [])]
+
+
+def serve_mysql(bed: Bed, name: str, *command: object) -> Json:
     port, authority = free_port(), Authority.create(bed.dir / "authority")
     pair = authority.server("DNS:localhost")
-    common = ["--no-defaults", f"--datadir={bed.dir}/data", "--innodb-log-file-size=4M"]
-    common += ["--user=root"] if os.geteuid() == 0 else []
-    output("mariadb-install-db", *common, "--auth-root-authentication-method=normal", "--skip-test-db")
     listen = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={bed.dir}/socket"]
     tls = [f"--ssl-cert={pair.cert}", f"--ssl-key={pair.key}", f"--ssl-ca={authority.cert}"]
-    server = bed.start("mariadb", "/usr/sbin/mariadbd", *common, *listen, *tls)
+    server = bed.start(name, *command, *listen, *tls)
     server.wait_until(lambda: "ready for connections" in server.stderr(), "readiness")
     return {"port": port, "authority": str(authority.dir)}
+
+
+def launch_mariadb(bed: Bed) -> Json:
+    storage = mysql_storage(bed, "--innodb-log-file-size=4M")
+    output("mariadb-install-db", *storage, "--auth-root-authentication-method=normal", "--skip-test-db")
+    return serve_mysql(bed, "mariadb", "/usr/sbin/mariadbd", *storage)
 
 
 class Mariadb(Database):
@@ -143,20 +151,13 @@ class Mariadb(Database):
 
 def launch_mysql(bed: Bed) -> Json:
     """Oracle's server, whose users log in by caching_sha2_password."""
-    port, authority = free_port(), Authority.create(bed.dir / "authority")
-    pair = authority.server("DNS:localhost")
-    common = ["--no-defaults", f"--datadir={bed.dir}/data", "--innodb-redo-log-capacity=8M", "--skip-log-bin"]
-    common += ["--user=root"] if os.geteuid() == 0 else []
     # On PATH, mysqld is MariaDB's. Only Oracle's has this tool beside it.
     if not (sibling := shutil.which("ibd2sdi")):
         raise RuntimeError("MySQL was not found; `make test` installs what the tests need")
     program = Path(sibling).resolve().with_name("mysqld")
-    output(program, *common, "--initialize-insecure")
-    listen = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={bed.dir}/socket", "--mysqlx=OFF"]
-    tls = [f"--ssl-cert={pair.cert}", f"--ssl-key={pair.key}", f"--ssl-ca={authority.cert}"]
-    server = bed.start("mysql", program, *common, *listen, *tls)
-    server.wait_until(lambda: "ready for connections" in server.stderr(), "readiness")
-    return {"port": port, "authority": str(authority.dir)}
+    storage = mysql_storage(bed, "--innodb-redo-log-capacity=8M", "--skip-log-bin")
+    output(program, *storage, "--initialize-insecure")
+    return serve_mysql(bed, "mysql", program, *storage, "--mysqlx=OFF")
 
 
 class Mysql(Mariadb):
