@@ -82,15 +82,18 @@ TriggerRunner::TriggerRunner(const Engine& engine, const TriggerOwner& owner, co
 
 Task<> TriggerRunner::resolve() {
   Semaphore::Permit turn;
-  if (refers_to_objects(spec_)) turn = co_await engine_.services.get<ResolvingTurns>().turns.acquire();
   Alarm lapse(engine_.loop(), [&turn] { turn.reset(); });
-  lapse.after(ResolvingTurns::kLongest);
+  if (refers_to_objects(spec_)) {
+    turn = co_await engine_.services.get<ResolvingTurns>().turns.acquire();
+    lapse.after(ResolvingTurns::kLongest);
+  }
   // The old ones are followed until the new ones are, so that the store keeps what it has fetched.
   // So are those of an attempt that was cut short: a watch that had to start again would cut the next one short too.
   if (!gathering_) gathering_ = std::make_unique<Dependencies>([this] { resolver_.soon(); });
   gathering_->stores = engine_.services.find<SecretStores>();
   gathering_->before_store = [&turn] { turn.reset(); };
   auto inputs = co_await resolve_inputs(engine_.store, owner_, spec_, index_, *gathering_);
+  gathering_->before_store = nullptr;
   auto dependencies = std::move(gathering_);
   dependencies_ = dependencies->followed.empty() ? nullptr : std::move(dependencies);
   if (!inputs) {
