@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <memory>
@@ -55,6 +56,12 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
   HMAC(EVP_sha256(), key.empty() ? "" : key.begin(), length(key), in(bytes), bytes.size(), out(digest), nullptr);
   return digest;
+}
+
+std::string random_name() {
+  std::string bytes(8, '\0');
+  RAND_bytes(out(bytes), length(bytes));
+  return to_hex(bytes);
 }
 
 std::string fingerprint(std::initializer_list<std::string_view> parts) {

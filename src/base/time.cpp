@@ -57,6 +57,11 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(*seconds));
 }
 
+WallTime from_unix_seconds(double seconds) {
+  constexpr double kYear2200 = 7'258'118'400;
+  return WallTime(std::chrono::round<Duration>(std::chrono::duration<double>(std::clamp(seconds, 0.0, kYear2200))));
+}
+
 std::string format_utc(WallTime time, const std::string& pattern) {
   return cctz::format(pattern, time, cctz::utc_time_zone());
 }

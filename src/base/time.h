@@ -21,6 +21,9 @@ inline constexpr Time kLongAgo = Time(-std::chrono::years(100));
 
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
+// Converts seconds since 1970. A time outside the years 1970 to 2200 becomes the nearer of the two.
+WallTime from_unix_seconds(double seconds);
+
 // Formats a duration for people, as in "250 ms", "4.5 s" or "5 min".
 std::string describe(Duration duration);
 

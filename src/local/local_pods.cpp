@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "local/platform.h"
+#include "local/process/worker_lookup.h"
 
 namespace spate {
 namespace {
@@ -78,6 +79,14 @@ class SelectedPods final : public WatchedPods {
   }
 
   Duration usage_interval() const override { return 3s; }
+
+  ReplicaOfProcess replica_of_process() const override {
+    std::map<pid_t, std::string> by_session;
+    for (const auto& replica : platform_.replicas(filter_)) {
+      for (const auto& [container, leader] : replica.groups) by_session[leader] = replica.pod.name;
+    }
+    return WorkerLookup(std::move(by_session));
+  }
 
  private:
   Loop& loop_;

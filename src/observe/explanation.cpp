@@ -27,8 +27,8 @@ class Explainer {
       explanation.why.push_back(fmt::format("Decided on {} {} ago: {}.", count(decision_.replicas),
                                             duration_text(now_ - snapshot_.recorder.decided_at()), decision_.reason));
     }
-    explanation.why.insert(explanation.why.end(),
-                           {formula(), pending_pods(), one_way_pause(), bounds(), scheduled_bounds()});
+    explanation.why.insert(explanation.why.end(), {busy_workers(), unseen_workers(), formula(), pending_pods(),
+                                                   one_way_pause(), bounds(), scheduled_bounds()});
     std::erase(explanation.why, "");
     std::erase(explanation.next, "");
     return explanation;
@@ -124,7 +124,7 @@ class Explainer {
       case State::stabilizing:
         return fmt::format("{} the window moves on, and the count may {} towards {}.", when(decision_.review_at),
                            wants_more() ? "rise" : "fall", bounded(wanted()));
-      case State::busy: return "It scales in as the busy replicas finish their work.";
+      case State::busy: return end_of_hold();
       case State::cooling_down: return {};
       case State::below_activation:
         return "It wakes once the reading is above that. Lower the threshold to wake sooner.";
@@ -134,6 +134,26 @@ class Explainer {
       case State::steady: return snapshot_.job != nullptr ? next_jobs() : "Nothing changes until the load does.";
     }
     return {};
+  }
+
+  std::string end_of_hold() const {
+    constexpr std::string_view kUsually = "It scales in as the busy replicas finish their work.";
+    if (decision_.hold_ends_at == kNever) return std::string(kUsually);
+    return fmt::format("{} {} the hold ends even if they have not{}.", kUsually, when(decision_.hold_ends_at),
+                       decision_.holds_for_brief_jobs ? ", as long as every job stays well within the grace period"
+                                                      : ": the annotation spate.sh/max-hold sets that bound");
+  }
+
+  std::string busy_workers() const {
+    return snapshot_.busy_workers.empty() ? "" : fmt::format("Busy: {}.", snapshot_.busy_workers);
+  }
+
+  std::string unseen_workers() const {
+    if (snapshot_.unseen_workers.empty()) return {};
+    const bool holds = snapshot_.state == State::busy && snapshot_.busy_workers.empty();
+    return fmt::format("spate cannot see which workers are busy, so {}: {}.",
+                       holds ? "it takes all of them to be" : "a scale-in may interrupt a job",
+                       snapshot_.unseen_workers);
   }
 
   std::string next_jobs() const {

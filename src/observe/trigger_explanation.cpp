@@ -99,7 +99,8 @@ std::string describe_trigger(const Snapshot& snapshot, size_t index, Time now) {
     metrics.push_back((reading.metrics.size() > 1 ? printable(metric.name) + " is " : "") +
                       describe_metric(snapshot, runner, metric));
   }
-  return fmt::format("{}.{} Read {} ago{}.{}", join(metrics, "; "), describe_activity(runner, reading),
+  return fmt::format("{}{}.{} Read {} ago{}.{}", join(metrics, "; "),
+                     reading.detail.empty() ? "" : ": " + reading.detail, describe_activity(runner, reading),
                      duration_text(now - sample.taken_at), describe_next_read(runner, now),
                      reading.gap.empty() ? "" : " Incomplete: " + reading.gap + ".");
 }

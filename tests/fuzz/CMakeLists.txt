@@ -9,12 +9,15 @@ set(parsers
     simulate/csv simulate/trace
     sources/aws/keys sources/azure/connection_string sources/azure/service_bus_atom sources/beanstalkd/stats
     sources/db/mongo_framing sources/db/mysql_settings sources/db/postgres_settings sources/db/uri
-    sources/etcd/messages sources/external/messages sources/github/jobs sources/http/graphql
+    sources/etcd/messages sources/external/messages sources/frameworks/celery_control
+    sources/frameworks/celery_messages sources/frameworks/detection sources/frameworks/sidekiq_processes
+    sources/github/jobs sources/http/graphql
     sources/http/instant_query sources/http/json sources/http/oauth sources/http/paging sources/http/redirect
     sources/http/status sources/http/throttling sources/nats/monitor sources/no_data/history sources/no_data/logql
     sources/no_data/nrql sources/no_data/promql sources/no_data/tokens sources/rabbitmq/amqp_connection
     sources/rabbitmq/amqp_frames sources/rabbitmq/host sources/rabbitmq/management sources/redis/lag_correction
-    sources/redis/resp sources/redis/session sources/redis/slots sources/stores/clouds sources/stores/readers
+    sources/redis/resp sources/redis/session sources/redis/slots sources/redis/watched_keys sources/redis/blocked_clients
+    sources/stores/clouds sources/stores/readers
     sources/stores/vault sources/stores/vault_session sources/types/activemq sources/types/aws_cloudwatch
     sources/types/aws_dynamodb sources/types/aws_shards sources/types/aws_sqs_queue sources/types/azure_blob
     sources/types/azure_log_analytics sources/types/azure_monitor sources/types/azure_pipelines sources/types/datadog

@@ -64,11 +64,21 @@ void resp(std::string_view input) {
 }
 
 void amqp_frames(std::string_view input) {
+  amqp::MessageAssembler assembler;
+  uint64_t announced = 0;
   for (std::string buffer(input);;) {
     const size_t before = buffer.size();
     const auto frame = amqp::take_frame(buffer);
     if (!frame || !*frame) return;
     require(buffer.size() < before, "a frame uses bytes up");
+    if ((*frame)->method == amqp::Method::header) {
+      announced = (*frame)->body_size;
+    } else if ((*frame)->method != amqp::Method::body) {
+      continue;
+    }
+    const auto message = assembler.add(**frame);
+    if (!message) return;
+    require(!*message || (*message)->body.size() == announced, "a message has the size that its header gave");
   }
 }
 
@@ -206,6 +216,8 @@ std::vector<Target> reply_targets() {
        {"\1\0\0\0\0\0\x20\0\x0a\0\x0a\0\x09\0\0\0\4\1kt\1\0\0\0\5PLAIN\0\0\0\5en_US\xce"s,
         "\1\0\0\0\0\0\x0c\0\x0a\0\x1e\x07\xff\0\2\0\0\0\x3c\xce\x08\0\0\0\0\0\0\xce"s,
         "\1\0\1\0\0\0\x0e\0\x32\0\x0b\1q\0\0\0\7\0\0\0\1\xce"s,
+        "\2\0\1\0\0\0\x1a\0\x3c\0\0\0\0\0\0\0\0\0\3\x20\0\0\0\0\x08\1kS\0\0\0\1v\xce"
+        "\3\0\1\0\0\0\2ab\xce\3\0\1\0\0\0\1c\xce"s,
         "\1\0\1\0\0\0\x0d\0\x14\0\x28\1\x94\2no\0\x32\0\x0a\xce"s}},
       {"grpc", grpc, {"\0\0\0\0\2\x08\1"s, "\0\0\0\0\x10\x0a\x0e\x0a\1m\x10\5\x19\0\0\0\0\0\0\xf0\x3f"s}},
       {"exposition",

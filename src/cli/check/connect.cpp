@@ -119,7 +119,13 @@ class TriggerProber final : private Platform {
     const TriggerRunner runner(engine_, use.owner, trigger, Pace::keda, sample, [&sampled] { sampled.notify_all(); });
     while (sample.taken_at == kLongAgo) co_await sampled.wait();
     if (!sample.reading) co_return fail("{}", runner.error());
-    co_return sample.reading;
+    Reading reading = *sample.reading;
+    if (reading.gap.empty() && !use.owner.target.name.empty() && runner.tells_workers()) {
+      const auto report = co_await runner.ask_workers(0s);
+      const std::string& unseen = report ? report->gap : report.error().message;
+      if (!unseen.empty()) reading.gap = "cannot see which workers are busy: " + unseen;
+    }
+    co_return reading;
   }
 
   EngineContext engine_;

@@ -5,6 +5,7 @@
 
 #include "base/task.h"
 #include "policy/readings/pod_usage.h"
+#include "policy/readings/workers.h"
 #include "spec/objects/label_selector.h"
 #include "spec/objects/object_meta.h"
 
@@ -22,6 +23,10 @@ class WatchedPods {
   virtual Task<Result<UsageSamples>> usage() = 0;
   // How often `usage` is worth calling.
   virtual Duration usage_interval() const = 0;
+  // Tells which replica a process belongs to. Only local replicas need this: a pod is known by its host name.
+  virtual ReplicaOfProcess replica_of_process() const {
+    return [](const Worker& /*worker*/) { return std::string(); };
+  }
 };
 
 // Lets a source watch a cluster's pods, or under `spate run` the processes that take their place. Get it with

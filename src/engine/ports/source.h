@@ -40,6 +40,7 @@ struct SourceContext {
 };
 
 struct Metering;
+class WorkerProbe;
 
 // Measures one trigger, such as the length of a queue. KEDA calls this a scaler. Each trigger type implements it.
 //
@@ -72,6 +73,8 @@ class Source {
   virtual std::optional<Duration> interval() const { return std::nullopt; }
   // The account whose bill or quota the reads count against, or null if there is none. Valid after `start`.
   virtual const Metering* metering() const { return nullptr; }
+  // The way to ask which workers are busy before a scale-in, or null if this source cannot tell. Valid after `start`.
+  virtual std::shared_ptr<WorkerProbe> worker_probe() { return nullptr; }
   // The timeout of one read, after which the engine cancels the read.
   virtual Duration read_timeout() const { return 30s; }
 };

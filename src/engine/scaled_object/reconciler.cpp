@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/quantity.h"
-#include "policy/readings/busy.h"
 
 namespace spate {
 namespace {
@@ -99,6 +98,7 @@ void ScaledObjectReconciler::update(ScaledObject object, const Problems& problem
   replace_object(std::move(object));
   if (retargeted) {
     request_ = {};
+    worker_check_.reset();
     forget_history();
     forget_writes();
     facts_ = {};
@@ -152,6 +152,7 @@ void ScaledObjectReconciler::evaluate() {
     // Another autoscaler is running the replicas, so the recorded load says nothing about their work.
     if (state && failed_with(*state, ErrorKind::conflict)) forget_history();
     stop_clocks();
+    worker_check_.reset();
     if (hpa_delegate_ && (!rival_.empty() || object_.annotations.paused)) {
       hpa_delegate_->remove();
     } else if (hpa_delegate_) {
@@ -163,6 +164,7 @@ void ScaledObjectReconciler::evaluate() {
   Situation situation = situation_of(**state);
   situation.started = std::exchange(started_, {});
   const Decision decision = decide(situation);
+  follow_workers(decision);
   const bool may_act = steer_hpa(decision, **state);
   // The HPA has only now asked the growth cap for its share. If that changes whether the cap limits the HPA, the next
   // decision gives the new reason. Deciding again here would find the cap used up by that very share.
@@ -264,7 +266,6 @@ int ScaledObjectReconciler::contested_part(int replicas) const {
 }
 
 Situation ScaledObjectReconciler::situation_of(const TargetState& state) const {
-  const auto busy = merge_busy(samples());
   return {
       .now = engine_.loop().now(),
       .pace = pace(),
@@ -276,7 +277,7 @@ Situation ScaledObjectReconciler::situation_of(const TargetState& state) const {
       .samples = samples(),
       .hpa_period = engine_.hpa_period,
       .hpa_sets_count = hpa_sets_count(state),
-      .min_keeping_busy = busy ? target_->min_count_keeping_busy(*busy) : 0,
+      .busy = busy_state(state.replicas),
       .schedules = schedule_entry_.limits(),
       .brake = {
           .frozen = engine_.write_gate.frozen(), .cap = &engine_.write_gate.growth(), .limits_hpa = cap_limits_hpa()}};
@@ -328,20 +329,20 @@ bool ScaledObjectReconciler::act(const Decision& decision, const TargetState& st
 // Writes the count, after arranging for idle replicas to be removed first. Returns false if the decision is stale.
 Task<Result<bool>> ScaledObjectReconciler::scale(int from, const Decision& decision) {
   const int to = decision.replicas;
-  const auto busy = to < from ? merge_busy(samples()) : std::nullopt;
-  if (busy) {
-    CO_TRY_VOID(co_await target_->spare(*busy, to));
-    const auto state = target_->state();
-    const auto busy_now = merge_busy(samples());
-    if (!state || !*state || (*state)->replicas != from || !busy_now ||
-        !std::ranges::includes(busy->busy, busy_now->busy))
-      co_return false;
+  bool spares_busy = false;
+  Shields shields;
+  if (to < from) {
+    const auto is_same_object = still_wanted(/*scales_in=*/false);
+    CO_TRY(const bool prepared, co_await prepare_scale_in(from, decision, shields));
+    if (!prepared || !is_same_object()) co_return false;
+    spares_busy = !busy_replicas().value_or(BusyReplicas()).busy.empty();
   }
   if (engine_.write_gate.frozen()) co_return false;
-  co_return co_await target_->scale(
-      {.replicas = to,
-       .depends_on_pods = (busy && !busy->busy.empty()) || decision.why == Why::taken_back,
-       .still_wanted = still_wanted(to < from)});
+  // Pods may begin to stop before the write is answered.
+  start_shields(std::move(shields));
+  co_return co_await target_->scale({.replicas = to,
+                                     .depends_on_pods = spares_busy || decision.why == Why::taken_back,
+                                     .still_wanted = still_wanted(to < from)});
 }
 
 // Returns a function that says whether the grounds for a write decided now still hold when the write is sent.

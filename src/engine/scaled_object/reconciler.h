@@ -1,8 +1,10 @@
 #pragma once
 
 #include "engine/reconciler/reconciler.h"
+#include "engine/scaled_object/leaving_workers.h"
 #include "engine/scaled_object/status.h"
 #include "engine/scaled_object/takeover.h"
+#include "engine/scaled_object/worker_check.h"
 #include "engine/schedules/index.h"
 #include "policy/replicas/contention.h"
 #include "policy/replicas/recommender.h"
@@ -32,6 +34,8 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   bool outranks(const ScaledObjectReconciler& other) const;
 
  private:
+  using Shields = std::vector<std::unique_ptr<LeavingWorkers>>;
+
   struct FailedWrite {
     Decision decision;
     int from;
@@ -70,6 +74,17 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   bool steer_hpa(const Decision& decision, const TargetState& state);
   Result<HpaInputs> hpa_inputs() const;
 
+  // Sparing busy replicas, in busy_replicas.cpp.
+  std::optional<BusyReplicas> busy_replicas() const;
+  BusyState busy_state(int replicas) const;
+  WorkerCheck* worker_check();
+  void on_workers_checked();
+  void follow_workers(const Decision& decision);
+  Task<bool> confirm_scale_in(int from, const Decision& decision);
+  Task<Result<bool>> prepare_scale_in(int from, const Decision& decision, Shields& shields);
+  Task<Shields> prepare_shields();
+  void start_shields(Shields shields);
+
   // Acting and reporting.
   bool act(const Decision& decision, const TargetState& state);
   Task<Result<bool>> scale(int from, const Decision& decision);
@@ -105,6 +120,9 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   ScheduleIndex::Entry schedule_entry_{engine_.services, object_.meta, evaluation_};
   std::unique_ptr<HpaDelegate> hpa_delegate_;  // Null except with the hpa driver.
   std::unique_ptr<Target> target_;
+  std::unique_ptr<WorkerCheck> worker_check_;    // Null unless a scale-in is due.
+  std::unique_ptr<std::string> unseen_workers_;  // Why the last check could not see the workers. Null if it could.
+  std::unique_ptr<TaskGroup> shielding_;         // Null until a scale-in has removed workers that could lose a job.
   Running request_;  // The request to the target that is under way. Nothing is decided until it ends.
 };
 

@@ -7,6 +7,8 @@ namespace spate {
 Snapshot ScaledObjectReconciler::snapshot() const {
   Snapshot seen{object_.meta, recorder_, status_, triggers_.get(), &object_};
   seen.through_hpa = hpa_delegate_ != nullptr;
+  if (worker_check_) seen.busy_workers = worker_check_->replicas().summary;
+  if (unseen_workers_) seen.unseen_workers = *unseen_workers_;
   const auto target = target_->state();
   if (target && *target) {
     seen.replicas = (*target)->replicas;

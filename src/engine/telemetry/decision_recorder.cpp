@@ -14,7 +14,7 @@ constexpr Duration kBetweenRepeats = 5min;
 
 bool is_worth_recording(State state) {
   return is_trouble(state) || state == State::paused || state == State::frozen || state == State::scheduled ||
-         state == State::capped || state == State::at_maximum;
+         state == State::capped || state == State::at_maximum || state == State::busy;
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ constexpr auto kFamilies = std::to_array<TriggerFamily>({
      "azure-servicebus"},
     {"gcp", "Google Cloud", "gcp-cloudtasks gcp-pubsub gcp-spanner gcp-stackdriver gcp-storage"},
     {"redis", "Redis", "redis redis-cluster redis-cluster-streams redis-sentinel redis-sentinel-streams redis-streams"},
+    {"frameworks", "Job frameworks", "bullmq celery rq sidekiq"},
     {"brokers", "Message brokers",
      "activemq apache-kafka artemis-queue beanstalkd ibmmq kafka liiklus nats-jetstream nsq pulsar rabbitmq "
      "solace-direct-messaging solace-event-queue temporal"},

@@ -29,6 +29,7 @@ constexpr Duration kMaxPushGap = 200ms;
 constexpr int kPollSlots = 20;
 // A metered service may limit the calls in each second, so its polls must not be batched.
 constexpr int kMeteredPollSlots = 1000;
+constexpr Duration kProbeTimeout = 15s;
 constexpr size_t kMaxErrorLength = 1000;
 
 // Limits how many triggers resolve their references at once. After a start or a relist, thousands would otherwise hold
@@ -81,6 +82,17 @@ int64_t count_calls(ServiceLocator& services, const TriggerSpec& spec) {
   int64_t calls = 0;
   for (const auto& [status, replies] : counters->replies) calls += replies;
   return calls;
+}
+
+// `source` names the trigger in messages.
+Task<Result<WorkerReport>> ask_probe(std::shared_ptr<WorkerProbe> probe, Duration held_for, bool after_outage,
+                                     std::string source, std::vector<Secret> secrets) {
+  auto report = co_await with_timeout(kProbeTimeout, probe->ask(held_for));
+  // A worker goes on with its job while it is cut off from the server, and may be slower than spate to connect again.
+  if (report && after_outage && report->lists_idle_workers) report->workers.push_back({.busy = true});
+  std::string& message = report ? report->gap : report.error().message;
+  if (!message.empty()) message = printable(source + ": " + redact_all(message, secrets), kMaxErrorLength);
+  co_return report;
 }
 
 }  // namespace
@@ -238,6 +250,16 @@ bool TriggerRunner::catch_up(Time since) {
   return false;
 }
 
+std::shared_ptr<WorkerProbe> TriggerRunner::worker_probe() const {
+  auto probe = configured_.source ? configured_.source->worker_probe() : nullptr;
+  return probe && (sample_.reading || probe->expects_workers()) ? probe : nullptr;
+}
+
+Task<Result<WorkerReport>> TriggerRunner::ask_workers(Duration held_for) const {
+  const bool after_outage = engine_.loop().now() < failed_at_ + kTimeToReconnect;
+  return ask_probe(worker_probe(), held_for, after_outage, spec_.type + " " + source_text(), configured_.secrets);
+}
+
 void TriggerRunner::on_alarm() {
   if (!engine_.write_gate.acting()) return;
   if (!budget_ || engine_.loop().now() >= poll_due_) return start_reading();
@@ -314,6 +336,7 @@ void TriggerRunner::fail_with(std::string_view error, ErrorKind kind) {
   error_ = printable(error, kMaxErrorLength);
   awaits_metrics_api_ = traits().reads_pod_resources() && kind == ErrorKind::unavailable;
   ++failures_;
+  failed_at_ = now;
   changed_();
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/credentials/trigger_inputs.h"
 #include "engine/ports/platform.h"
+#include "engine/ports/worker_probe.h"
 #include "engine/triggers/configure.h"
 #include "engine/triggers/read_budget.h"
 
@@ -31,6 +32,12 @@ class TriggerRunner {
   // Records that the previous leader's reads had been failing since `since`. If the first read here also fails, the
   // time until fallback counts from `since`.
   void was_failing(Time since);
+
+  // Null unless the source can tell which workers are busy, and is worth asking now.
+  std::shared_ptr<WorkerProbe> worker_probe() const;
+  bool tells_workers() const { return worker_probe() != nullptr; }
+  // Asks that probe, which must exist. The task may outlive the runner.
+  Task<Result<WorkerReport>> ask_workers(Duration held_for) const;
 
   // When the last successful read began.
   Time asked_at() const { return asked_at_; }
@@ -107,6 +114,7 @@ class TriggerRunner {
   Time poll_due_ = kNever;
   Time read_began_ = kLongAgo;
   Time asked_at_ = kLongAgo;
+  Time failed_at_ = kLongAgo;
 
   Alarm poller_{engine_.loop(), [this] { on_alarm(); }};
   Alarm resolver_{engine_.loop(), [this] { start_resolving(); }};

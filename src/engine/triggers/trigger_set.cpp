@@ -20,6 +20,16 @@ std::string indexed_metric_name(const TriggerSpec& trigger, std::string_view met
   return fmt::format("s{}-{}", trigger.index, metric);
 }
 
+bool TriggerSet::tells_workers() const { return std::ranges::any_of(runners_, &TriggerRunner::tells_workers); }
+
+std::vector<Task<Result<WorkerReport>>> TriggerSet::ask_workers(Duration held_for) const {
+  std::vector<Task<Result<WorkerReport>>> questions;
+  for (const auto& runner : runners_) {
+    if (runner->tells_workers()) questions.push_back(runner->ask_workers(held_for));
+  }
+  return questions;
+}
+
 Time TriggerSet::asked_at() const {
   Time oldest = kNever;
   for (size_t i = 0; i < samples_.size(); ++i) {

@@ -30,6 +30,11 @@ class TriggerSet {
     for (const auto& runner : runners_) runner->wake();
   }
 
+  // Whether any trigger can tell which workers are busy.
+  bool tells_workers() const;
+  // Returns a question for each trigger that can. The tasks may outlive the set.
+  std::vector<Task<Result<WorkerReport>>> ask_workers(Duration held_for) const;
+
   TriggerRunner& runner(size_t index) { return *runners_[index]; }
   const TriggerRunner& runner(size_t index) const { return *runners_[index]; }
 

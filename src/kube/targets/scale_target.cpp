@@ -153,13 +153,11 @@ Task<Result<>> ScaleTarget::spare(const BusyReplicas& replicas, int count) {
   const Json annotations =
       Json::object({{"controller.kubernetes.io/pod-deletion-cost", std::to_string(deletion_cost_)}});
   const Json patch = Json::object({{"metadata", Json::object({{"annotations", annotations}})}});
-  const int64_t to_remove =
-      std::min(std::ssize(replicas.idle), std::ssize(replicas.idle) + std::ssize(replicas.busy) - count);
   std::vector<Task<Result<Json>>> patches;
   patches.reserve(replicas.idle.size());
-  for (int64_t i = 0; i < to_remove; ++i) {
+  for (const std::string& pod : replicas.to_remove(count)) {
     patches.push_back(api_.call({.method = "PATCH",
-                                 .path = Resource{"v1", "pods"}.path(object_.target.ns, replicas.idle[i]),
+                                 .path = Resource{"v1", "pods"}.path(object_.target.ns, pod),
                                  .body = patch,
                                  .metadata_only = true}));
   }

@@ -129,6 +129,7 @@ std::vector<ReplicaPool::ReplicaState> ReplicaPool::states() const {
     pod.terminating = replica.leaving();
     pod.node = "localhost";
     pod.ip = "127.0.0.1";
+    pod.on_node_network = true;
     pod.own_port = replica.port();
     pod.ready = replica.running();
     pod.started_at = pod.ready_changed_at = replica.launched_at();

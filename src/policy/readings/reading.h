@@ -34,6 +34,7 @@ struct Reading {
   bool partial = false;                      // The values may be too low, so they must not cause a scale-in.
   bool no_pods = false;                      // The trigger measures the target's pods, and there are none.
   std::string gap;                           // What the reading lacks, for the MetricsMissing condition.
+  std::string detail;                        // What the value is made of, for `explain`.
   std::shared_ptr<const BusyReplicas> busy;  // Null unless the trigger knows which replicas are at work.
 
   // Marks the reading as possibly too low. `missing` tells the user what it lacks; if that is empty, nothing changes.

@@ -5,6 +5,7 @@
 
 #include "policy/brake/growth_cap.h"
 #include "policy/readings/reading.h"
+#include "policy/replicas/busy_hold.h"
 #include "policy/schedules/limits.h"
 #include "spec/objects/annotations.h"
 #include "spec/objects/behavior.h"
@@ -26,14 +27,14 @@ struct Situation {
   Pace pace = Pace::fast;
   int replicas = 0;
   int ready = 0;
-  Duration target_age{};                      // The longest that the target's replicas can have been running.
-  bool removes_unstarted_first = false;       // A scale-in removes the replicas that have not started before others.
-  bool can_be_woken = true;                   // If no trigger could wake the target, it always counts as active.
-  std::optional<int> started;                 // The answer to `Decision::needs_started_count`.
-  std::span<const Sample> samples;            // One for each trigger.
-  Duration hpa_period = kHpaPeriod;           // The sync period that is imitated at KEDA's pace.
-  bool hpa_sets_count = false;                // A real HPA does. spate only scales to and from the idle count.
-  int min_keeping_busy = 0;                   // Any lower count would remove a replica that is at work.
+  Duration target_age{};                 // The longest that the target's replicas can have been running.
+  bool removes_unstarted_first = false;  // A scale-in removes the replicas that have not started before others.
+  bool can_be_woken = true;              // If no trigger could wake the target, it always counts as active.
+  std::optional<int> started;            // The answer to `Decision::needs_started_count`.
+  std::span<const Sample> samples;       // One for each trigger.
+  Duration hpa_period = kHpaPeriod;      // The sync period that is imitated at KEDA's pace.
+  bool hpa_sets_count = false;           // A real HPA does. spate only scales to and from the idle count.
+  BusyState busy;
   const ScheduleLimits* schedules = nullptr;  // Null if no Schedule sets a floor or a ceiling now.
   BrakeState brake;
 
@@ -77,7 +78,14 @@ struct Decision {
   bool fallback = false;
   std::string error;   // Why the formula has no value, although its triggers have readings.
   CountBounds bounds;  // The object's own bounds, narrowed by Schedules.
-  int lingering = 0;   // A Schedule's floor that has ended, which an HPA must keep for one scale-down window.
+  // The count that an HPA must keep: a Schedule's floor that ended within its window, or the replicas that may be busy.
+  int hpa_floor = 0;
+
+  // A scale-in is being made, confirmed or held, so the caller must keep `Situation::busy` up to date.
+  bool scale_in_due = false;
+  bool may_remove_busy = false;       // A pause or the bound on a hold lets this scale-in interrupt work.
+  bool holds_for_brief_jobs = false;  // The hold ends, or has ended, because no long job has been seen.
+  Time hold_ends_at = kNever;         // When busy replicas stop holding up the scale-in, if they do now.
 
   // The caller must decide again by `review_at`, and as soon as it has the readings or the count that are asked for.
   Time review_at = kNever;
@@ -88,7 +96,7 @@ struct Decision {
   Time cooldown_ends_at = kNever;  // When the cooldown ends, if it is running.
 
   // The `minReplicas` and `maxReplicas` of an HPA.
-  CountBounds hpa_bounds() const { return {0, std::max({bounds.least, lingering, 1}), std::max(bounds.most, 1)}; }
+  CountBounds hpa_bounds() const { return {0, std::max({bounds.least, hpa_floor, 1}), std::max(bounds.most, 1)}; }
   void review_by(Time when) { review_at = std::min(review_at, when); }
 };
 

@@ -35,17 +35,31 @@ void DecisionDraft::name_schedule() {
   }
 }
 
-void DecisionDraft::spare_busy() {
-  int fewest = situation.min_keeping_busy;
-  for (size_t i = 0; i < situation.samples.size(); ++i) {
-    // While the trigger that reports busy replicas cannot be read, any replica may be busy.
-    if (!situation.samples[i].reading && object.triggers[i].metadata.contains("busyMetric"))
-      fewest = situation.replicas;
+void DecisionDraft::spare_busy(BusyHold& hold) {
+  const bool wants_fewer = demand.replicas && std::max(*demand.replicas, floor) < situation.replicas;
+  const bool hpa_may_scale_in = situation.hpa_sets_count && wants_fewer;
+  decision.scale_in_due = decision.replicas < situation.replicas || hpa_may_scale_in;
+  // An outage of a trigger does not start the hold anew, so that a source that fails now and then cannot prolong it.
+  if (!decision.scale_in_due && !wants_fewer && demand.complete) hold.reset();
+
+  const int fewest = std::min({situation.busy.min_count, situation.replicas, bounds.most});
+  // An HPA does not choose which pods go, so it may remove none while one is busy.
+  const bool holds_hpa = hpa_may_scale_in && fewest > 0 && !situation.busy.declared;
+  if (decision.replicas >= fewest && !holds_hpa) return;
+  const auto [ends_at, for_brief_jobs] = hold.end(situation.busy, object.annotations.max_hold, situation.now);
+  decision.holds_for_brief_jobs = for_brief_jobs;
+  if (ends_at <= situation.now) {
+    decision.may_remove_busy = true;
+    decision.reason += for_brief_jobs ? "; the running jobs are brief enough for the grace period"
+                                      : "; busy replicas have held it for as long as they may";
+    return;
   }
-  fewest = std::min({fewest, situation.replicas, bounds.most});
-  if (decision.replicas >= fewest) return;
-  if (decision.stepped_from == decision.replicas) decision.stepped_from = fewest;
-  choose(fewest, Why::busy, fmt::format("{} are kept, to spare those at work", fewest));
+  decision.hold_ends_at = ends_at;
+  decision.review_by(ends_at);
+  const int kept = std::max(decision.replicas, fewest);
+  if (holds_hpa) decision.hpa_floor = std::max(decision.hpa_floor, std::min(kept, bounds.most));
+  if (decision.stepped_from == decision.replicas) decision.stepped_from = kept;
+  choose(kept, Why::busy, fmt::format("{} {} kept, to spare those at work", kept, kept == 1 ? "is" : "are"));
 }
 
 }  // namespace spate

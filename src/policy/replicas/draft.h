@@ -16,6 +16,7 @@ struct DecisionDraft {
   Demand demand;
   Stabilizer::Lengths windows;
   Decision decision;
+  bool needs_fresh_readings = false;  // If the decision ends up as a scale-in.
   bool checked_freshness = false;
 
   bool fast() const { return situation.pace == Pace::fast; }
@@ -42,8 +43,8 @@ struct DecisionDraft {
 
   // Names the Schedule in the reason, if the bound that set the count is a Schedule's.
   void name_schedule();
-  // Raises the count if it would remove a replica that is at work.
-  void spare_busy();
+  // Raises the count if it would remove a replica that is at work, for as long as `hold` allows.
+  void spare_busy(BusyHold& hold);
 };
 
 }  // namespace spate

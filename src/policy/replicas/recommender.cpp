@@ -43,7 +43,8 @@ Decision Recommender::decide_without_brake(const ScaledObject& object, const Sit
   DecisionDraft draft = assess(object, situation);
   choose_count(draft);
   draft.name_schedule();
-  draft.spare_busy();
+  draft.spare_busy(busy_hold_);
+  if (draft.needs_fresh_readings && draft.decision.replicas < situation.replicas) require_fresh_readings(draft);
   if (!draft.checked_freshness) freshness_.reset();
   return std::move(draft.decision);
 }
@@ -79,7 +80,11 @@ Decision Recommender::observe(const ScaledObject& object, const Situation& situa
   if (!object.annotations.paused) return assess(object, situation).decision;
   pause(situation.now);
   const int count = object.annotations.paused_replicas.value_or(situation.replicas);
-  return {.replicas = count, .why = Why::paused, .reason = fmt::format("paused at {}", count), .stepped_from = count};
+  return {.replicas = count,
+          .why = Why::paused,
+          .reason = fmt::format("paused at {}", count),
+          .stepped_from = count,
+          .may_remove_busy = true};
 }
 
 void Recommender::scaled(const ScaledObject& object, const Decision& decision, Time now, bool presumed) {
@@ -101,6 +106,7 @@ void Recommender::pause(Time now) {
   stop_clocks(now);
   clocks_.pause();
   stabilizer_.stop();
+  busy_hold_.reset();
 }
 
 // Works out the demand, and brings the clocks, the windows and the cooldown up to date with it. Chooses no count.
@@ -132,7 +138,7 @@ DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& s
                     .fallback = demand.fallback,
                     .error = demand.error,
                     .bounds = bounds,
-                    .lingering = schedule_floor_.lingering(),
+                    .hpa_floor = schedule_floor_.lingering(),
                     .review_at = std::min(demand.review_at, schedule_floor_.lingers_until()),
                     .wanted = demand.replicas};
   // The windows must record the demand even while something else sets the count, such as a lowered maximum.
@@ -209,12 +215,11 @@ bool Recommender::try_deactivating(DecisionDraft& draft) {
     draft.decision.review_by(draft.decision.cooldown_ends_at);
     return false;
   }
-  if (require_fresh_readings(draft)) {
-    draft.jump(draft.bounds.rest, Why::idle,
-               cooldown_.is_initial()
-                   ? "no trigger has been active yet"
-                   : fmt::format("no trigger has been active for the cooldown of {}", describe(object.cooldown)));
-  }
+  draft.needs_fresh_readings = true;
+  draft.jump(draft.bounds.rest, Why::idle,
+             cooldown_.is_initial()
+                 ? "no trigger has been active yet"
+                 : fmt::format("no trigger has been active for the cooldown of {}", describe(object.cooldown)));
   return true;
 }
 
@@ -292,7 +297,7 @@ void Recommender::limit_scale_in(DecisionDraft& draft, int wanted) {
     draft.decision.review_by(limit.eases_at);
     draft.choose(limit.replicas, Why::rate_limit, fmt::format("the scale-down policy allows {}", limit.replicas));
   }
-  if (draft.decision.replicas < draft.from && draft.fast()) require_fresh_readings(draft);
+  draft.needs_fresh_readings = draft.fast();
 }
 
 void Recommender::remove_unstarted(DecisionDraft& draft, int recommended) {

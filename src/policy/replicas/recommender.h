@@ -70,6 +70,7 @@ class Recommender {
   Cooldown cooldown_;
   RateLimit rate_limit_;
   Surge surge_;
+  BusyHold busy_hold_;
   FreshnessCheck freshness_;
   UnstartedReplicas unstarted_;
   ScheduleFloor schedule_floor_;

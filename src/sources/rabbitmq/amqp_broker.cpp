@@ -27,20 +27,29 @@ Broker::Broker(Network& network, Endpoint endpoint, Duration timeout)
       for_slow_(network, endpoint_, timeout, timeout),
       close_timer_(loop_, [this] { for_slow_.close(); }) {}
 
-Task<Result<uint32_t>> Broker::count(const std::string& queue) { return counting_.join(queue, ask(queue)); }
+Task<Result<QueueState>> Broker::count(const std::string& queue) {
+  return counting_.join("queue " + queue, ask({queue}));
+}
 
-Task<Result<uint32_t>> Broker::ask(std::string queue) {
-  const TimeoutHistory record = records_.of(queue);
+Task<Result<bool>> Broker::has_exchange(std::string name) {
+  const auto found = co_await counting_.join("exchange " + name, ask({name, /*is_exchange=*/true}));
+  if (!found && found.error().kind != ErrorKind::not_found) co_return fail(found.error());
+  co_return found.has_value();
+}
+
+Task<Result<QueueState>> Broker::ask(Entity entity) {
+  const std::string key = entity.is_exchange ? "exchange " + entity.name : entity.name;
+  const TimeoutHistory record = records_.of(key);
   ManagedConnection::Outcome outcome{.timed_out = true};
-  if (!record.is_slow()) outcome = co_await main_.count(queue, record.group());
+  if (!record.is_slow()) outcome = co_await main_.look_up(entity, record.group());
   // A first timeout is retried on the second connection, because the first connection may have died silently.
   const bool moved = outcome.timed_out;
   if (moved) {
-    outcome = co_await for_slow_.count(queue, record.group(), record.is_slow() ? kNever : loop_.now() + timeout_);
+    outcome = co_await for_slow_.look_up(entity, record.group(), record.is_slow() ? kNever : loop_.now() + timeout_);
     close_timer_.after(kSecondConnectionLife);
   }
-  records_.of(queue).note(outcome.messages.has_value(), outcome.timed_out || (moved && outcome.took >= kSlow));
-  co_return std::move(outcome.messages);
+  records_.of(key).note(outcome.state.has_value(), outcome.timed_out || (moved && outcome.took >= kSlow));
+  co_return std::move(outcome.state);
 }
 
 std::shared_ptr<Broker> Broker::shared(ServiceLocator& services, const Endpoint& endpoint,

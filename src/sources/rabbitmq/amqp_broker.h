@@ -18,11 +18,12 @@ class Broker {
 
   Broker(Network& network, Endpoint endpoint, Duration timeout);
 
-  // Returns the number of ready messages. Concurrent calls for one queue share a request.
-  Task<Result<uint32_t>> count(const std::string& queue);
+  // Fails with ErrorKind::not_found if the queue does not exist. Concurrent calls for one queue share a request.
+  Task<Result<QueueState>> count(const std::string& queue);
+  Task<Result<bool>> has_exchange(std::string name);
 
  private:
-  Task<Result<uint32_t>> ask(std::string queue);
+  Task<Result<QueueState>> ask(Entity entity);
 
   Loop& loop_;
   Endpoint endpoint_;
@@ -31,7 +32,7 @@ class Broker {
   ManagedConnection main_;
   ManagedConnection for_slow_;
   Alarm close_timer_;
-  SingleFlight<Result<uint32_t>> counting_;
+  SingleFlight<Result<QueueState>> counting_;
 };
 
 }  // namespace spate::amqp

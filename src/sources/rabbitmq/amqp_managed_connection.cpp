@@ -9,8 +9,8 @@ constexpr Duration kAttemptSpacing = 1s;
 constexpr int kReservedChannels = 4;
 
 // Wraps the result in a second Result, so that an outer error can only be the timeout of `with_timeout`.
-Task<Result<Result<uint32_t>>> as_answered(Task<Result<uint32_t>> request) {
-  co_return Result<Result<uint32_t>>(std::in_place, co_await std::move(request));
+Task<Result<Result<QueueState>>> as_answered(Task<Result<QueueState>> request) {
+  co_return Result<Result<QueueState>>(std::in_place, co_await std::move(request));
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ ManagedConnection::ManagedConnection(Network& network, const Endpoint& endpoint,
       turns_({.shared = Connection::kMostChannels - kReservedChannels, .reserve = kReservedChannels, .guaranteed = 2}) {
 }
 
-Task<ManagedConnection::Outcome> ManagedConnection::count(std::string queue, std::string group, Time latest_turn) {
+Task<ManagedConnection::Outcome> ManagedConnection::look_up(Entity entity, std::string group, Time latest_turn) {
   const Time began = network_.loop().now();
   const auto turn = co_await wait_for_turn(std::move(group), latest_turn);
   if (!turn) {
@@ -33,10 +33,10 @@ Task<ManagedConnection::Outcome> ManagedConnection::count(std::string queue, std
   // Requests that queued behind a failed attempt to connect get its error, instead of each trying in turn.
   if (!connection_ && connect_failed_at_ > began) co_return Outcome{fail(connect_error_)};
   const auto existing = connection_;
-  auto outcome = co_await count_once(queue);
+  auto outcome = co_await look_up_once(entity);
   // An existing connection may have closed unnoticed, so retry once on a new connection.
-  if (!outcome.messages && !outcome.timed_out && existing && existing->has_ended())
-    outcome = co_await count_once(queue);
+  if (!outcome.state && !outcome.timed_out && existing && existing->has_ended())
+    outcome = co_await look_up_once(entity);
   co_return outcome;
 }
 
@@ -51,7 +51,7 @@ Task<Semaphore::Permit> ManagedConnection::wait_for_turn(std::string group, Time
   co_return std::move(turn).value_or(nullptr);
 }
 
-Task<ManagedConnection::Outcome> ManagedConnection::count_once(const std::string& queue) {
+Task<ManagedConnection::Outcome> ManagedConnection::look_up_once(const Entity& entity) {
   while (!connection_) {
     const auto connected = co_await connecting_.join("", connect());
     if (!connected) co_return Outcome{fail(connected.error())};
@@ -59,11 +59,11 @@ Task<ManagedConnection::Outcome> ManagedConnection::count_once(const std::string
   const auto connection = connection_;
   const Duration limit = waiters_.use_count() > Connection::kMostChannels ? timeout_when_busy_ : timeout_;
   const Time asked_at = network_.loop().now();
-  auto answer = co_await with_timeout(limit, as_answered(connection->count(queue)));
+  auto answer = co_await with_timeout(limit, as_answered(connection->look_up(entity)));
   // Later requests get a new connection. Requests in flight keep the old connection alive until they end.
   if ((!answer || connection->has_ended()) && connection_ == connection) connection_.reset();
-  if (!answer) co_return Outcome{.messages = fail(answer.error()), .timed_out = true};
-  co_return Outcome{.messages = std::move(*answer), .took = network_.loop().now() - asked_at};
+  if (!answer) co_return Outcome{.state = fail(answer.error()), .timed_out = true};
+  co_return Outcome{.state = std::move(*answer), .took = network_.loop().now() - asked_at};
 }
 
 Task<Result<>> ManagedConnection::connect() {

@@ -17,7 +17,7 @@ class Connection;
 class ManagedConnection {
  public:
   struct Outcome {
-    Result<uint32_t> messages;
+    Result<QueueState> state;
     bool timed_out = false;
     Duration took{};  // From sending the request to receiving its reply.
   };
@@ -25,14 +25,14 @@ class ManagedConnection {
   // `endpoint` must outlive this object. While many requests are waiting, `timeout_when_busy` replaces `timeout`.
   ManagedConnection(Network& network, const Endpoint& endpoint, Duration timeout, Duration timeout_when_busy);
 
-  // Counts a queue's ready messages. Groups take turns at the channels, and the timeout starts when the request gets
+  // Looks up a queue or an exchange. Groups take turns at the channels, and the timeout starts when the request gets
   // its turn. A request that has no turn by `latest_turn` times out without being sent.
-  Task<Outcome> count(std::string queue, std::string group, Time latest_turn = kNever);
+  Task<Outcome> look_up(Entity entity, std::string group, Time latest_turn = kNever);
   void close() { connection_.reset(); }
 
  private:
   Task<Semaphore::Permit> wait_for_turn(std::string group, Time latest);
-  Task<Outcome> count_once(const std::string& queue);
+  Task<Outcome> look_up_once(const Entity& entity);
   Task<Result<>> connect();
 
   Network& network_;

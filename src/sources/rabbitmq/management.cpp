@@ -10,8 +10,6 @@ namespace {
 constexpr int64_t kLargestPage = 500;  // RabbitMQ refuses more.
 constexpr int kBadRequest = 400;
 constexpr int64_t kMostPages = 200;
-constexpr std::string_view kColumns =
-    "name,messages,messages_ready,message_stats.publish_details.rate,message_stats.deliver_get_details.rate";
 
 Result<QueueStats> stats_of(JsonView queue, const ManagementQuery& query) {
   const auto messages = queue[query.ready_only ? "messages_ready" : "messages"].number();
@@ -26,9 +24,27 @@ Result<QueueStats> stats_of(JsonView queue, const ManagementQuery& query) {
                     std::max(*messages - queue["messages_ready"].number().value_or(*messages), 0.0)};
 }
 
-Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call, const ManagementQuery& query) {
-  // Keyed by name, because a queue can appear on two pages if another queue is declared between the requests.
-  std::map<std::string, Result<QueueStats>> by_name;
+}  // namespace
+
+Url management_url(const Host& host, const ManagementQuery& query, std::string_view columns) {
+  Url url = host.url;
+  url.append_path("api/queues").append_path(percent_encode(host.vhost));
+  if (query.is_regex) {
+    url.add_query("use_regex", "true").add_query("name", query.queue);
+    url.add_query("page_size", std::to_string(std::min(query.page_size, kLargestPage)));
+  } else {
+    url.append_path(percent_encode(query.queue));
+  }
+  url.add_query("columns", columns);
+  return url;
+}
+
+Task<Result<>> visit_queues(HttpRequests& requests, HttpCall call, bool is_regex, std::function<void(JsonView)> visit) {
+  if (!is_regex) {
+    CO_TRY(const Json queue, co_await fetch_json(requests, std::move(call)));
+    visit(queue);
+    co_return {};
+  }
   for (int64_t page = 1, pages = 1; page <= pages; ++page) {
     HttpCall page_call = call;
     page_call.request.url.add_query("page", std::to_string(page));
@@ -45,10 +61,15 @@ Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call
     if (pages > kMostPages) {
       co_return fail("the matching queues fill more than {} pages; narrow queueName or raise pageSize", kMostPages);
     }
-    for (const JsonView queue : reply["items"].items()) {
-      by_name[queue["name"].string()] = stats_of(queue, query);
-    }
+    for (const JsonView queue : reply["items"].items()) visit(queue);
   }
+  co_return {};
+}
+
+Task<Result<QueueStats>> read_management(HttpRequests& requests, HttpCall call, ManagementQuery query) {
+  std::map<std::string, Result<QueueStats>> by_name;
+  const auto note = [&](JsonView queue) { by_name[queue["name"].string()] = stats_of(queue, query); };
+  CO_TRY_VOID(co_await visit_queues(requests, std::move(call), query.is_regex, note));
   std::vector<QueueStats> queues;
   queues.reserve(by_name.size());
   for (const auto& [name, stats] : by_name) {
@@ -59,27 +80,6 @@ Task<Result<QueueStats>> read_pages(HttpRequests& requests, const HttpCall& call
   QueueStats merged = merge(queues, query.operation);
   merged.partial = queues.size() < by_name.size();
   co_return merged;
-}
-
-}  // namespace
-
-Url management_url(const Host& host, const ManagementQuery& query) {
-  Url url = host.url;
-  url.append_path("api/queues").append_path(percent_encode(host.vhost));
-  if (query.is_regex) {
-    url.add_query("use_regex", "true").add_query("name", query.queue);
-    url.add_query("page_size", std::to_string(std::min(query.page_size, kLargestPage)));
-  } else {
-    url.append_path(percent_encode(query.queue));
-  }
-  url.add_query("columns", kColumns);
-  return url;
-}
-
-Task<Result<QueueStats>> read_management(HttpRequests& requests, HttpCall call, ManagementQuery query) {
-  if (query.is_regex) co_return co_await read_pages(requests, call, query);
-  CO_TRY(const Json queue, co_await fetch_json(requests, std::move(call)));
-  co_return stats_of(queue, query);
 }
 
 }  // namespace spate::rabbitmq

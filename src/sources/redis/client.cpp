@@ -65,6 +65,11 @@ std::shared_ptr<Client> Client::shared(ServiceLocator& services, const ClientSet
   return shared_client<SingleClient>(services, settings);
 }
 
+std::shared_ptr<Client> Client::shared_for_bulk(ServiceLocator& services, ClientSettings settings) {
+  settings.access.wants_tracking = false;
+  return shared(services, settings);
+}
+
 Subscription Client::watch(const std::string& key, std::function<void()> changed) {
   return watchers_.add(key, std::move(changed));
 }

@@ -30,6 +30,8 @@ class Client {
  public:
   // Returns the client that all triggers with these settings share.
   static std::shared_ptr<Client> shared(ServiceLocator& services, const ClientSettings& settings);
+  // The same, on a second connection without pushes, where large replies cannot delay other triggers.
+  static std::shared_ptr<Client> shared_for_bulk(ServiceLocator& services, ClientSettings settings);
   virtual ~Client() = default;
 
   // Sends a command to the server that has `key`, which must outlive the task. An error reply from Redis is returned as
@@ -39,6 +41,9 @@ class Client {
   virtual Subscription watch(const std::string& key, std::function<void()> changed);
   // True if `watch` currently reports every change of the key.
   virtual bool pushes(const std::string& key) const = 0;
+
+  // One key for each server that holds data, for commands such as SCAN that `call` must send to every server.
+  virtual Task<Result<std::vector<std::string>>> key_of_each_shard() { co_return std::vector<std::string>(1); }
 
   const ClientSettings& settings() const { return settings_; }
 

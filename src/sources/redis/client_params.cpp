@@ -11,7 +11,10 @@ namespace {
 
 constexpr size_t kMostAddresses = 100;
 
-std::string address_help(Topology topology) {
+constexpr const char* kAnyAddressHelp = "The server, or the sentinels or some nodes of the cluster, as host:port.";
+constexpr uint16_t kDefaultPort = 6379;
+
+const char* address_help(Topology topology) {
   switch (topology) {
     case Topology::cluster: return "Some nodes of the cluster, as host:port. The others are discovered.";
     case Topology::sentinel: return "The sentinels, as host:port.";
@@ -35,6 +38,8 @@ void ClientParams::declare(Params& params) {
       .from({kMetadata, kEnv, kAuth})
       .tenant_may_set();
   declare_sentinel(params);
+  if (choice_ && choice_->allows_cluster)
+    params.add(is_cluster_, "cluster", "The addresses are nodes of a Redis Cluster.").or_default("false");
   params
       .add(access.database, "databaseIndex",
            settings_.topology == Topology::cluster ? "Has no effect on a cluster." : "Number of the database.")
@@ -48,7 +53,7 @@ void ClientParams::declare(Params& params) {
 }
 
 void ClientParams::declare_addresses(Params& params) {
-  params.add(addresses_, "address", address_help(settings_.topology))
+  params.add(addresses_, "address", choice_ ? kAnyAddressHelp : address_help(settings_.topology))
       .alias("addresses")
       .from({kMetadata, kAuth, kEnv})
       .not_a_credential();
@@ -63,7 +68,7 @@ void ClientParams::declare_addresses(Params& params) {
 }
 
 void ClientParams::declare_sentinel(Params& params) {
-  if (settings_.topology != Topology::sentinel) {
+  if (!choice_ && settings_.topology != Topology::sentinel) {
     for (const char* name : {"sentinelMaster", "sentinelUsername", "sentinelPassword"}) {
       params.obsolete(name, "has an effect only in redis-sentinel and redis-sentinel-streams")
           .from({kMetadata, kAuth, kEnv});
@@ -72,9 +77,12 @@ void ClientParams::declare_sentinel(Params& params) {
   }
   Access& access = settings_.sentinel_access;
   access.wants_tracking = false;
-  params.add(settings_.master_name, "sentinelMaster", "The sentinels' name for the master.")
+  params
+      .add(settings_.master_name, "sentinelMaster",
+           choice_ ? "The sentinels' name for the master. Setting it makes the addresses those of sentinels."
+                   : "The sentinels' name for the master.")
       .from({kMetadata, kAuth, kEnv})
-      .required()
+      .required(!choice_)
       .not_a_credential();
   params.add(access.username, "sentinelUsername", "ACL user on the sentinels.")
       .from({kMetadata, kAuth, kEnv})
@@ -84,7 +92,32 @@ void ClientParams::declare_sentinel(Params& params) {
       .tenant_may_set();
 }
 
+void ClientParams::choose_topology(Params& params) {
+  if (!params.missing("sentinelMaster")) settings_.topology = Topology::sentinel;
+  if (!is_cluster_) return;
+  settings_.topology = Topology::cluster;
+  if (params.given("sentinelMaster"))
+    params.error("cluster", "cannot be used with sentinelMaster", "keep one of the two");
+}
+
+void ClientParams::check_url(Params& params, std::string_view name, const Url& url) {
+  settings_.addresses = {{url.address.host, url.address.port == 0 ? kDefaultPort : url.address.port}};
+  int64_t& database = settings_.access.database;
+  if (url.path.size() > 1) database = parse_integer(url.path.substr(1)).value_or(-1);
+  if (database < 0) params.error(name, "must end in the number of a database", "write it as in redis://name:6379/0");
+  check_login(params, url, url.scheme == "rediss");
+}
+
+void ClientParams::check_login(Params& params, const Url& url, bool uses_tls) {
+  Access& access = settings_.access;
+  if (access.username.empty()) access.username = url.user;
+  if (access.password.empty()) access.password = url.password;
+  if (uses_tls) enable_tls_ = true;
+  check_tls(params);
+}
+
 void ClientParams::check(Params& params) {
+  if (choice_) choose_topology(params);
   check_addresses(params);
   check_tls(params);
   if (settings_.topology == Topology::cluster && std::exchange(settings_.access.database, 0) != 0) {
@@ -117,7 +150,8 @@ void ClientParams::check_addresses(Params& params) {
   if (settings_.topology == Topology::single && addresses.size() > 1) {
     addresses.resize(1);
     params.warning(addresses_.empty() ? "host" : "address", "only the first server is used",
-                   "give one, or use the trigger type for a cluster or for sentinels");
+                   choice_ ? "give one, or set sentinelMaster or, for BullMQ, cluster"
+                           : "give one, or use the trigger type for a cluster or for sentinels");
   } else if (addresses.size() > kMostAddresses) {
     params.error("address", fmt::format("lists more than {} servers", kMostAddresses), "a few are enough");
   }

@@ -57,6 +57,20 @@ bool ClusterClient::pushes(const std::string& key) const {
   return connection != nodes_.end() && connection->second->tracking();
 }
 
+Task<Result<std::vector<std::string>>> ClusterClient::key_of_each_shard() {
+  // Among this many numbers, every slot has one.
+  constexpr int kCandidates = 110'000;
+  CO_TRY_VOID(co_await owner_of(0));
+  std::vector<Address> wanted = slots_->nodes();
+  std::erase_if(wanted, [this](const Address& node) { return !slots_->is_owner(node); });
+  std::vector<std::string> keys;
+  for (int number = 0; number < kCandidates && !wanted.empty(); ++number) {
+    const Address* owner = slots_->owner(slot_of(std::to_string(number)));
+    if (owner != nullptr && std::erase(wanted, *owner) > 0) keys.push_back(std::to_string(number));
+  }
+  co_return keys;
+}
+
 Task<Result<Address>> ClusterClient::owner_of(Slot slot) {
   if (!refresher_.busy()) refresher_ = Running(network_.loop(), keep_refreshing_slots());
   while (!slots_ && !refresh_failure_) co_await refreshed_.wait();

@@ -17,6 +17,7 @@ class ClusterClient final : public Client {
   Task<Result<Reply>> call(const std::string& key, std::string command) override;
   Subscription watch(const std::string& key, std::function<void()> changed) override;
   bool pushes(const std::string& key) const override;
+  Task<Result<std::vector<std::string>>> key_of_each_shard() override;
 
  private:
   Task<Result<Address>> owner_of(Slot slot);

@@ -17,7 +17,7 @@ class KeySource : public Source {
   bool pushes() const override { return client_ && client_->pushes(key_); }
 
  protected:
-  Client& client() const { return *client_; }
+  const std::shared_ptr<Client>& client() const { return client_; }
   Task<Result<Reply>> call(std::initializer_list<std::string_view> words) const;
   // Returns Redis' TYPE of the key, which is "none" if the key does not exist.
   Task<Result<std::string>> key_type() const;

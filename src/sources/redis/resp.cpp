@@ -49,6 +49,12 @@ Kind aggregate_kind(char type) {
   return type == '%' || type == '|' ? Kind::map : Kind::array;
 }
 
+std::string encode(const auto& words) {
+  std::string bytes = fmt::format("*{}\r\n", words.size());
+  for (const auto& word : words) bytes += fmt::format("${}\r\n{}\r\n", word.size(), word);
+  return bytes;
+}
+
 struct Meaning {
   std::string_view code;
   std::string_view words;
@@ -57,7 +63,7 @@ struct Meaning {
 constexpr std::string_view kWrongPassword = "wrong user name or password";
 constexpr std::string_view kInCluster =
     "the server is part of a cluster, and another node has the key; use the redis-cluster or redis-cluster-streams "
-    "trigger";
+    "trigger, or set `cluster` in a bullmq trigger";
 
 constexpr auto kMeanings = std::to_array<Meaning>({
     {"WRONGPASS", kWrongPassword},
@@ -67,7 +73,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"MOVED ", kInCluster},
     {"ASK ", kInCluster},
     {"ERR This instance has cluster support disabled",
-     "the server is not part of a cluster; use the redis or redis-streams trigger"},
+     "the server is not part of a cluster; use the redis or redis-streams trigger, or unset `cluster`"},
     {"ERR DB index is out of range", "the server has no database with this databaseIndex"},
 });
 
@@ -87,7 +93,11 @@ Error explain(const Reply& reply) {
   }
   // Redis repeats the arguments of a command that it does not know, and one may be a password.
   const std::string_view text = std::string_view(reply.text).substr(0, reply.text.find(", with args"));
-  return {"the server says: " + printable(text)};
+  const bool is_denied = reply.is_error("NOPERM") || reply.is_error("READONLY") || reply.is_error("ERR unknown ");
+  const bool is_invalid = reply.is_error("WRONGTYPE") || reply.is_error("CROSSSLOT");
+  return {"the server says: " + printable(text), is_denied    ? ErrorKind::denied
+                                                 : is_invalid ? ErrorKind::invalid
+                                                              : ErrorKind::other};
 }
 
 Result<int64_t> count_in(const Reply& reply) {
@@ -95,11 +105,9 @@ Result<int64_t> count_in(const Reply& reply) {
   return reply.integer;
 }
 
-std::string command(std::initializer_list<std::string_view> words) {
-  std::string bytes = fmt::format("*{}\r\n", words.size());
-  for (const auto word : words) bytes += fmt::format("${}\r\n{}\r\n", word.size(), word);
-  return bytes;
-}
+std::string command(std::span<const std::string> words) { return encode(words); }
+
+std::string command(std::initializer_list<std::string_view> words) { return encode(words); }
 
 Result<std::optional<Reply>> ReplyParser::next(std::string_view& input) {
   for (;;) {

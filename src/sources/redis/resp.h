@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,13 +29,15 @@ struct Reply {
   std::vector<Reply> items;  // For a map: name, value, name, value.
 };
 
-// Turns a Redis error reply, or a reply of an unexpected form, into a message that a user can act on.
+// Turns a Redis error reply, or a reply of an unexpected form, into a message that a user can act on. The kind is
+// `denied` if the user, a proxy or a read-only replica does not allow the command.
 Error explain(const Reply& reply);
 
 // Returns the count in the reply to a command such as LLEN, or explains why there is none.
 Result<int64_t> count_in(const Reply& reply);
 
 // Encodes a command and its arguments.
+std::string command(std::span<const std::string> words);
 std::string command(std::initializer_list<std::string_view> words);
 
 // An incremental parser, which accepts the bytes in pieces of any size. Do not use it again after an error.

@@ -150,23 +150,16 @@ class PodMetrics final : public Source {
 
   // Sorts the pods into busy and idle. A ready pod with no recent answer counts as busy, because it may be working.
   std::shared_ptr<BusyReplicas> find_busy(std::vector<Pod> pods) const {
-    std::ranges::sort(pods, std::greater(),
-                      [](const Pod& pod) { return std::pair(!pod.ready.value_or(false), pod.started_at); });
+    sort_for_removal(pods);
     auto replicas = std::make_shared<BusyReplicas>();
     for (const Pod& pod : pods) {
-      if (pod.terminating || pod.phase > Pod::Phase::running) continue;
       const auto* answer = scraper_->answer(pod);
       const bool ready = pod.ready.value_or(false);
       const bool has_fresh_answer =
           answer != nullptr && answer->error.empty() && loop_->now() - answer->at <= kIdleValidFor;
       const bool was_busy =
           answer != nullptr && answer->busy.value_or(false) && scraper_->age_of(*answer) <= kBusyValidFor;
-      if (was_busy || (has_fresh_answer ? answer->busy.value_or(ready) : ready)) {
-        replicas->busy.insert(pod.name);
-        replicas->busy_but_unready = replicas->busy_but_unready || !ready;
-      } else {
-        replicas->idle.push_back(pod.name);
-      }
+      replicas->add(pod, was_busy || (has_fresh_answer ? answer->busy.value_or(ready) : ready));
     }
     return replicas;
   }

@@ -3,10 +3,12 @@
 #include "base/text.h"
 #include "sources/auth/tls_params.h"
 #include "sources/azure/workload_identity.h"
+#include "sources/frameworks/celery_amqp.h"
 #include "sources/http/oauth.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
 #include "sources/rabbitmq/amqp_broker.h"
+#include "sources/rabbitmq/consumers.h"
 #include "sources/rabbitmq/management.h"
 
 namespace spate::sources {
@@ -43,16 +45,18 @@ class RabbitMq final : public HttpSource {
   Result<> start(const SourceContext& context) override {
     if (!host_) return fail("host is not set");
     if (timeout_ == 0s) timeout_.reset();
+    services_ = &context.services;
     if (!host_->is_amqp()) return HttpSource::start(context);
-    TRY(const auto endpoint, rabbitmq::amqp_endpoint(*host_, tls_settings()));
-    broker_ = amqp::Broker::shared(context.services, endpoint, timeout_);
+    TRY(endpoint_, rabbitmq::amqp_endpoint(*host_, tls_settings()));
+    broker_ = amqp::Broker::shared(context.services, endpoint_, timeout_);
     return {};
   }
 
   Task<Result<Reading>> read() override {
     rabbitmq::QueueStats stats;
     if (broker_) {
-      CO_TRY(stats.messages, co_await broker_->count(query_.queue));
+      CO_TRY(const amqp::QueueState queue, co_await broker_->count(query_.queue));
+      stats.messages = queue.messages;
     } else {
       CO_TRY(stats, co_await rabbitmq::read_management(requests(), prepared(), query_));
     }
@@ -65,6 +69,13 @@ class RabbitMq final : public HttpSource {
     if (stalled) reading.mark_partial("there is work but no delivery, so there is no rate to divide by");
     if (stats.partial) reading.mark_partial("some of the matching queues have no message count");
     co_return reading;
+  }
+
+  std::shared_ptr<WorkerProbe> worker_probe() override {
+    if (probe_) return probe_;
+    probe_ = broker_ ? frameworks::celery::probe_on_rabbitmq(*services_, endpoint_, broker_, query_.queue)
+                     : rabbitmq::probe_consumers(services_->loop(), requests(), prepared(), *host_, query_);
+    return probe_;
   }
 
   std::string describe() const override {
@@ -248,7 +259,10 @@ class RabbitMq final : public HttpSource {
   std::optional<PodIdentity> azure_identity_;
 
   std::optional<rabbitmq::Host> host_;  // Unset if the host is not known, as in an offline check.
+  ServiceLocator* services_ = nullptr;
+  amqp::Endpoint endpoint_;
   std::shared_ptr<amqp::Broker> broker_;
+  std::shared_ptr<WorkerProbe> probe_;
 };
 
 }  // namespace
@@ -262,6 +276,10 @@ void rabbitmq(SourceCatalog& catalog) {
            "do not answer are asked on a second connection, so that they delay no others. A client "
            "certificate with no password logs in by SASL EXTERNAL. The management API also counts unacknowledged "
            "messages, and is polled every 5 s, which is how often RabbitMQ updates it.\n\n"
+           "A scale-in spares the replicas that are at work. Through the management API, those are the consumers with "
+           "unacknowledged messages; to tell them apart, the user must be the consumers' own or have the `monitoring` "
+           "tag. Over AMQP only Celery's workers can be seen, which spate asks through Celery's remote control if the "
+           "vhost has the exchange `celery.pidbox`.\n\n"
            "Unlike in KEDA, a pattern may match many pages of queues, a queue whose count the API does not know yet is "
            "a failed reading and not 0, an idle queue is not active under `ExpectedQueueConsumptionTime`, that mode "
            "and `PublishedToDeliveredRatio` do not scale in while there is work but no delivery, and "

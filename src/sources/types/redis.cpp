@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+#include "sources/frameworks/detection.h"
 #include "sources/redis/key_source.h"
 
 namespace spate::sources {
@@ -19,6 +21,10 @@ struct Collection {
 constexpr auto kCollections =
     std::to_array<Collection>({{"list", "LLEN"}, {"set", "SCARD"}, {"zset", "ZCARD"}, {"hash", "HLEN"}});
 
+std::string suggest_type(const frameworks::Guess& guess) {
+  return fmt::format("use the trigger type {} with queues: {}", guess.type, quote(guess.queue));
+}
+
 class CollectionSource final : public redis::KeySource {
  public:
   using KeySource::KeySource;
@@ -28,6 +34,30 @@ class CollectionSource final : public redis::KeySource {
     params.add(target_, "listLength", "Items per replica.").above(0).or_default("5");
     params.add(activation_, "activationListLength", "Active above this many items.").or_default("0");
     KeySource::declare(params);
+  }
+
+  void check(Params& params) override {
+    KeySource::check(params);
+    const auto guess = frameworks::guess_framework(key_);
+    if (key_.contains('*')) {
+      params.warning("listName", "is no pattern, so it reads 0 unless a key has that very name",
+                     guess ? suggest_type(*guess) : "add a trigger for each key");
+    } else if (guess && guess->is_usual) {
+      params.warning("listName",
+                     fmt::format("looks like a list of {}, whose running, scheduled and retried jobs it does not count",
+                                 guess->type),
+                     suggest_type(*guess));
+    }
+  }
+
+  Result<> start(const SourceContext& context) override {
+    services_ = &context.services;
+    return KeySource::start(context);
+  }
+
+  std::shared_ptr<WorkerProbe> worker_probe() override {
+    if (!probe_) probe_ = std::make_shared<frameworks::DetectingProbe>(*services_, client(), key_);
+    return probe_;
   }
 
   Task<Result<Reading>> read() override {
@@ -56,6 +86,8 @@ class CollectionSource final : public redis::KeySource {
   double target_ = 0;
   double activation_ = 0;
   const Collection* collection_ = kCollections.data();  // The type that the key had when it was last read.
+  ServiceLocator* services_ = nullptr;
+  std::shared_ptr<WorkerProbe> probe_;  // Null until the first scale-in.
 };
 
 SourceType collection_type(std::string name, Topology topology, std::string tested_on) {
@@ -64,7 +96,8 @@ SourceType collection_type(std::string name, Topology topology, std::string test
               "The number of items in a Redis list, set, sorted set or hash; 0 if the key does not exist. Redis 6 and "
               "later push each change through client tracking, and a server or proxy that refuses it is polled. An "
               "ACL user needs `TYPE`, the key's `LLEN`, `SCARD`, `ZCARD` or `HLEN`, and for pushes `CLIENT TRACKING`, "
-              "where KEDA needs `EVAL`. " +
+              "where KEDA needs `EVAL`. If the list is Celery's, Sidekiq's, BullMQ's or RQ's, a scale-in [spares "
+              "running jobs](../guides/long-jobs.md). " +
               redis::topology_notes(topology),
           .interval = 1s,
           .tested_on = std::move(tested_on),

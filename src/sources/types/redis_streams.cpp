@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "sources/redis/key_source.h"
 #include "sources/redis/lag_correction.h"
+#include "sources/redis/stream_workers.h"
 
 namespace spate::sources {
 namespace {
@@ -84,6 +85,11 @@ class StreamSource final : public redis::KeySource {
 
   // Client tracking reports new entries, but not what a group reads or acknowledges.
   bool pushes() const override { return group_.empty() && KeySource::pushes(); }
+
+  std::shared_ptr<WorkerProbe> worker_probe() override {
+    if (!probe_ && !group_.empty()) probe_ = std::make_shared<redis::StreamWorkers>(*services_, client(), key_, group_);
+    return probe_;
+  }
 
  private:
   double target() const {
@@ -178,12 +184,7 @@ class StreamSource final : public redis::KeySource {
   }
 
   Task<Result<redis::EntryCount>> count_after(std::string id, redis::CountLimit limit) {
-    if (!counting_client_) {
-      // Entries may be large, so fetch them on a second connection, where they cannot delay other triggers' pushes.
-      auto settings = client().settings();
-      settings.access.wants_tracking = false;
-      counting_client_ = redis::Client::shared(*services_, settings);
-    }
+    if (!counting_client_) counting_client_ = redis::Client::shared_for_bulk(*services_, client()->settings());
     return redis::count_entries_after(*counting_client_, key_, std::move(id), limit);
   }
 
@@ -195,6 +196,7 @@ class StreamSource final : public redis::KeySource {
   ServiceLocator* services_ = nullptr;
   redis::LagCorrection correction_;
   std::shared_ptr<redis::Client> counting_client_;
+  std::shared_ptr<WorkerProbe> probe_;  // Null until the first scale-in.
   int64_t counted_ = 0;
   Time recount_at_ = kLongAgo;
 };
@@ -204,7 +206,8 @@ SourceType stream_type(std::string name, Topology topology, std::string tested_o
           .summary = fmt::format(
               "The length of a Redis stream; with `consumerGroup`, the group's unacknowledged entries; and with "
               "`lagCount` too, the entries not yet delivered to it. New entries are pushed through client tracking, "
-              "and a group is also polled.\n\n"
+              "and a group is also polled. With a group, a scale-in [spares the consumers](../guides/long-jobs.md) "
+              "that have unacknowledged entries.\n\n"
               "A stream that does not exist reads as 0. While a stream has entries and the group does not exist, "
               "`MetricsMissing` says so, and the workers that create the group are woken: the lag is the stream's "
               "length, and without `lagCount` the trigger asks for one replica and scales nothing in.\n\n"

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kKedaPrefix = "autoscaling.keda.sh/";
 constexpr std::string_view kPausedReplicas = "autoscaling.keda.sh/paused-replicas";
+constexpr std::string_view kMaxHold = "spate.sh/max-hold";
 constexpr std::string_view kPace = "spate.sh/pace";
 
 // As in KEDA, an annotation that is present counts as true unless its value parses as false.
@@ -21,6 +22,18 @@ bool is_on(const Fields& annotations, std::string_view name, Problems& problems)
     problems.warning(annotations.path(key), quote(annotations[key].text()) + " counts as true",
                      "write \"true\" or \"false\"");
   return value.value_or(true);
+}
+
+std::optional<Duration> parse_max_hold(const Fields& annotations) {
+  if (annotations[kMaxHold].is_null()) return std::nullopt;
+  const std::string_view text = trim(annotations[kMaxHold].text());
+  // A bare number is refused, because one reader takes it for seconds and another for milliseconds.
+  const auto hold = parse_integer(text).value_or(0) == 0 ? parse_duration(text) : std::nullopt;
+  if (!hold) {
+    annotations.error(kMaxHold, "must be a duration with a unit, got " + quote(text),
+                      "write it as in \"90m\" or \"48h\", or \"0s\" never to hold a scale-in");
+  }
+  return hold;
 }
 
 void warn_of_unknown_annotations(JsonView annotations, const Fields& fields, Problems& problems) {
@@ -55,6 +68,7 @@ Annotations parse_annotations(JsonView annotations, Problems& problems) {
   }
   parsed.transfer_hpa = annotations["scaledobject.keda.sh/transfer-hpa-ownership"].text() == "true";
   if (const auto pace = fields.choice(kPace, {"fast", "keda"})) parsed.pace = static_cast<Pace>(*pace);
+  parsed.max_hold = parse_max_hold(fields);
   warn_of_unknown_annotations(annotations, fields, problems);
   return parsed;
 }

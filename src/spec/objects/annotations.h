@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/json.h"
+#include "base/time.h"
 #include "spec/fields/problem.h"
 
 namespace spate {
@@ -19,6 +20,7 @@ struct Annotations {
   bool force_activation = false;
   bool transfer_hpa = false;  // The ScaledObject may take over the existing HPA that its `hpa_name` names.
   std::optional<Pace> pace;
+  std::optional<Duration> max_hold;  // The longest that busy replicas may hold up a scale-in.
 
   bool operator==(const Annotations&) const = default;
 };

@@ -1,5 +1,7 @@
 #include "spec/objects/pod.h"
 
+#include <algorithm>
+
 #include "spec/fields/fields.h"
 
 namespace spate {
@@ -38,8 +40,11 @@ Pod parse_pod(JsonView manifest) {
           .terminating = !manifest["metadata"]["deletionTimestamp"].is_null(),
           .node = spec["nodeName"].string(),
           .ip = status["podIP"].string(),
+          .on_node_network = spec["hostNetwork"].boolean().value_or(false),
           .started_at = parse_rfc3339(status["startTime"].text()),
           .pod_requests = parse_resources(spec["resources"]["requests"])};
+  if (const auto seconds = spec["terminationGracePeriodSeconds"].integer())
+    pod.grace = std::chrono::seconds(std::clamp<int64_t>(*seconds, 0, INT32_MAX));
   for (const auto condition : status["conditions"].items()) {
     if (condition["type"].text() != "Ready") continue;
     pod.ready = condition["status"].text() == "True";

@@ -29,9 +29,11 @@ struct Pod {
   bool terminating = false;
   std::string node;
   std::string ip;
+  bool on_node_network = false;  // It shares `ip` with other programs: `hostNetwork`, or a local replica.
   std::optional<WallTime> started_at;
   std::optional<bool> ready;
   WallTime ready_changed_at;
+  Duration grace = 30s;                                 // `terminationGracePeriodSeconds`
   std::vector<std::pair<std::string, uint16_t>> ports;  // The declared container ports, with their names.
   uint16_t own_port = 0;                      // Set for a local replica, and used in place of any declared port.
   std::map<std::string, Resources> requests;  // By container name, including sidecars.

@@ -124,10 +124,11 @@ TEST(DecisionDraft, NamesTheRuleThatSetTheCount) {
   };
   const ScaledObject object{};
   for (const auto& row : rows) {
-    const Situation situation{.replicas = 5, .min_keeping_busy = row.busy};
+    const Situation situation{.replicas = 5, .busy = {.min_count = row.busy}};
     DecisionDraft draft{object, situation, {0, 2, 10}, 2, 5, {.replicas = row.demand}};
     draft.choose_stabilized(row.stabilized);
-    draft.spare_busy();
+    BusyHold hold;
+    draft.spare_busy(hold);
     EXPECT_EQ(draft.decision.replicas, row.want) << draft.decision.reason;
     EXPECT_EQ(draft.decision.why, row.why) << draft.decision.reason;
   }

@@ -50,13 +50,13 @@ TEST(AmqpBroker, QueuesThatHangFailNoOther) {
   Broker broker(net.network, {.address = server.url.address}, 2s);
   std::set<std::string> failed;
   TaskGroup hung(net.loop);
-  ASSERT_EQ(await(net.loop, broker.count("known")), 7);
+  ASSERT_EQ(await(net.loop, broker.count("known")).value().messages, 7);
   for (size_t i = 0; i < kHung; ++i) hung.spawn(keep_counting(broker, fmt::format("hung-{}", i), failed));
-  EXPECT_EQ(await(net.loop, broker.count("known")), 7);
-  EXPECT_EQ(await(net.loop, broker.count("new")), 7);
+  EXPECT_EQ(await(net.loop, broker.count("known")).value().messages, 7);
+  EXPECT_EQ(await(net.loop, broker.count("new")).value().messages, 7);
   ASSERT_TRUE(net.run_until([&] { return failed.size() == kHung; }));
   const int connections = server.connections;
-  for (int i = 0; i < 20; ++i) EXPECT_EQ(await(net.loop, broker.count("known")), 7);
+  for (int i = 0; i < 20; ++i) EXPECT_EQ(await(net.loop, broker.count("known")).value().messages, 7);
   EXPECT_LE(server.connections, connections + 3);
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "engine/file_store.h"
+#include "engine/ports/pods.h"
+#include "engine/ports/worker_probe.h"
 #include "engine/scaled_object/controller.h"
 #include "support/objects.h"
 
@@ -20,6 +22,7 @@ class EngineBench final : private Platform {
     bool fails_to_start = false;
     int reads = 0;
     Time failed_at = kLongAgo;  // When it last began or ceased to fail.
+    std::shared_ptr<WorkerProbe> probe;
     Subscribers<bool> followers;
   };
 
@@ -86,6 +89,8 @@ class EngineBench final : private Platform {
   bool loses_replies = false;
   bool writes_fail = false;
   Duration request_time{};  // Of a write, or of a count of the started replicas.
+  Duration spare_time{};
+  std::vector<std::string> chosen;  // The idle replicas that the last scale-in beside busy ones was to remove.
   std::function<void(int from, int to)> on_write;
   std::vector<int> writes;
   Json status;
@@ -113,6 +118,7 @@ class EngineBench final : private Platform {
     std::string describe() const override { return name_; }
     bool pushes() const override { return bench_.queues[name_].pushes; }
     std::optional<Duration> interval() const override { return bench_.queues[name_].interval; }
+    std::shared_ptr<WorkerProbe> worker_probe() override { return bench_.queues[name_].probe; }
 
    private:
     EngineBench& bench_;
@@ -135,6 +141,12 @@ class EngineBench final : private Platform {
       bench_.writes.push_back(bench_.replicas = count);
       if (bench_.loses_replies) co_return fail("timed out");
       co_return true;
+    }
+    int min_count_keeping_busy(const BusyReplicas& found) const override { return static_cast<int>(found.busy.size()); }
+    Task<Result<>> spare(const BusyReplicas& found, int count) override {
+      bench_.chosen.assign(found.to_remove(count).begin(), found.to_remove(count).end());
+      co_await sleep_for(bench_.spare_time);
+      co_return {};
     }
     Task<Result<int>> count_started() override {
       if (bench_.request_time > 0s) co_await sleep_for(bench_.request_time);
