@@ -21,8 +21,10 @@ def create_group(scene, stream):
     scene.redis.call("XGROUP", "CREATE", stream, "workers", 0, "MKSTREAM")
 
 
-def deliver(scene, stream, count):
-    scene.redis.call("XREADGROUP", "GROUP", "workers", "one", "COUNT", count, "STREAMS", stream, ">")
+def deliver(scene, stream, count, pending=False):
+    """A pending entry is a running job, which would hold up a scale-in."""
+    acknowledged = [] if pending else ["NOACK"]
+    scene.redis.call("XREADGROUP", "GROUP", "workers", "one", "COUNT", count, *acknowledged, "STREAMS", stream, ">")
 
 
 def test_length(scene, stream):
@@ -42,7 +44,7 @@ def test_pending_entries_from_before_the_stream_and_the_group_exist(scene, strea
     scene.settles(1)
     scene.reaches(True, lambda: 'no consumer group "workers"' in scene.condition("MetricsMissing").get("message", ""))
     create_group(scene, stream)
-    deliver(scene, stream, 15)
+    deliver(scene, stream, 15, pending=True)
     scene.reaches(3, within=30)
     scene.redis.call("XACK", stream, "workers", *ids[:15])
     scene.reaches(0, within=30)
