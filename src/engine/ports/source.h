@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 
@@ -25,7 +27,11 @@ struct TriggerOwner {
   std::optional<Duration> polling_interval;
   // The target is never deactivated, so its triggers set the count even while they are inactive.
   bool always_runs = false;
+  // The object's wait target, rounded up, or zero if it has none. It has 32 bits, so that it takes no extra memory.
+  std::chrono::duration<int32_t> target_wait{};
 
+  // If true, a source that can tell more of its queue than the length fills in `Reading::queue`.
+  bool has_wait_target() const { return target_wait > 0s; }
   bool operator==(const TriggerOwner&) const = default;
 };
 

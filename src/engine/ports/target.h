@@ -21,6 +21,7 @@ struct TargetState {
   std::optional<WallTime> created;       // No replica is older than this.
   size_t uid_hash = 0;                   // Changes when the target is deleted and created again.
   bool suits_hpa = true;                 // An HPA refuses a target whose /scale has no selector or no count.
+  std::optional<Duration> grace;         // How long a removed replica may take to finish its work, if that is known.
 };
 
 // A request to set the replica count, with the conditions under which the write may still be made.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace spate {
@@ -18,6 +19,13 @@ struct TriggerTraits {
   };
   // Which items the value counts, for a trigger that measures a queue.
   enum class Counts : uint8_t { waiting, unfinished, in_progress, rate };
+  // What a queue's trigger tells a wait target, besides the queue's length.
+  struct Queue {
+    bool arrivals = false;      // It has a counter of the items that came.
+    bool in_flight = false;     // It counts the items that workers have taken apart from those that wait.
+    bool oldest_wait = false;   // It knows how long the first item has waited.
+    bool busy_workers = false;  // Its WorkerProbe tells which replicas are at work.
+  };
 
   bool reads_pod_resources() const { return reads == Reads::pod_resources; }
   // A trigger that measures the target's own pods has nothing to read at zero replicas.
@@ -30,6 +38,7 @@ struct TriggerTraits {
   bool partitioned = false;           // It reads a topic, whose partitions bound the replicas that get work.
   std::string_view unit;              // For explanations, in the singular: "message". Empty for a plain number.
   std::string_view target_parameter;  // If the type has several target parameters, the one that applies.
+  std::optional<Queue> queue;         // Empty if the trigger is no queue, so that a wait target does not apply to it.
 };
 
 }  // namespace spate

@@ -25,7 +25,7 @@ std::optional<BusyReplicas> ScaledObjectReconciler::busy_replicas() const {
 }
 
 BusyState ScaledObjectReconciler::busy_state(int replicas) const {
-  BusyState state;
+  BusyState state{.check = has_wait_target_ ? busy_check() : BusyState::Check::none};
   bool unknown = worker_check_ && !worker_check_->error().empty();
   for (size_t i = 0; i < samples().size(); ++i) {
     if (!object_.triggers[i].metadata.contains("busyMetric")) continue;
@@ -40,6 +40,20 @@ BusyState ScaledObjectReconciler::busy_state(int replicas) const {
     state.oldest_job = busy->oldest_job;
   }
   return state;
+}
+
+// The least that any of the object's queues can tell of which replicas are busy.
+BusyState::Check ScaledObjectReconciler::busy_check() const {
+  if (!triggers_ || unseen_workers_ || object_.annotations.max_hold == 0s) return BusyState::Check::none;
+  if (merge_busy(samples())) return BusyState::Check::workers;
+  auto check = BusyState::Check::workers;
+  for (size_t i = 0; i < samples().size(); ++i) {
+    if (!triggers_->runner(i).serves_wait_target()) continue;
+    const auto probe = triggers_->runner(i).worker_probe();
+    if (!probe) return BusyState::Check::none;
+    if (!probe->expects_workers()) check = BusyState::Check::unacknowledged_items;
+  }
+  return check;
 }
 
 // Returns the check of the workers, which it starts if need be. Null if there is nobody to ask.
@@ -72,6 +86,7 @@ void ScaledObjectReconciler::follow_workers(const Decision& decision) {
 Task<bool> ScaledObjectReconciler::confirm_scale_in(int from, const Decision& decision) {
   // Replicas that have not started hold no work.
   if (WorkerCheck* check = decision.why == Why::taken_back ? nullptr : worker_check()) co_await check->refresh();
+  if (decision.needs_busy_check && busy_check() == BusyState::Check::none) co_return false;
   if (!busy_replicas()) co_return true;
   const auto state = target_->state();
   if (!state || !*state || (*state)->replicas != from) co_return false;

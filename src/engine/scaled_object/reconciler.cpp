@@ -115,6 +115,8 @@ void ScaledObjectReconciler::open_target() {
 void ScaledObjectReconciler::configure(const Problems& problems) {
   set_problems(problems);
   can_be_woken_ = can_be_woken(engine_.sources, object_);
+  has_wait_target_ = object_.annotations.has_wait_target() && has_queue_trigger(engine_.sources, object_);
+  const Duration target_wait = has_wait_target_ ? object_.annotations.target_wait : 0s;
   schedule_entry_.describe({own_bounds(object_), object_.annotations.paused, problems_.has_errors()});
   if (problems_.has_errors() || object_.annotations.paused) {
     triggers_.reset();
@@ -122,7 +124,8 @@ void ScaledObjectReconciler::configure(const Problems& problems) {
                              .target = object_.target,
                              .env_container = object_.env_container,
                              .polling_interval = object_.polling_interval,
-                             .always_runs = object_.min_replicas > 0 && !object_.idle_replicas},
+                             .always_runs = object_.min_replicas > 0 && !object_.idle_replicas,
+                             .target_wait = std::chrono::ceil<std::chrono::seconds>(target_wait)},
                             pace())) {
     recommender_.triggers_changed();
   }
@@ -192,10 +195,11 @@ void ScaledObjectReconciler::stop_clocks() {
   if (takeover_) takeover_->break_timers();
 }
 
-// spate scales a target itself if an HPA would refuse it. The exception is one with a cpu or memory trigger, because
-// under this driver only the HPA reads those.
+// spate scales a target itself if an HPA would refuse it, or if it has a wait target, for which an HPA acts too rarely.
+// The exception is one with a cpu or memory trigger, because under this driver only the HPA reads those.
 bool ScaledObjectReconciler::hpa_sets_count(const TargetState& state) const {
-  return hpa_delegate_ && (state.suits_hpa || std::ranges::any_of(object_.triggers, &TriggerSpec::is_resource));
+  return hpa_delegate_ &&
+         ((state.suits_hpa && !has_wait_target_) || std::ranges::any_of(object_.triggers, &TriggerSpec::is_resource));
 }
 
 // Creates, updates or removes the object's HPA, and returns whether spate may now write the decided count. An HPA would
@@ -272,6 +276,7 @@ Situation ScaledObjectReconciler::situation_of(const TargetState& state) const {
       .replicas = state.replicas,
       .ready = state.ready,
       .target_age = age_of(state, object_.meta, engine_.loop().wall()),
+      .grace = state.grace,
       .removes_unstarted_first = state.removes_unstarted_first,
       .can_be_woken = can_be_woken_,
       .samples = samples(),

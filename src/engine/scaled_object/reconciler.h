@@ -66,7 +66,7 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   Situation situation_of(const TargetState& state) const;
   Decision decide(const Situation& situation);
   std::span<const Sample> samples() const { return triggers_ ? triggers_->samples() : std::span<const Sample>(); }
-  Pace pace() const { return object_.annotations.pace.value_or(engine_.pace); }
+  Pace pace() const { return has_wait_target_ ? Pace::fast : object_.annotations.pace.value_or(engine_.pace); }
 
   // For the hpa driver.
   bool hpa_sets_count(const TargetState& state) const;
@@ -77,6 +77,7 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   // Sparing busy replicas, in busy_replicas.cpp.
   std::optional<BusyReplicas> busy_replicas() const;
   BusyState busy_state(int replicas) const;
+  BusyState::Check busy_check() const;
   WorkerCheck* worker_check();
   void on_workers_checked();
   void follow_workers(const Decision& decision);
@@ -100,6 +101,7 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   std::string hpa_name_;
   bool had_yielded_ = false;
   bool can_be_woken_ = true;
+  bool has_wait_target_ = false;  // The object has the annotation, and a trigger that is a queue.
   bool retired_ = false;
   bool hpa_acts_ = false;
   bool scaling_out_ = false;  // The last request to the target was to add replicas.

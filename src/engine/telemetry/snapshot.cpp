@@ -11,9 +11,10 @@ namespace {
 
 // In the order of State.
 constexpr auto kStateNames = std::to_array<std::string_view>(
-    {"Starting", "Standby",     "Frozen",    "Invalid",     "NoTarget",        "Conflict", "WriteFailed", "Paused",
-     "Blind",    "Fallback",    "Scheduled", "Capped",      "AtMaximum",       "Scaling",  "RateLimited", "AwaitingHPA",
-     "Pending",  "Stabilizing", "Busy",      "CoolingDown", "BelowActivation", "Idle",     "AtMinimum",   "Steady"});
+    {"Starting",        "Standby",     "Frozen",      "Invalid",   "NoTarget",    "Conflict",  "WriteFailed",
+     "Paused",          "Blind",       "Fallback",    "Scheduled", "Capped",      "AtMaximum", "MissingTarget",
+     "Scaling",         "RateLimited", "AwaitingHPA", "Pending",   "Stabilizing", "Busy",      "CoolingDown",
+     "BelowActivation", "Idle",        "AtMinimum",   "Steady"});
 static_assert(kStateNames.size() == static_cast<size_t>(State::steady) + 1);
 
 // The state of an object whose count is set by an HPA, or by spate's imitation of the HPA's cycle.

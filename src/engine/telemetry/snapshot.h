@@ -10,6 +10,7 @@ namespace spate {
 class StatusKeeper;
 class TriggerSet;
 class DecisionRecorder;
+struct WaitReport;
 
 // The metric that asks for the most replicas, or the result of the object's formula.
 struct LeadingMetric {
@@ -33,8 +34,9 @@ struct Snapshot {
   int ready = 0;                       // How many of `replicas` are ready or running.
   const Decision* decision = nullptr;  // The last decision, if it still applies.
   bool through_hpa = false;
-  std::string_view busy_workers;    // What the last check before a scale-in found.
-  std::string_view unseen_workers;  // Why that check could not see which workers are busy.
+  std::string_view busy_workers;     // What the last check before a scale-in found.
+  std::string_view unseen_workers;   // Why that check could not see which workers are busy.
+  const WaitReport* wait = nullptr;  // Null unless a wait target applies, and the queue has been read.
 
   const std::vector<TriggerSpec>& specs() const { return object != nullptr ? object->triggers : job->triggers; }
   // The bounds in the manifest, before any Schedule narrows them.

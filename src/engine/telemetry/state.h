@@ -22,6 +22,7 @@ enum class State : uint8_t {
   scheduled,  // A Schedule sets a floor or a ceiling.
   capped,     // The brake's growth cap limits the scale-out.
   at_maximum,
+  missing_target,  // The wait target cannot be met, for a cause other than the maximum.
   scaling,
   rate_limited,
   awaiting_hpa,

@@ -62,6 +62,12 @@ bool can_be_woken(const SourceCatalog& catalog, const ScaledObject& object) {
                              [&](const TriggerSpec& trigger) { return traits_of(catalog, trigger.type).can_wake(); });
 }
 
+bool has_queue_trigger(const SourceCatalog& catalog, const ScaledObject& object) {
+  return std::ranges::any_of(object.triggers, [&](const TriggerSpec& trigger) {
+    return !trigger.in_formula && traits_of(catalog, trigger.type).queue;
+  });
+}
+
 ScaledObject parse_scaled_object(JsonView manifest, const SourceCatalog& catalog, Problems& problems) {
   ScaledObject object = parse_scaled_object(manifest, problems);
   if (!object.triggers.empty() && !can_be_woken(catalog, object) &&

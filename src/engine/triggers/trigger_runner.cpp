@@ -12,6 +12,7 @@
 #include "engine/credentials/secret_stores.h"
 #include "engine/ports/counters.h"
 #include "engine/ports/current_object_store.h"
+#include "policy/readings/queue_state.h"
 
 namespace spate {
 namespace {
@@ -20,6 +21,9 @@ namespace {
 constexpr Duration kKedaInterval = 30s;
 // A source that pushes is still polled this often, in case a push is lost.
 constexpr Duration kPushBackstopInterval = 1min;
+// Polling may use up about this share of a wait target, and is made at most this many times as frequent for it.
+constexpr int kPollsInWaitTarget = 10;
+constexpr int kMostPollSpeedUp = 5;
 constexpr Duration kResolveRetry = 5s;
 constexpr Duration kMaxStartRetry = 5min;
 // The first push is read at once. While pushes keep coming, the gap between reads doubles up to the maximum.
@@ -310,12 +314,26 @@ Task<> TriggerRunner::read() {
         fmt::format("{} {}: {}{}", spec_.type, source.describe(), cause, describe_missing_keys(inputs_.get())),
         reading.error().kind);
   }
+  describe_queue(*reading);
   metric_name_ = reading->metrics.front().name;
   sample_ = {.reading = std::move(*reading), .taken_at = engine_.loop().now()};
   asked_at_ = read_began_;
   failed_before_ = kNever;
   error_.clear();
   changed_();
+}
+
+// Leaves a QueueState in the reading if, and only if, a wait target applies to this trigger. A source that has given
+// none knows only its value.
+void TriggerRunner::describe_queue(Reading& reading) const {
+  if (!serves_wait_target()) return reading.queue.reset();
+  const Metric& metric = reading.metrics.front();
+  QueueState state = reading.queue
+                         ? *reading.queue
+                         : QueueState{.length = std::max(metric.value, metric.uncapped),
+                                      .length_includes_taken = traits().counts != TriggerTraits::Counts::waiting};
+  state.pushed = hears_pushes();
+  reading.queue = std::make_shared<const QueueState>(state);
 }
 
 void TriggerRunner::after_reading() {
@@ -347,7 +365,11 @@ std::string TriggerRunner::source_text() const {
 Duration TriggerRunner::interval() const {
   const Source& source = *configured_.source;
   if (pace_ == Pace::fast && sample_.reading && source.pushes()) return kPushBackstopInterval;
-  const Duration type_default = source.interval().value_or(configured_.type->interval);
+  Duration type_default = source.interval().value_or(configured_.type->interval);
+  if (serves_wait_target() && type_default > 1s) {
+    const Duration shortest = std::max<Duration>(type_default / kMostPollSpeedUp, 1s);
+    type_default = std::clamp(Duration(owner_.target_wait) / kPollsInWaitTarget, shortest, type_default);
+  }
   const Duration asked = owner_.polling_interval.value_or(pace_ == Pace::keda ? kKedaInterval : type_default);
   const bool failing = !sample_.reading;
   // At KEDA's pace the HPA cycle asks for its own reads, but not from a failing trigger, so poll that one instead.

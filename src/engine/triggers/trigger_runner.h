@@ -51,6 +51,7 @@ class TriggerRunner {
   bool misconfigured() const { return misconfigured_; }
   const TriggerSpec& spec() const { return spec_; }
   TriggerTraits traits() const { return configured_.source ? configured_.traits() : TriggerTraits(); }
+  bool serves_wait_target() const { return owner_.has_wait_target() && !spec_.in_formula && traits().queue; }
   // What is read, and where; empty while there is no source.
   std::string source_text() const;
   bool hears_pushes() const { return pace_ == Pace::fast && configured_.source && configured_.source->pushes(); }
@@ -78,6 +79,7 @@ class TriggerRunner {
   void read_between_polls();
   void start_reading();
   Task<> read();
+  void describe_queue(Reading& reading) const;
   void after_reading();
   void fail_with(std::string_view error, ErrorKind kind = ErrorKind::other);
   // Whether KEDA's HPA would be reading this trigger at present.

@@ -12,6 +12,7 @@ namespace spate {
 
 struct BusyReplicas;
 struct PodUsage;
+struct QueueState;
 
 // One value that a trigger has measured, and the target that it is compared with.
 struct Metric {
@@ -36,6 +37,7 @@ struct Reading {
   std::string gap;                           // What the reading lacks, for the MetricsMissing condition.
   std::string detail;                        // What the value is made of, for `explain`.
   std::shared_ptr<const BusyReplicas> busy;  // Null unless the trigger knows which replicas are at work.
+  std::shared_ptr<const QueueState> queue;   // Null unless the trigger is a queue, and its object has a wait target.
 
   // Marks the reading as possibly too low. `missing` tells the user what it lacks; if that is empty, nothing changes.
   void mark_partial(std::string missing) {

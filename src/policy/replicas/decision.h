@@ -28,6 +28,7 @@ struct Situation {
   int replicas = 0;
   int ready = 0;
   Duration target_age{};                 // The longest that the target's replicas can have been running.
+  std::optional<Duration> grace;         // How long a removed replica may take to finish its work.
   bool removes_unstarted_first = false;  // A scale-in removes the replicas that have not started before others.
   bool can_be_woken = true;              // If no trigger could wake the target, it always counts as active.
   std::optional<int> started;            // The answer to `Decision::needs_started_count`.
@@ -85,6 +86,7 @@ struct Decision {
   bool scale_in_due = false;
   bool may_remove_busy = false;       // A pause or the bound on a hold lets this scale-in interrupt work.
   bool holds_for_brief_jobs = false;  // The hold ends, or has ended, because no long job has been seen.
+  bool needs_busy_check = false;      // This scale-in is early only because the workers can be asked.
   Time hold_ends_at = kNever;         // When busy replicas stop holding up the scale-in, if they do now.
 
   // The caller must decide again by `review_at`, and as soon as it has the readings or the count that are asked for.

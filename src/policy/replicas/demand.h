@@ -14,6 +14,7 @@ struct Demand {
   bool active = false;
   bool complete = true;  // Every trigger has a reading, or is in fallback.
   bool fallback = false;
+  bool has_queue = false;   // Some trigger is a queue that is left to a wait target, and has proposed nothing here.
   std::string error;        // Why the formula has no value.
   Time read_at = kNever;    // When the oldest reading was taken.
   Time review_at = kNever;  // When the demand may change without a new reading.

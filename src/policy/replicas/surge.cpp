@@ -26,8 +26,9 @@ Surge::Allowance Surge::allow(int current, int wanted, double backlog, Time now,
     reset();
     return {wanted};
   }
-  if (!observation_) observation_ = Observation{backlog, now, now + kFirstObservation, Why::first_step};
-  if (backlog >= observation_->peak) observation_ = Observation{backlog, now, observation_->ends_at, observation_->why};
+  if (!observation_)
+    observation_ = std::make_unique<Observation>(Observation{backlog, now, now + kFirstObservation, Why::first_step});
+  if (backlog >= observation_->peak) *observation_ = {backlog, now, observation_->ends_at, observation_->why};
   if (now < observation_->ends_at) return {step, observation_->why, observation_->ends_at};
   if (read_at < observation_->ends_at - kRecentEnough)
     return {step, observation_->why, kNever, observation_->ends_at - kRecentEnough};
@@ -35,7 +36,7 @@ Surge::Allowance Surge::allow(int current, int wanted, double backlog, Time now,
   const double drained_each_second =
       (observation_->peak - backlog) / to_seconds(std::max(now - observation_->peak_at, kShortestTrend));
   if (backlog > drained_each_second * to_seconds(kDrainsWithin)) return {wanted};
-  observation_ = Observation{backlog, now, now + kNextObservation, Why::draining};
+  *observation_ = {backlog, now, now + kNextObservation, Why::draining};
   return {step, observation_->why, observation_->ends_at};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "policy/replicas/decision.h"
 
 namespace spate {
@@ -34,7 +36,7 @@ class Surge {
   // The step is measured from this count for one HPA period, so that frequent readings do not keep doubling the count.
   int base_ = 0;
   Time base_until_ = kLongAgo;
-  std::optional<Observation> observation_;
+  std::unique_ptr<Observation> observation_;  // Null except during a surge.
 };
 
 }  // namespace spate

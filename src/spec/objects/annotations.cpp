@@ -12,6 +12,9 @@ constexpr std::string_view kKedaPrefix = "autoscaling.keda.sh/";
 constexpr std::string_view kPausedReplicas = "autoscaling.keda.sh/paused-replicas";
 constexpr std::string_view kMaxHold = "spate.sh/max-hold";
 constexpr std::string_view kPace = "spate.sh/pace";
+constexpr std::string_view kTargetWait = "spate.sh/target-wait";
+constexpr std::string_view kItemTime = "spate.sh/item-time";
+constexpr Duration kLongestWait = 24h;
 
 // As in KEDA, an annotation that is present counts as true unless its value parses as false.
 bool is_on(const Fields& annotations, std::string_view name, Problems& problems) {
@@ -24,16 +27,26 @@ bool is_on(const Fields& annotations, std::string_view name, Problems& problems)
   return value.value_or(true);
 }
 
-std::optional<Duration> parse_max_hold(const Fields& annotations) {
-  if (annotations[kMaxHold].is_null()) return std::nullopt;
-  const std::string_view text = trim(annotations[kMaxHold].text());
+std::optional<Duration> parse_with_unit(const Fields& annotations, std::string_view key, std::string_view fix) {
+  if (annotations[key].is_null()) return std::nullopt;
+  const std::string_view text = trim(annotations[key].text());
   // A bare number is refused, because one reader takes it for seconds and another for milliseconds.
-  const auto hold = parse_integer(text).value_or(0) == 0 ? parse_duration(text) : std::nullopt;
-  if (!hold) {
-    annotations.error(kMaxHold, "must be a duration with a unit, got " + quote(text),
-                      "write it as in \"90m\" or \"48h\", or \"0s\" never to hold a scale-in");
-  }
-  return hold;
+  const bool has_unit = text == "0" || !parse_number(text);
+  const auto duration = has_unit ? parse_duration(text) : std::nullopt;
+  if (!duration) annotations.error(key, "must be a duration with a unit, got " + quote(text), std::string(fix));
+  return duration;
+}
+
+// Returns zero for an annotation that is absent or wrong.
+Duration parse_wait_setting(const Fields& annotations, std::string_view key, Duration shortest) {
+  const auto duration = parse_with_unit(annotations, key, "write it as in \"30s\" or \"5m\"");
+  if (!duration) return {};
+  if (*duration >= shortest && *duration <= kLongestWait) return *duration;
+  annotations.error(key,
+                    fmt::format("must be from {} to {}, got {}", describe(shortest), describe(kLongestWait),
+                                quote(annotations[key].text())),
+                    "write a duration in that range, or remove the annotation");
+  return {};
 }
 
 void warn_of_unknown_annotations(JsonView annotations, const Fields& fields, Problems& problems) {
@@ -68,7 +81,10 @@ Annotations parse_annotations(JsonView annotations, Problems& problems) {
   }
   parsed.transfer_hpa = annotations["scaledobject.keda.sh/transfer-hpa-ownership"].text() == "true";
   if (const auto pace = fields.choice(kPace, {"fast", "keda"})) parsed.pace = static_cast<Pace>(*pace);
-  parsed.max_hold = parse_max_hold(fields);
+  parsed.max_hold =
+      parse_with_unit(fields, kMaxHold, "write it as in \"90m\" or \"48h\", or \"0s\" never to hold a scale-in");
+  parsed.target_wait = parse_wait_setting(fields, kTargetWait, 100ms);
+  parsed.item_time = parse_wait_setting(fields, kItemTime, 1ms);
   warn_of_unknown_annotations(annotations, fields, problems);
   return parsed;
 }

@@ -100,6 +100,7 @@ ScaledObject parse_scaled_object(JsonView manifest, Problems& problems) {
   object.env_container = target["envSourceContainerName"].string();
   object.polling_interval = spec.seconds("pollingInterval", 1);
   object.cooldown = spec.seconds("cooldownPeriod").value_or(object.cooldown);
+  object.sets_cooldown = !spec["cooldownPeriod"].is_null();
   object.initial_cooldown = spec.seconds("initialCooldownPeriod").value_or(object.initial_cooldown);
   parse_bounds(spec, object);
   object.behavior = parse_behavior(hpa["behavior"], hpa.path("behavior"), problems);

@@ -47,7 +47,8 @@ struct ScaledObject {
   std::optional<Fallback> fallback;
   std::optional<ScalingModifiers> modifiers;
   bool restore_original_count = false;
-  std::string hpa_name;  // Empty means `keda-hpa-<name>`.
+  bool sets_cooldown = false;  // The manifest has a `cooldownPeriod`.
+  std::string hpa_name;        // Empty means `keda-hpa-<name>`.
   std::vector<TriggerSpec> triggers;
 
   bool operator==(const ScaledObject&) const = default;
