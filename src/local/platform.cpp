@@ -85,8 +85,10 @@ class LocalPlatform::PoolTarget final : public Target {
   std::optional<Result<TargetState>> state() const override {
     const Workload* entry = platform_.find(key_);
     if (entry == nullptr) return missing();
-    return TargetState{
-        .replicas = entry->replicas, .ready = entry->pool.ready(), .resource = to_lower(key_.kind) + "s"};
+    return TargetState{.replicas = entry->replicas,
+                       .ready = entry->pool.ready(),
+                       .resource = to_lower(key_.kind) + "s",
+                       .grace = entry->pool.plan().grace};
   }
 
   Task<Result<bool>> scale(ScaleRequest request) override {

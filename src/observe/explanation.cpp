@@ -70,6 +70,7 @@ class Explainer {
       case State::at_maximum:
         if (snapshot_.job != nullptr) return fmt::format("At {}, the most that maxReplicaCount allows.", size());
         return fmt::format("At {}, the most that maxReplicaCount allows; the load asks for {}.", size(), wanted());
+      case State::missing_target: return fmt::format("At {}, and missing the wait target.", size());
       case State::scaling: return fmt::format("Scaling from {} to {}.", size(), decision_.replicas);
       case State::rate_limited: return fmt::format("At {}, moving towards {} in steps.", size(), wanted());
       case State::awaiting_hpa:
@@ -113,6 +114,7 @@ class Explainer {
         return "It follows the load again when the Schedule's hold ends: see `spate schedule list`.";
       case State::capped: return "More are added as the cluster's cap on replicas per minute allows.";
       case State::at_maximum: return "It grows no further unless spec.maxReplicaCount is raised.";
+      case State::missing_target: return {};
       case State::scaling: return "The change is under way.";
       case State::rate_limited:
         return decision_.review_at == kNever && decision_.why == Why::rate_limit

@@ -35,6 +35,14 @@ bool is_steady_deployment(JsonView deployment) {
          count_at(status["updatedReplicas"]) == count_at(status["replicas"]);
 }
 
+// A custom kind may have a `template` that is no pod's, or an empty one beside a reference to another workload.
+int grace_seconds_of(JsonView workload) {
+  constexpr int kKubernetesDefault = 30;
+  const JsonView pod = workload["spec"]["template"]["spec"];
+  if (pod["containers"].at(0).is_null()) return -1;
+  return to_count(pod["terminationGracePeriodSeconds"].number().value_or(kKubernetesDefault));
+}
+
 // OpenShift still serves the older form of a Scale, in which `selector` is a map and `targetSelector` is the text.
 std::string selector_in(JsonView scale) {
   const JsonView status = scale["status"];
@@ -149,6 +157,7 @@ void WorkloadKind::put(JsonView object) {
   const bool spec_changed = std::exchange(workload.generation, generation) != generation || was_recreated;
   if (spec_changed) {
     identify(workload, object);
+    workload.grace_seconds = grace_seconds_of(object);
     const size_t hash = std::hash<std::string>()(environment_part(object).dump());
     if (std::exchange(workload.environment_hash, hash) != hash) environment_followers_.notify(name);
     if (std::string writer = other_count_manager(object); !writer.empty()) workload.writer = std::move(writer);

@@ -21,6 +21,7 @@ struct Workload {
   int replicas = 0;
   int ready = 0;
   int first_ordinal = 0;               // Of a StatefulSet.
+  int grace_seconds = -1;              // From the pod template. Negative if the object has no pod template.
   bool counted = false;                // False while `replicas` has still to be read from /scale.
   bool shows_ready = false;            // If false, the status has no pod count, and `ready` comes from /scale.
   bool steady_deployment = false;      // A Deployment that is neither paused nor rolling out.
@@ -29,6 +30,10 @@ struct Workload {
   std::string selector;
   std::string manager;  // The field manager of `replicas`.
   std::string writer;   // The last field manager of `replicas` that was not spate.
+
+  std::optional<Duration> grace() const {
+    return grace_seconds < 0 ? std::nullopt : std::optional<Duration>(std::chrono::seconds(grace_seconds));
+  }
 };
 
 // A request to set a workload's replica count.

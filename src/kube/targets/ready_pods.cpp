@@ -31,8 +31,9 @@ void ReadyPods::mark_stale() {
 Task<> ReadyPods::keep_counting() {
   for (;; co_await sleep_for(kBetweenCounts)) {
     while (!std::exchange(stale_, false)) co_await became_stale_.wait();
+    const bool was_listed = listed_;
     const auto count = co_await count_now();
-    if (std::exchange(count_, count) != count) changed_();
+    if (std::exchange(count_, count) != count || listed_ != was_listed) changed_();
   }
 }
 
@@ -48,6 +49,7 @@ Task<std::optional<int>> ReadyPods::count_now() {
     selected_ = pods_.selected(name_.first, *selector, [this] { mark_stale(); });
   }
   const auto pods = co_await selected_->list();
+  listed_ = pods.has_value();
   if (!pods) co_return 0;
   co_return static_cast<int>(std::ranges::count_if(*pods, is_ready));
 }

@@ -14,6 +14,8 @@ class ReadyPods {
 
   // Zero until the pods can be listed, which keeps the replica count as it is. Empty if the target has no selector.
   std::optional<int> count() const { return count_; }
+  // Whether `count` comes from a list of the pods.
+  bool listed() const { return listed_; }
 
  private:
   void mark_stale();
@@ -25,6 +27,7 @@ class ReadyPods {
   ObjectName name_;
   std::function<void()> changed_;
   std::optional<int> count_ = 0;
+  bool listed_ = false;
   bool stale_ = true;
   Signal became_stale_;
   std::string selector_;

@@ -69,17 +69,20 @@ std::optional<Result<TargetState>> ScaleTarget::state() const {
                      .writer = workload->writer,
                      .created = workload->created,
                      .uid_hash = workload->uid_hash,
-                     .suits_hpa = kind_->built_in() || (!workload->selector.empty() && !workload->count_is_unset)};
+                     .suits_hpa = kind_->built_in() || (!workload->selector.empty() && !workload->count_is_unset),
+                     .grace = workload->grace()};
 }
 
+// A wait target needs the Ready pods too: it measures from them how long a pod takes to start, and how fast it works.
 int ScaleTarget::count_ready(const Workload& workload) const {
-  if (kind_->built_in() || !multiplies_ready_pods(object_)) {
+  const bool multiplies = multiplies_ready_pods(object_);
+  if (kind_->built_in() || (!multiplies && !object_.annotations.has_wait_target())) {
     ready_pods_.reset();
     return workload.ready;
   }
   if (!ready_pods_)
     ready_pods_ = std::make_unique<ReadyPods>(api_.loop(), services_.get<Pods>(), *kind_, name(), changed_);
-  return ready_pods_->count().value_or(workload.ready);
+  return multiplies || ready_pods_->listed() ? ready_pods_->count().value_or(workload.ready) : workload.ready;
 }
 
 Task<Result<bool>> ScaleTarget::scale(ScaleRequest request) {

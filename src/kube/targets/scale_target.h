@@ -52,7 +52,7 @@ class ScaleTarget final : public Target {
   Signal kind_changed_;
   Subscription workload_subscription_;
   Subscription hpa_subscription_;
-  mutable std::unique_ptr<ReadyPods> ready_pods_;  // Exists only while a trigger needs the Ready pods of a custom kind.
+  mutable std::unique_ptr<ReadyPods> ready_pods_;  // Exists only while the Ready pods of a custom kind are needed.
   Running reader_;
 };
 

@@ -47,6 +47,10 @@ bool stops_nothing(const ScaledObject& before, ScaledObject after) {
   after.min_replicas = std::min(after.min_replicas, before.min_replicas);
   after.max_replicas = std::min(after.max_replicas, before.max_replicas);
   after.cooldown = std::min(after.cooldown, before.cooldown);
+  after.sets_cooldown = after.sets_cooldown && before.sets_cooldown;
+  // A shorter wait target asks for more replicas. A first one may remove some, and so may any change of the item time.
+  if (after.annotations.target_wait > 0s)
+    after.annotations.target_wait = std::max(after.annotations.target_wait, before.annotations.target_wait);
   after.polling_interval = before.polling_interval;
   for (const auto flag : {&Annotations::paused, &Annotations::scale_in_paused, &Annotations::force_activation})
     after.annotations.*flag = after.annotations.*flag && before.annotations.*flag;
