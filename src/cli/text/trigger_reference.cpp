@@ -25,6 +25,16 @@ A type that is not supported is refused by name. In its place, [metrics-api](#me
 A parameter takes the first value that is not blank from the places under "Read from": `metadata` is the trigger's own key, `env` the variable that `<name>FromEnv` names, and `auth` a parameter of its [TriggerAuthentication](../guides/authentication.md). A duration is milliseconds or a form such as `1m30s`, a list is `a,b`, and pairs are `a=1,b=2`. The interval is the time between polls when the manifest sets no `pollingInterval`.
 )";
 
+constexpr std::string_view kQueuesIntroduction =
+    R"(A [wait target](../guides/wait-target.md) applies to these types, and to no others. The more a type tells, the sooner spate knows the item time, and the sooner it can release idle replicas.
+
+"Length" says whether the queue's length counts only the items that wait, or also those that workers have taken. "In flight" is a separate count of the taken items, and "Arrivals" a counter of the items that came. "Busy workers" means that spate can ask which replicas are at work. If the server refuses or lacks a figure, spate goes on with the rest.
+
+A server knows of a taken item only until it is acknowledged, deleted or committed. If your workers do that before the work, as with automatic acknowledgement, a busy replica looks idle: keep the pods' grace period longer than an item, or set `behavior.scaleDown`. A database query must count the items that wait.
+)";
+// A type's summary may end in a paragraph that starts with these words.
+constexpr std::string_view kWaitTargetNote = "With a wait target: ";
+
 std::string code(const std::string& text) { return "`" + text + "`"; }
 
 std::string code_list(Row items) {
@@ -158,6 +168,37 @@ std::string_view kind_of_test(const SourceType& type) {
   return place(first) == std::string::npos ? "not stated" : first.second;
 }
 
+// What a type tells a wait target, as the cells of a row.
+Row queue_cells(const SourceType& type, const TriggerTraits::Queue& queue) {
+  const auto yes = [](bool tells) { return tells ? "yes" : ""; };
+  const bool only_waiting = queue.in_flight || type.traits.counts == TriggerTraits::Counts::waiting;
+  const size_t note = type.summary.find(kWaitTargetNote);
+  return {only_waiting ? "waiting" : "waiting and taken", yes(queue.in_flight), yes(queue.arrivals),
+          yes(queue.busy_workers), note == std::string::npos ? "" : type.summary.substr(note + kWaitTargetNote.size())};
+}
+
+// Types that tell the same share a row.
+std::string markdown_queues(const SourceCatalog& catalog) {
+  struct Group {
+    Row cells, types;
+  };
+  std::vector<Group> groups;
+  for (const auto& type : catalog) {
+    if (!type.traits.queue) continue;
+    const Row cells = queue_cells(type, *type.traits.queue);
+    const auto same = std::ranges::find(groups, cells, &Group::cells);
+    (same == groups.end() ? groups.emplace_back(cells) : *same).types.push_back(link_to(type));
+  }
+  if (groups.empty()) return "";
+  std::string text = fmt::format("\n## What each queue tells a wait target\n\n{}\n", kQueuesIntroduction);
+  text += "| Type | Length | In flight | Arrivals | Busy workers | Notes |\n|---|---|---|---|---|---|\n";
+  for (auto& [cells, types] : groups) {
+    cells.insert(cells.begin(), join(types, ", "));
+    text += markdown_row(cells);
+  }
+  return text;
+}
+
 std::string markdown_index(const SourceCatalog& catalog) {
   std::string text = fmt::format("# Triggers\n\n{}\n\n{}", kMadeBy, kIntroduction);
   const auto names = all_trigger_names(catalog);
@@ -171,7 +212,7 @@ std::string markdown_index(const SourceCatalog& catalog) {
                                                        std::string(kind_of_test(*type)), type->tested_on});
     }
   }
-  return text;
+  return text + markdown_queues(catalog);
 }
 
 // Links to types are written as if the reference were one page. This points each at the page of the type's family.

@@ -7,6 +7,14 @@
 #include "spec/yaml/yaml.h"
 
 namespace spate::beanstalkd {
+namespace {
+
+// The tube's name, which comes first, is skipped because it is not always valid YAML.
+Json counts_in(const std::string& yaml) {
+  return parse_yaml(yaml.substr(std::min(yaml.find("current-jobs-"), yaml.size()))).value_or(Json());
+}
+
+}  // namespace
 
 Result<std::optional<TubeStats>> TubeStats::parse(std::string_view received) {
   constexpr size_t kLargest = 16 << 10;
@@ -25,14 +33,26 @@ Result<std::optional<TubeStats>> TubeStats::parse(std::string_view received) {
 Result<double> TubeStats::jobs(bool with_delayed) const {
   // A tube exists only while it has jobs or clients.
   if (!yaml) return 0;
-  const auto document = parse_yaml(yaml->substr(std::min(yaml->find("current-jobs-"), yaml->size())));
+  const Json counts = counts_in(*yaml);
   double jobs = 0;
   for (const std::string_view state : {"ready", "reserved", "delayed"}) {
-    const auto count = document ? (*document)[fmt::format("current-jobs-{}", state)].number() : std::nullopt;
+    const auto count = counts[fmt::format("current-jobs-{}", state)].number();
     if (!count) return fail(ErrorKind::malformed_reply, "the reply has no count of {} jobs", state);
     if (state != "delayed" || with_delayed) jobs += *count;
   }
   return jobs;
+}
+
+QueueState TubeStats::queue() const {
+  if (!yaml) return {.in_flight = 0, .arrivals = 0};
+  const Json counts = counts_in(*yaml);
+  const auto count = [&counts](std::string_view name) { return counts[name].number().value_or(0); };
+  const double ready = count("current-jobs-ready");
+  const double paused = count("pause-time-left") > 0 ? ready : 0;
+  QueueState state{.length = ready - paused, .in_flight = counts["current-jobs-reserved"].number()};
+  if (const auto total = counts["total-jobs"].number())
+    state.arrivals = *total - count("current-jobs-delayed") - count("current-jobs-buried") - paused;
+  return state;
 }
 
 }  // namespace spate::beanstalkd

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 
 #include "base/result.h"
 #include "base/task.h"
@@ -9,7 +10,8 @@
 
 namespace spate {
 class Network;
-}
+struct QueueState;
+}  // namespace spate
 
 namespace spate::db {
 
@@ -37,6 +39,8 @@ class Connection {
   virtual ~Connection() = default;
 
   virtual Task<Result<double>> run(std::string query, Threads& threads) = 0;
+  // What the last `run` found out about a queue, besides its number. Null for a database.
+  virtual std::shared_ptr<const QueueState> take_queue() { return nullptr; }
   State state() const { return state_; }
 
   // What `cancel_query` needs to find this connection's query. Empty if closing the connection cancels the query.

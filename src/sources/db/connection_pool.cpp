@@ -28,7 +28,7 @@ Task<> cancel_at_server(Dial dial, Threads threads, std::string key) {
 Query::Query(std::shared_ptr<ConnectionPool> pool, std::string tenant, std::string text)
     : pool_(std::move(pool)), tenant_(std::move(tenant)), text_(std::move(text)) {}
 
-Task<Result<double>> Query::run() { return runs_.join("", pool_->run(text_, tenant_, record_)); }
+Task<Result<Answer>> Query::run() { return runs_.join("", pool_->run(text_, tenant_, record_)); }
 
 ConnectionPools::ConnectionPools(ServiceLocator& services)
     : loop_(services.loop()),
@@ -61,13 +61,13 @@ Threads ConnectionPool::threads(bool is_slow, std::string login) const {
            .group = logins_.group()}};
 }
 
-Task<Result<double>> ConnectionPool::run(const std::string& query, const std::string& tenant, TimeoutHistory& record) {
+Task<Result<Answer>> ConnectionPool::run(const std::string& query, const std::string& tenant, TimeoutHistory& record) {
   co_await shared_.budget_.wait_for_turn(server_.identity, tenant + record.group());
   co_return co_await with_timeout(kConnectDeadline + 2 * server_.deadline, run_with_retries(query, tenant, record));
 }
 
 // Repeats `attempt` until it gives a result.
-Task<Result<double>> ConnectionPool::run_with_retries(const std::string& query, const std::string& tenant,
+Task<Result<Answer>> ConnectionPool::run_with_retries(const std::string& query, const std::string& tenant,
                                                       TimeoutHistory& record) {
   for (;;) {
     if (auto outcome = co_await attempt(query, tenant + record.group(), record)) co_return std::move(*outcome);
@@ -75,7 +75,7 @@ Task<Result<double>> ConnectionPool::run_with_retries(const std::string& query, 
 }
 
 // Returns nullopt if the query must be sent again. Within a lane, the groups take turns.
-Task<std::optional<Result<double>>> ConnectionPool::attempt(const std::string& query, std::string group,
+Task<std::optional<Result<Answer>>> ConnectionPool::attempt(const std::string& query, std::string group,
                                                             TimeoutHistory& record) {
   Loop& loop = shared_.loop_;
   bool slow = record.is_slow();
@@ -107,7 +107,8 @@ Task<std::optional<Result<double>>> ConnectionPool::attempt(const std::string& q
     idle_.clear();
     if (was_idle && !slow) co_return std::nullopt;
   }
-  co_return value;
+  CO_TRY(const double number, std::move(*value));
+  co_return Answer{number, connection->take_queue()};
 }
 
 Task<Result<ConnectionPool::Lease>> ConnectionPool::lease() {

@@ -23,6 +23,11 @@ struct Server {
   Duration deadline{};  // The time that one query may take.
 };
 
+struct Answer {
+  double value = 0;
+  std::shared_ptr<const QueueState> queue;  // See `Connection::take_queue`.
+};
+
 class ConnectionPool;
 
 // One query to one server. Triggers with the same query share this object and each of its runs. Destroying it cancels
@@ -30,14 +35,14 @@ class ConnectionPool;
 class Query {
  public:
   Query(std::shared_ptr<ConnectionPool> pool, std::string tenant, std::string text);
-  Task<Result<double>> run();
+  Task<Result<Answer>> run();
 
  private:
   std::shared_ptr<ConnectionPool> pool_;
   std::string tenant_;  // The namespace that first asked for this query. Each run uses that namespace's turn.
   std::string text_;
   TimeoutHistory record_;
-  SingleFlight<Result<double>> runs_;
+  SingleFlight<Result<Answer>> runs_;
 };
 
 // Hands out queries, and keeps one ConnectionPool for each server and login. Get it with
@@ -69,7 +74,7 @@ class ConnectionPool {
 
   void add_tenant(const std::string& tenant);
   // `record` says how the query's recent runs went, which chooses its lane. This run is added to it.
-  Task<Result<double>> run(const std::string& query, const std::string& tenant, TimeoutHistory& record);
+  Task<Result<Answer>> run(const std::string& query, const std::string& tenant, TimeoutHistory& record);
 
  private:
   struct ReturnToPool {
@@ -83,8 +88,8 @@ class ConnectionPool {
     Time since;
   };
 
-  Task<Result<double>> run_with_retries(const std::string& query, const std::string& tenant, TimeoutHistory& record);
-  Task<std::optional<Result<double>>> attempt(const std::string& query, std::string group, TimeoutHistory& record);
+  Task<Result<Answer>> run_with_retries(const std::string& query, const std::string& tenant, TimeoutHistory& record);
+  Task<std::optional<Result<Answer>>> attempt(const std::string& query, std::string group, TimeoutHistory& record);
   Task<Result<Lease>> lease();
   Threads threads(bool is_slow, std::string login = {}) const;
   void take_back(std::unique_ptr<Connection> connection);

@@ -20,9 +20,11 @@ void QuerySource::attach(const SourceContext& context, const std::vector<Address
 }
 
 Task<Result<Reading>> QuerySource::read() {
-  const auto value = co_await query_->run();
-  if (value) co_return simple_reading(metric_name(metric()), *value, target_, activation_);
-  co_return fail(Error(redact(value.error().message, password().reveal()), value.error().kind));
+  const auto answer = co_await query_->run();
+  if (!answer) co_return fail(Error(redact(answer.error().message, password().reveal()), answer.error().kind));
+  Reading reading = simple_reading(metric_name(metric()), answer->value, target_, activation_);
+  reading.queue = answer->queue;
+  co_return reading;
 }
 
 Duration QuerySource::read_timeout() const { return kHttpReadTimeout; }

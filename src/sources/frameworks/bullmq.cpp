@@ -1,9 +1,12 @@
 // Reads BullMQ's queues, and the jobs that are active in them.
 
 #include <algorithm>
+#include <memory>
+#include <span>
 
 #include "base/text.h"
 #include "sources/frameworks/open.h"
+#include "sources/queues/arrival_counter.h"
 #include "sources/redis/key_scan.h"
 
 namespace spate::frameworks {
@@ -13,6 +16,7 @@ namespace {
 constexpr double kScoresPerSecond = 1000.0 * 4096;
 // The oldest active jobs are the ones that may have stalled.
 constexpr int kLocksChecked = 100;
+constexpr Duration kPauseAfterFailure = 1min;
 
 class BullMqQueues final : public RedisQueues {
  public:
@@ -28,12 +32,31 @@ class BullMqQueues final : public RedisQueues {
     if (scan_ && !scan_->is_complete()) counts.missing = kStillScanning;
     std::vector<Task<Result<>>> parts;
     parts.reserve(queues.size());
+    Entered entered;
     for (const std::string& queue : queues) parts.push_back(count_queue(queue, due_by, counts));
+    // These commands follow the others in the same pipeline, so that few jobs can move in between.
+    if (arrivals_) parts.push_back(count_entered(queues, entered));
     CO_TRY_VOID(co_await run_together(std::move(parts)));
+    if (arrivals_) arrivals_->latest = arrivals_->counter.advance(entered.jobs, entered.queues);
     co_return counts;
   }
 
+  void follow_arrivals() override { arrivals_ = std::make_unique<Arrivals>(); }
+  std::optional<double> arrivals() const override { return arrivals_ ? arrivals_->latest : std::nullopt; }
+
  private:
+  struct Arrivals {
+    ArrivalCounter counter;
+    std::optional<double> latest;
+    Time paused_until = kLongAgo;
+  };
+
+  // The jobs that have ever been ready to run, in the queues that are not paused.
+  struct Entered {
+    double jobs = 0;
+    size_t queues = 0;
+  };
+
   std::string key(const std::string& queue, std::string_view part) const {
     return fmt::format("{}:{}:{}", prefix_, queue, part);
   }
@@ -61,6 +84,30 @@ class BullMqQueues final : public RedisQueues {
     counts.stranded += stalled;
     if (replies[5].integer == 0) co_return {};
     co_return co_await count_scheduled(key(queue, "delayed"), kScoresPerSecond, due_by, counts);
+  }
+
+  // Every job that is added raises the queue's `id`, even if it has an ID of its own. A failure leaves `entered` empty.
+  Task<Result<>> count_entered(std::vector<std::string> queues, Entered& entered) {
+    if (loop_.now() < arrivals_->paused_until) co_return {};
+    std::vector<Words> commands;
+    for (const std::string& queue : queues) {
+      commands.insert(commands.end(), {ask_if_paused(queue),
+                                       {"GET", key(queue, "id")},
+                                       {"ZCARD", key(queue, "delayed")},
+                                       {"ZCARD", key(queue, "waiting-children")}});
+    }
+    const auto replies = co_await keys_.read(std::move(commands));
+    if (!replies) {
+      arrivals_->paused_until = loop_.now() + kPauseAfterFailure;
+      co_return {};
+    }
+    for (auto of_queue = std::span(*replies); !of_queue.empty(); of_queue = of_queue.subspan(4)) {
+      if (of_queue[0].integer > 0) continue;
+      entered.jobs += parse_number(of_queue[1].text).value_or(0) - static_cast<double>(of_queue[2].integer) -
+                      static_cast<double>(of_queue[3].integer);
+      ++entered.queues;
+    }
+    co_return {};
   }
 
   // An active job has stalled once no worker renews its lock.
@@ -118,6 +165,7 @@ class BullMqQueues final : public RedisQueues {
 
   std::shared_ptr<redis::KeyScan> scan_;  // Null unless a queue is given as a pattern.
   Subscription following_;
+  std::unique_ptr<Arrivals> arrivals_;  // Null without a wait target.
 };
 
 }  // namespace

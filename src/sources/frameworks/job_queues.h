@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -50,6 +51,10 @@ class JobQueues : public WorkerProbe {
   // True while every new job is announced through `on_change`.
   virtual bool pushes() const = 0;
   bool expects_workers() const final { return true; }
+  // Has `count` also read how many jobs have arrived, if the framework keeps a counter.
+  virtual void follow_arrivals() {}
+  // `QueueState::arrivals`, as of the last `count`.
+  virtual std::optional<double> arrivals() const { return std::nullopt; }
 
   // `changed` is called when the counts may have changed. It may be empty.
   void on_change(std::function<void()> changed) { changed_ = std::move(changed); }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sources/frameworks/detection.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::frameworks {
 namespace {
@@ -67,6 +68,8 @@ Result<RedisLocation> QueueSource::redis_location(ServiceLocator& services) cons
 Result<> QueueSource::start(const SourceContext& context) {
   TRY(queues_, open(context.services));
   queues_->on_change(context.changed);
+  has_wait_target_ = context.owner.has_wait_target();
+  if (has_wait_target_) queues_->follow_arrivals();
   loop_ = &context.services.loop();
   recount_.emplace(*loop_, context.changed);
   // A Job that starts early finds nothing to do and ends, and then another is started.
@@ -84,6 +87,11 @@ Task<Result<Reading>> QueueSource::read() {
   Reading reading = simple_reading(metric_name(name), static_cast<double>(jobs), target_, activation_);
   reading.metrics.front().taken = static_cast<double>(counts.running);
   reading.detail = describe_counts(counts);
+  if (has_wait_target_) {
+    QueueState state{.length = static_cast<double>(counts.waiting), .arrivals = queues_->arrivals()};
+    if (counts.missing.empty()) state.in_flight = static_cast<double>(counts.running);
+    set_queue(reading, state);
+  }
   if (counts.stranded > 0 && !recovering) {
     reading.gap = fmt::format(
         "some jobs are overdue or were left by a killed worker, and {} of a worker's time did "
@@ -107,14 +115,16 @@ std::string QueueSource::describe() const {
 }
 
 SourceType framework_type(std::string name, std::string_view measures, std::string_view details, std::string tested_on,
-                          std::function<std::unique_ptr<Source>()> make) {
+                          std::function<std::unique_ptr<Source>()> make, bool counts_arrivals) {
   return {.name = std::move(name),
           .summary = fmt::format("{} KEDA does not have this type. See [Long jobs](../guides/long-jobs.md).\n\n{}",
                                  measures, details),
           .interval = 1s,
           .tested_on = std::move(tested_on),
           .make = std::move(make),
-          .traits = {.pushes = true, .unit = "job"}};
+          .traits = {.pushes = true,
+                     .unit = "job",
+                     .queue = {{.arrivals = counts_arrivals, .in_flight = true, .busy_workers = true}}}};
 }
 
 }  // namespace spate::frameworks

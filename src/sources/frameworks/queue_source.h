@@ -41,6 +41,7 @@ class QueueSource : public Source {
 
   double target_ = 0;
   double activation_ = 0;
+  bool has_wait_target_ = false;
   std::optional<Duration> wake_ahead_;
   RecoveryAttempts recovery_;
   Loop* loop_ = nullptr;
@@ -50,6 +51,6 @@ class QueueSource : public Source {
 
 // Completes the catalog's entry for such a type. `details` follows the sentences that all of them share.
 SourceType framework_type(std::string name, std::string_view measures, std::string_view details, std::string tested_on,
-                          std::function<std::unique_ptr<Source>()> make);
+                          std::function<std::unique_ptr<Source>()> make, bool counts_arrivals = false);
 
 }  // namespace spate::frameworks

@@ -48,6 +48,31 @@ Lag total_lag(const LagRules& rules, const std::vector<Position>& positions, con
   return total;
 }
 
+QueueState queue_state(const LagRules& rules, const std::vector<Position>& positions,
+                       const std::set<Partition>& excluded, ArrivalCounter& arrivals) {
+  QueueState state{.length_includes_taken = true};
+  double ends = 0;
+  size_t followed = 0;
+  int lagging = 0;
+  for (const auto& position : positions) {
+    const int64_t lag = lag_of(rules, position);
+    const bool is_left_out = !position.is_known || (lag > 0 && excluded.contains(position.partition));
+    // A consumer may be at work on a message that the length leaves out.
+    if (is_left_out || (!position.committed && lag == 0 && position.end > position.start))
+      state.length_includes_taken = false;
+    if (is_left_out) continue;
+    state.length += static_cast<double>(lag);
+    if (lag > 0) ++lagging;
+    if (!position.committed && (!rules.from_earliest || rules.zero_without_commit)) continue;
+    ends += static_cast<double>(position.end);
+    ++followed;
+  }
+  state.arrivals = arrivals.advance(ends, followed);
+  if (!rules.allow_idle_consumers && !positions.empty())
+    state.most_consumers = rules.limit_to_lagging ? std::max(lagging, 1) : static_cast<int>(positions.size());
+  return state;
+}
+
 std::set<Partition> StuckPartitions::observe(const std::vector<Position>& positions, Time now, Duration period) {
   // Allow for jitter: two reads that start one period apart may end slightly less than a period apart.
   const Duration nearly_a_period = period * 9 / 10;

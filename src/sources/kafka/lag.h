@@ -4,7 +4,9 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "policy/readings/queue_state.h"
 #include "sources/kafka/offsets.h"
+#include "sources/queues/arrival_counter.h"
 
 namespace spate::kafka {
 
@@ -27,6 +29,10 @@ struct Lag {
 // Sums the lag of all partitions. `for_sizing` is then rounded and capped, so that it asks for no more consumers than
 // the rules allow.
 Lag total_lag(const LagRules& rules, const std::vector<Position>& positions, const std::set<Partition>& excluded = {});
+
+// Describes the group's lag to a wait target. The arrivals are the growth of the logs whose messages count as lag.
+QueueState queue_state(const LagRules& rules, const std::vector<Position>& positions,
+                       const std::set<Partition>& excluded, ArrivalCounter& arrivals);
 
 // Implements `excludePersistentLag`: finds the partitions whose committed offset has not moved for `period`, however
 // often they are read. A partition that has had no commit for that long counts too.

@@ -19,7 +19,10 @@ Result<Report::Consumer> parse_consumer(JsonView consumer) {
   const auto unacknowledged = consumer["num_ack_pending"].number();
   if (!pending || !unacknowledged)
     return fail(ErrorKind::malformed_reply, "the reply has a consumer without num_pending and num_ack_pending");
-  return Report::Consumer{*pending + *unacknowledged, consumer["cluster"]["leader"].string()};
+  return Report::Consumer{{.messages = *pending + *unacknowledged,
+                           .unacknowledged = *unacknowledged,
+                           .deliveries = consumer["delivered"]["consumer_seq"].number()},
+                          consumer["cluster"]["leader"].string()};
 }
 
 // The stream's message count, if no server has the consumer. Returns 0 unless every server of the cluster has answered,
@@ -105,7 +108,7 @@ Task<Result<Backlog>> Monitor::lag(const ConsumerName& name, std::string& host) 
   const auto first = co_await report(host.empty() ? endpoint_.address.host : host);
   if (first) {
     const auto consumer = (*first)->find(name);
-    if (consumer && is_leader(**first, *consumer)) co_return Backlog{consumer->lag};
+    if (consumer && is_leader(**first, *consumer)) co_return consumer->backlog;
     if (!(*first)->is_clustered()) {
       const double messages = (*first)->messages_without_consumer(name);
       if (messages > 0) co_return Backlog{messages, /*has_consumer=*/false};
@@ -141,7 +144,7 @@ Task<Result<Backlog>> Monitor::lag_at_leader(const ConsumerName& name, std::stri
     const auto consumer = report.find(name);
     if (consumer && is_leader(report, *consumer)) {
       host = hosts[i];
-      co_return Backlog{consumer->lag};
+      co_return consumer->backlog;
     }
     const int knowledge =
         int{report.has_account} + int{report.streams.contains(name.stream)} + int{consumer.has_value()};

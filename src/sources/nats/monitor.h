@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/json.h"
 #include "base/shared_by_key.h"
 #include "sources/http/requests.h"
@@ -18,13 +20,15 @@ struct ConsumerName {
 
 struct Backlog {
   double messages = 0;
-  bool has_consumer = true;  // If false, no server has the consumer, and `messages` counts the whole stream.
+  bool has_consumer = true;          // If false, no server has the consumer, and `messages` counts the whole stream.
+  double unacknowledged = 0;         // Included in `messages`.
+  std::optional<double> deliveries;  // A counter, in which a message that is delivered again counts again.
 };
 
 // One NATS server's /jsz page, parsed: the JetStream streams and consumers of one account.
 struct Report {
   struct Consumer {
-    double lag = 0;
+    Backlog backlog;
     std::string leader;
   };
 

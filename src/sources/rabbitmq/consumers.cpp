@@ -7,9 +7,6 @@
 namespace spate::rabbitmq {
 namespace {
 
-// How often RabbitMQ updates the API's figures.
-constexpr Duration kStatsInterval = 5s;
-
 ConsumerListing::Queue counts_of(JsonView queue_or_channel) {
   const auto count = [](JsonView number) { return std::clamp<int64_t>(number.integer().value_or(0), 0, 1LL << 40); };
   return {count(queue_or_channel["messages_unacknowledged"]), count(queue_or_channel["message_stats"]["ack"])};

@@ -19,9 +19,16 @@ Result<QueueStats> stats_of(JsonView queue, const ManagementQuery& query) {
   }
   // RabbitMQ omits a rate until the first message has been published or delivered.
   const JsonView rates = queue["message_stats"];
-  return QueueStats{*messages, rates["publish_details"]["rate"].number().value_or(0),
-                    rates["deliver_get_details"]["rate"].number().value_or(0),
-                    std::max(*messages - queue["messages_ready"].number().value_or(*messages), 0.0)};
+  const double ready = queue["messages_ready"].number().value_or(*messages);
+  const auto published = rates["publish"].number();
+  return QueueStats{.messages = *messages,
+                    .publish_rate = rates["publish_details"]["rate"].number().value_or(0),
+                    .deliver_rate = rates["deliver_get_details"]["rate"].number().value_or(0),
+                    .unacknowledged = std::max(*messages - ready, 0.0),
+                    .totals = {.ready = ready,
+                               .unacknowledged = std::max(queue["messages"].number().value_or(ready) - ready, 0.0),
+                               .published = published.value_or(0),
+                               .counters = published ? 1U : 0U}};
 }
 
 }  // namespace

@@ -23,6 +23,12 @@ QueueStats merge(const std::vector<QueueStats>& queues, std::string_view operati
     if (operation == "avg" && !queues.empty()) merged.*field /= static_cast<double>(queues.size());
   }
   merged.messages = std::floor(merged.messages);
+  for (const auto& queue : queues) {
+    merged.totals.ready += queue.totals.ready;
+    merged.totals.unacknowledged += queue.totals.unacknowledged;
+    merged.totals.published += queue.totals.published;
+    merged.totals.counters += queue.totals.counters;
+  }
   return merged;
 }
 
@@ -32,7 +38,7 @@ std::vector<std::string> mode_names() {
 }
 
 Measure measure(std::string_view mode, const QueueStats& stats, double activation) {
-  const auto [messages, published, delivered, unacknowledged, partial] = stats;
+  const auto [messages, published, delivered, unacknowledged, partial, totals] = stats;
   const auto plain = [activation](double value) { return Measure{value, value > activation}; };
   if (mode == kQueueLength) return plain(messages);
   if (mode == kMessageRate) return {published, published > activation || messages > activation};

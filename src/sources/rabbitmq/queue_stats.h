@@ -1,10 +1,21 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace spate::rabbitmq {
+
+// What a wait target is told of some queues. These are sums, whatever the trigger's parameters say.
+struct QueueTotals {
+  double ready = 0;
+  double unacknowledged = 0;
+  double published = 0;
+  size_t counters = 0;  // The queues in `published`. RabbitMQ omits that counter until something is published.
+
+  bool operator==(const QueueTotals&) const = default;
+};
 
 // The statistics of a RabbitMQ queue, or of several merged. `measure` turns them into the value of the trigger's
 // `mode`.
@@ -14,6 +25,7 @@ struct QueueStats {
   double deliver_rate = 0;
   double unacknowledged = 0;  // Included in `messages`.
   bool partial = false;       // Some of the queues gave no count.
+  QueueTotals totals;
 
   bool operator==(const QueueStats&) const = default;
 };

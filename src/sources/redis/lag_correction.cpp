@@ -12,12 +12,6 @@ constexpr size_t kSmallestPage = 2;
 constexpr size_t kLargestPage = 1000;
 constexpr size_t kBytesPerPage = size_t{512} << 10;
 
-size_t bytes_in(const Reply& reply) {
-  size_t bytes = sizeof reply + reply.text.size();
-  for (const auto& item : reply.items) bytes += bytes_in(item);
-  return bytes;
-}
-
 }  // namespace
 
 Task<Result<EntryCount>> count_entries_after(Client& client, const std::string& stream, std::string after,
@@ -32,10 +26,10 @@ Task<Result<EntryCount>> count_entries_after(Client& client, const std::string& 
     if (page.kind != Reply::Kind::array || std::ranges::any_of(entries, lacks_id)) co_return fail(explain(page));
     count += std::ssize(entries) - (!entries.empty() && entries.front().items[0].text == after ? 1 : 0);
     if (entries.size() < page_size) co_return EntryCount{count, /*is_complete=*/true};
-    bytes += bytes_in(page);
+    bytes += page.bytes();
     after = entries.back().items[0].text;
     page_size =
-        std::clamp(kBytesPerPage * page_size / bytes_in(page), kSmallestPage, std::min(8 * page_size, kLargestPage));
+        std::clamp(kBytesPerPage * page_size / page.bytes(), kSmallestPage, std::min(8 * page_size, kLargestPage));
   }
   co_return EntryCount{count};
 }

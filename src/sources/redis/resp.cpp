@@ -86,6 +86,17 @@ const Reply* Reply::find(std::string_view name) const {
   return nullptr;
 }
 
+std::optional<int64_t> Reply::integer_at(std::string_view name) const {
+  const Reply* found = find(name);
+  return found != nullptr && found->kind == Kind::integer ? std::optional(found->integer) : std::nullopt;
+}
+
+size_t Reply::bytes() const {
+  size_t total = sizeof(Reply) + text.size();
+  for (const auto& item : items) total += item.bytes();
+  return total;
+}
+
 Error explain(const Reply& reply) {
   if (!reply.is_error()) return {"the server's reply has an unexpected form", ErrorKind::malformed_reply};
   for (const auto& [code, words] : kMeanings) {

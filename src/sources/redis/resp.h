@@ -21,6 +21,10 @@ struct Reply {
   bool is_error(std::string_view code = "") const { return kind == Kind::error && text.starts_with(code); }
   // Looks `name` up in a map, or in the flat array that RESP2 uses for a map. Returns null if it is absent.
   const Reply* find(std::string_view name) const;
+  // Like `find`, for an integer. Returns nullopt if it is absent or null.
+  std::optional<int64_t> integer_at(std::string_view name) const;
+  // About how much memory the reply takes.
+  size_t bytes() const;
   bool operator==(const Reply&) const = default;
 
   Kind kind = Kind::null;

@@ -1,11 +1,16 @@
 // The `activemq` and `artemis-queue` triggers, which scale on the length of a queue in ActiveMQ Classic or Artemis.
 
+#include <algorithm>
+#include <memory>
+
 #include "base/text.h"
 #include "sources/http/json.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
 #include "sources/http/status.h"
 #include "sources/http/transport.h"
+#include "sources/queues/arrival_counter.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -29,6 +34,14 @@ struct JolokiaName {
   std::string_view placeholder;
 };
 
+// The JMX attributes of a queue.
+struct Attributes {
+  std::string_view length;  // Includes the messages that are in flight or scheduled.
+  std::string_view in_flight;
+  std::string_view added;
+  std::string_view scheduled;  // Empty if scheduled messages are kept outside the queue.
+};
+
 // What differs between ActiveMQ Classic and Artemis: the names of their parameters, and the JMX names of their queues.
 struct Dialect {
   std::string_view metric_prefix;
@@ -41,6 +54,7 @@ struct Dialect {
   std::string_view target_parameter;
   std::string_view activation_parameter;
   ParamPlaces credential_places;
+  Attributes attributes;
 };
 
 const Dialect& classic() {
@@ -62,7 +76,8 @@ const Dialect& classic() {
           },
       .target_parameter = "targetQueueSize",
       .activation_parameter = "activationTargetQueueSize",
-      .credential_places = {kAuth, kEnv, kMetadata}};
+      .credential_places = {kAuth, kEnv, kMetadata},
+      .attributes = {"QueueSize", "InFlightCount", "EnqueueCount"}};
   return dialect;
 }
 
@@ -85,7 +100,8 @@ const Dialect& artemis() {
                                    },
                                .target_parameter = "queueLength",
                                .activation_parameter = "activationQueueLength",
-                               .credential_places = {kAuth, kMetadata, kEnv}};
+                               .credential_places = {kAuth, kMetadata, kEnv},
+                               .attributes = {"MessageCount", "DeliveringCount", "MessagesAdded", "ScheduledCount"}};
   return dialect;
 }
 
@@ -129,7 +145,29 @@ class JolokiaQueue final : public HttpSource {
     return fmt::format("{} queue {}", parse_url(template_).value_or(Url()).authority(), quote(names_.front()));
   }
 
+  // A template may name any attribute.
+  void refine(TriggerTraits& traits) const override {
+    if (!template_.contains(fmt::format("/{}", dialect_.attributes.length))) traits.queue.reset();
+  }
+
+  Task<Result<Reading>> read() override {
+    const Loop& loop = co_await ThisLoop();
+    if (!details_ || loop.now() < details_->paused_until) co_return co_await HttpSource::read();
+    auto reading = co_await read_details();
+    if (reading) co_return reading;
+    reading = co_await HttpSource::read();
+    // Jolokia's access policy may allow the length alone.
+    if (reading) details_->paused_until = loop.now() + 1min;
+    co_return reading;
+  }
+
  private:
+  // For a wait target, further attributes are read in the same request.
+  struct Details {
+    ArrivalCounter arrivals;
+    Time paused_until = kLongAgo;
+  };
+
   // Replaces a placeholder in the template. Returns false, and reports an error, if the template needs a parameter that
   // is empty.
   bool fill(Params& params, std::string_view parameter, std::string_view placeholder, const std::string& text) {
@@ -151,26 +189,59 @@ class JolokiaQueue final : public HttpSource {
     return replace_all(rest.substr(0, rest.find_first_of(",/?")), "\"", "");
   }
 
-  Result<HttpCall> prepare(const SourceContext& /*context*/) override {
+  Result<HttpCall> prepare(const SourceContext& context) override {
     TRY(const Url url, parse_http_url(template_));
+    if (context.owner.has_wait_target() && url.path.ends_with(fmt::format("/{}", dialect_.attributes.length)))
+      details_ = std::make_unique<Details>();
     Headers headers = basic_login(username_, password_);
     headers.set("origin", origin_.empty() ? "http://" + url.authority() : origin_);
     return transport_.call(url, std::move(headers));
   }
 
-  // Jolokia answers with HTTP 200 even on failure, and reports the error in the body.
   Result<Reading> interpret(const HttpResponse& reply) const override {
+    TRY(const Json body, body_of(reply));
+    TRY(const double length, pick_number(body, "value"));
+    return reading_of(length);
+  }
+
+  Task<Result<Reading>> read_details() {
+    const Attributes& names = dialect_.attributes;
+    HttpCall call = prepared();
+    for (const std::string_view name : {names.in_flight, names.added, names.scheduled}) {
+      if (!name.empty()) call.request.url.path += fmt::format(",{}", name);
+    }
+    CO_TRY(const HttpResponse reply, co_await requests().fetch(std::move(call)));
+    CO_TRY(const Json body, body_of(reply));
+    const auto value_of = [&body](std::string_view name) {
+      return name.empty() ? Result<double>(0) : pick_number(body["value"], name);
+    };
+    CO_TRY(const double length, value_of(names.length));
+    CO_TRY(const double in_flight, value_of(names.in_flight));
+    CO_TRY(const double added, value_of(names.added));
+    CO_TRY(const double scheduled, value_of(names.scheduled));
+    Reading reading = reading_of(length);
+    set_queue(reading, {.length = std::max(length - in_flight - scheduled, 0.0),
+                        .in_flight = in_flight,
+                        .arrivals = details_->arrivals.advance(added - scheduled)});
+    co_return reading;
+  }
+
+  Reading reading_of(double length) const {
+    return simple_reading(metric_name(std::string(dialect_.metric_prefix) + names_.front()), length, target_,
+                          activation_);
+  }
+
+  // Jolokia answers with HTTP 200 even on failure, and reports the error in the body.
+  static Result<Json> body_of(const HttpResponse& reply) {
     constexpr int kOk = 200;
-    TRY(const Json body, json_of(reply));
+    TRY(Json body, json_of(reply));
     const auto status = body["status"].integer();
     if (!status) return fail(ErrorKind::malformed_reply, "the reply is not Jolokia's");
     if (body["error_type"].text().ends_with("InstanceNotFoundException")) {
       return fail(ErrorKind::not_found, "no such queue on a broker of that name");
     }
     if (status != kOk) return fail("Jolokia answers {}: {}", *status, excerpt(body["error"].text()));
-    TRY(const double length, pick_number(body, "value"));
-    return simple_reading(metric_name(std::string(dialect_.metric_prefix) + names_.front()), length, target_,
-                          activation_);
+    return body;
   }
 
   const Dialect& dialect_;
@@ -183,6 +254,7 @@ class JolokiaQueue final : public HttpSource {
   Secret password_;
   std::string origin_;
   HttpTransport transport_;
+  std::unique_ptr<Details> details_;  // Null without a wait target.
 };
 
 constexpr std::string_view kDifferences =
@@ -192,19 +264,24 @@ constexpr std::string_view kDifferences =
 }  // namespace
 
 void activemq(SourceCatalog& catalog) {
+  const std::string note = wait_target_note(
+      "Prefetched messages are in flight. A template that reads another attribute than the default one is no queue.");
+  constexpr TriggerTraits kTraits{.queue = {{.arrivals = true, .in_flight = true}}};
   catalog.push_back({.name = "activemq",
                      .summary = "Messages in a queue of ActiveMQ Classic. A queue that does not exist is a failure." +
-                                std::string(kDifferences),
+                                std::string(kDifferences) + note,
                      .interval = 1s,
                      .tested_on = "real ActiveMQ and Jolokia, served without the web console",
-                     .make = [] { return std::make_unique<JolokiaQueue>(classic()); }});
+                     .make = [] { return std::make_unique<JolokiaQueue>(classic()); },
+                     .traits = kTraits});
   catalog.push_back({.name = "artemis-queue",
                      .summary = "Messages in a queue of ActiveMQ Artemis. Without `activationQueueLength`, one message "
                                 "makes it active, where KEDA waits for more than 10." +
-                                std::string(kDifferences),
+                                std::string(kDifferences) + note,
                      .interval = 1s,
                      .tested_on = "a stand-in for the queue's MBean, behind Jolokia itself",
-                     .make = [] { return std::make_unique<JolokiaQueue>(artemis()); }});
+                     .make = [] { return std::make_unique<JolokiaQueue>(artemis()); },
+                     .traits = kTraits});
 }
 
 }  // namespace spate::sources

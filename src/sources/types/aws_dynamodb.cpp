@@ -6,6 +6,7 @@
 #include "sources/http/json.h"
 #include "sources/http/paging.h"
 #include "sources/http/source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -137,7 +138,8 @@ void aws_dynamodb(SourceCatalog& catalog) {
                                 "20 pages; past that, the count so far scales out but never in.",
                      .interval = 30s,
                      .tested_on = "moto, an emulator",
-                     .make = [] { return std::make_unique<DynamoDb>(); }});
+                     .make = [] { return std::make_unique<DynamoDb>(); },
+                     .traits = kCountsWaitingItems});
 }
 
 }  // namespace spate::sources

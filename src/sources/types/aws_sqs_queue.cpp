@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "sources/aws/client.h"
 #include "sources/http/source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
 
+constexpr const char* kVisible = "ApproximateNumberOfMessages";
 constexpr const char* kInFlight = "ApproximateNumberOfMessagesNotVisible";
 
 // As in KEDA, `queueURL` may also be just the queue's name.
@@ -64,7 +66,7 @@ class SqsQueue final : public HttpSource {
 
  private:
   std::vector<std::string> attributes() const {
-    std::vector<std::string> names{"ApproximateNumberOfMessages"};
+    std::vector<std::string> names{kVisible};
     if (counts_in_flight_) names.emplace_back(kInFlight);
     if (counts_delayed_) names.emplace_back("ApproximateNumberOfMessagesDelayed");
     return names;
@@ -74,7 +76,10 @@ class SqsQueue final : public HttpSource {
     TRY(HttpCall call, client_.call(context.services, aws::kSqs));
     meter(call, account_in(queue_url_), kCheapCallsPerMinute);
     call.request.headers.set("x-amzn-query-mode", "true");
-    const Json body = Json::object({{"QueueUrl", queue_url_}, {"AttributeNames", Json::strings(attributes())}});
+    has_wait_target_ = context.owner.has_wait_target();
+    std::vector<std::string> asked = attributes();
+    if (has_wait_target_ && !counts_in_flight_) asked.emplace_back(kInFlight);
+    const Json body = Json::object({{"QueueUrl", queue_url_}, {"AttributeNames", Json::strings(asked)}});
     return aws::json_action(std::move(call), "1.0", "AmazonSQS.GetQueueAttributes", body);
   }
 
@@ -82,16 +87,20 @@ class SqsQueue final : public HttpSource {
     const auto body = Json::parse(reply.body);
     if (!body)
       return fail(ErrorKind::malformed_reply, "the reply is not JSON; the server must speak SQS's JSON protocol");
-    double messages = 0;
-    double in_flight = 0;
-    for (const auto& attribute : attributes()) {
+    const auto count_of = [&body](std::string_view attribute) -> std::optional<double> {
       const auto count = parse_integer((*body)["Attributes"][attribute].text());
-      if (!count || *count < 0) return fail(ErrorKind::malformed_reply, "the reply has no count in {}", attribute);
-      messages += static_cast<double>(*count);
-      if (attribute == kInFlight) in_flight = static_cast<double>(*count);
+      return count && *count >= 0 ? count : std::nullopt;
+    };
+    double messages = 0;
+    for (const auto& attribute : attributes()) {
+      const auto count = count_of(attribute);
+      if (!count) return fail(ErrorKind::malformed_reply, "the reply has no count in {}", attribute);
+      messages += *count;
     }
     Reading reading = simple_reading(metric_name("aws-sqs-" + name_), messages, target_, activation_);
-    reading.metrics.front().taken = in_flight;
+    if (counts_in_flight_) reading.metrics.front().taken = count_of(kInFlight).value_or(0);
+    if (has_wait_target_)
+      set_queue(reading, {.length = count_of(kVisible).value_or(0), .in_flight = count_of(kInFlight)});
     return reading;
   }
 
@@ -101,20 +110,24 @@ class SqsQueue final : public HttpSource {
   double activation_ = 0;
   bool counts_in_flight_ = true;
   bool counts_delayed_ = false;
+  bool has_wait_target_ = false;
   aws::Client client_;
 };
 
 }  // namespace
 
 void aws_sqs_queue(SourceCatalog& catalog) {
-  catalog.push_back({.name = "aws-sqs-queue",
-                     .summary = "The messages in an Amazon SQS queue. It needs `sqs:GetQueueAttributes`. Unlike KEDA, "
-                                "spate sends its own identity to another `awsEndpoint` than AWS's only if an "
-                                "administrator allows that host: see [cloud identity](../guides/cloud-identity.md).",
-                     .interval = 5s,
-                     .tested_on = "moto, an emulator; signatures are checked against botocore",
-                     .make = [] { return std::make_unique<SqsQueue>(); },
-                     .traits = {.unit = "message"}});
+  catalog.push_back(
+      {.name = "aws-sqs-queue",
+       .summary = "The messages in an Amazon SQS queue. It needs `sqs:GetQueueAttributes`. Unlike KEDA, "
+                  "spate sends its own identity to another `awsEndpoint` than AWS's only if an "
+                  "administrator allows that host: see [cloud identity](../guides/cloud-identity.md)." +
+                  wait_target_note(
+                      "The same whatever `scaleOnInFlight` and `scaleOnDelayed` say. Delayed messages do not wait."),
+       .interval = 5s,
+       .tested_on = "moto, an emulator; signatures are checked against botocore",
+       .make = [] { return std::make_unique<SqsQueue>(); },
+       .traits = {.unit = "message", .queue = {{.in_flight = true}}}});
 }
 
 }  // namespace spate::sources

@@ -7,6 +7,7 @@
 #include "sources/http/paging.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
+#include "sources/queues/wait_target.h"
 #include "sources/values/xml.h"
 
 namespace spate::sources {
@@ -138,7 +139,8 @@ void azure_blob(SourceCatalog& catalog) {
                                 "in; a `blobPrefix` that ends with the delimiter does not get a second one.",
                      .interval = 30s,
                      .tested_on = "Azurite, Microsoft's emulator; pod identity on a stand-in",
-                     .make = [] { return std::make_unique<AzureBlob>(); }});
+                     .make = [] { return std::make_unique<AzureBlob>(); },
+                     .traits = kCountsWaitingItems});
 }
 
 }  // namespace spate::sources

@@ -10,6 +10,7 @@
 #include "sources/http/params.h"
 #include "sources/http/source.h"
 #include "sources/http/transport.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -130,8 +131,8 @@ class AzurePipelines final : public HttpSource {
 
  private:
   struct Listing {
-    double counted = 0;
-    double taken = 0;  // The counted jobs that have started.
+    double waiting = 0;
+    double started = 0;
     int64_t seen = 0;
     bool any_finished = false;
     Result<> paged;
@@ -139,6 +140,7 @@ class AzurePipelines final : public HttpSource {
 
   Result<HttpCall> prepare(const SourceContext& context) override {
     TRY(Url url, parse_http_url(organization_));
+    has_wait_target_ = context.owner.has_wait_target();
     if (!pool_name_.empty()) pool_id_ = 0;
     // Without the second header, bad credentials are answered with a sign-in page.
     HttpCall call = transport_.call(url.append_path("_apis/distributedtask/pools"),
@@ -180,8 +182,11 @@ class AzurePipelines final : public HttpSource {
       unfinished_only_ = true;
       list = co_await list_jobs();
     }
-    Reading reading = simple_reading(fmt::format("azure-pipelines-{}", pool_id_), list.counted, target_, activation_);
-    reading.metrics.front().taken = list.taken;
+    const double taken = count_started_ ? list.started : 0;
+    Reading reading =
+        simple_reading(fmt::format("azure-pipelines-{}", pool_id_), list.waiting + taken, target_, activation_);
+    reading.metrics.front().taken = taken;
+    if (has_wait_target_) set_queue(reading, {.length = list.waiting, .in_flight = list.started});
     // Every pool's history reaches a limit in the end. Jobs can be missing only if all the listed jobs are unfinished.
     if (!list.any_finished && is_limited() && list.seen >= most_jobs_) {
       reading.mark_partial("unfinished jobs fill jobsToFetch; set fetchUnfinishedJobsOnly instead");
@@ -202,9 +207,7 @@ class AzurePipelines final : public HttpSource {
       for (const JsonView job : page.items()) {
         ++list.seen;
         list.any_finished = list.any_finished || is_finished(job);
-        if (!counts(job)) continue;
-        ++list.counted;
-        if (is_started(job)) ++list.taken;
+        if (counts(job)) ++(is_started(job) ? list.started : list.waiting);
       }
       if (is_limited() && list.seen >= most_jobs_) return std::nullopt;
       return next_by_query(call, "continuationToken", reply.headers["x-ms-continuationtoken"]);
@@ -214,7 +217,7 @@ class AzurePipelines final : public HttpSource {
   }
 
   bool counts(JsonView job) const {
-    if (is_finished(job) || (!count_started_ && is_started(job))) return false;
+    if (is_finished(job)) return false;
     if (!parent_.empty())
       return std::ranges::count(job["agents"].items(), parent_, [](JsonView a) { return a.text(); }) > 0;
     if (demands_.empty()) return true;
@@ -250,6 +253,7 @@ class AzurePipelines final : public HttpSource {
   int64_t most_jobs_ = 0;
   bool limit_is_given_ = false;
   bool unfinished_only_ = false;
+  bool has_wait_target_ = false;
   HttpTransport transport_;
 };
 
@@ -267,7 +271,8 @@ void azure_pipelines(SourceCatalog& catalog) {
                      .summary = kSummary,
                      .interval = 30s,
                      .tested_on = "a stand-in that checks the request",
-                     .make = [] { return std::make_unique<AzurePipelines>(); }});
+                     .make = [] { return std::make_unique<AzurePipelines>(); },
+                     .traits = {.queue = {{.in_flight = true}}}});
 }
 
 }  // namespace spate::sources

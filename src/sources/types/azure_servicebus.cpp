@@ -12,6 +12,7 @@
 #include "sources/azure/signatures.h"
 #include "sources/azure/workload_identity.h"
 #include "sources/http/source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -72,8 +73,11 @@ class ServiceBus final : public HttpSource {
 
   Task<Result<Reading>> read() override {
     CO_TRY(const Counts counts, co_await (uses_regex_ ? count_matches() : count_one()));
-    co_return simple_reading(metric_name("azure-servicebus-" + metric_suffix()), combine(counts, operation_), target_,
-                             activation_);
+    Reading reading = simple_reading(metric_name("azure-servicebus-" + metric_suffix()), combine(counts, operation_),
+                                     target_, activation_);
+    // A message stays active while a receiver has it locked.
+    if (has_wait_target_) set_queue(reading, {.length = combine(counts, "sum"), .length_includes_taken = true});
+    co_return reading;
   }
 
   std::string describe() const override {
@@ -108,6 +112,7 @@ class ServiceBus final : public HttpSource {
   }
 
   Result<HttpCall> prepare(const SourceContext& context) override {
+    has_wait_target_ = context.owner.has_wait_target();
     ServiceLocator& services = context.services;
     HttpCall call{{.url = namespace_.endpoint}};
     call.request.url.append_path(path()).add_query("api-version", "2021-05");
@@ -160,6 +165,7 @@ class ServiceBus final : public HttpSource {
   double target_ = 0;
   double activation_ = 0;
   bool uses_regex_ = false;
+  bool has_wait_target_ = false;
   std::unique_ptr<RE2> pattern_;
   std::string operation_;
   Secret connection_;
@@ -171,17 +177,18 @@ class ServiceBus final : public HttpSource {
 }  // namespace
 
 void azure_servicebus(SourceCatalog& catalog) {
-  catalog.push_back({.name = "azure-servicebus",
-                     .summary =
-                         "The active messages in an Azure Service Bus queue or subscription; scheduled and "
-                         "dead-lettered ones do not count. With `useRegex` it lists up to 20,000 of them, every "
-                         "15 s by default. Unlike KEDA, spate sends its own identity to a `Private` cloud only "
-                         "if an administrator allows that host, and likewise if the identity's role does not cover "
-                         "the whole namespace: see [cloud identity](../guides/cloud-identity.md).",
-                     .interval = 5s,
-                     .tested_on = "a stand-in that checks signatures, and that Microsoft's admin client also reads",
-                     .make = [] { return std::make_unique<ServiceBus>(); },
-                     .traits = {.unit = "message"}});
+  catalog.push_back(
+      {.name = "azure-servicebus",
+       .summary = "The active messages in an Azure Service Bus queue or subscription; scheduled and "
+                  "dead-lettered ones do not count. With `useRegex` it lists up to 20,000 of them, every "
+                  "15 s by default. Unlike KEDA, spate sends its own identity to a `Private` cloud only "
+                  "if an administrator allows that host, and likewise if the identity's role does not cover "
+                  "the whole namespace: see [cloud identity](../guides/cloud-identity.md)." +
+                  wait_target_note("The matches of `useRegex` are added up, whatever `operation` says."),
+       .interval = 5s,
+       .tested_on = "a stand-in that checks signatures, and that Microsoft's admin client also reads",
+       .make = [] { return std::make_unique<ServiceBus>(); },
+       .traits = {.unit = "message", .queue = kLengthOnly}});
 }
 
 }  // namespace spate::sources

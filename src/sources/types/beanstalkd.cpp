@@ -1,17 +1,22 @@
 // The `beanstalkd` trigger type, which scales on the number of jobs in a tube. It reuses the databases' connection
 // pool, with the tube's name as the query.
 
+#include <memory>
+
 #include "base/text.h"
 #include "net/socket/network.h"
 #include "sources/beanstalkd/stats.h"
 #include "sources/db/query_source.h"
+#include "sources/queues/arrival_counter.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
 
 constexpr uint16_t kUsualPort = 11300;
-// A query with this suffix also counts delayed jobs. It is unambiguous, because a tube's name has no spaces.
+// These words may follow the tube's name in a query. They are unambiguous, because a tube's name has no spaces.
 constexpr std::string_view kWithDelayed = " delayed";
+constexpr std::string_view kForWaitTarget = " queue";
 
 class TubeReader final : public db::Connection {
  public:
@@ -29,13 +34,17 @@ class TubeReader final : public db::Connection {
       }
       if (const auto& stats = *parsed) {
         state_ = received.size() == stats->reply_size ? State::ready : State::not_reusable;
-        co_return stats->jobs(query.ends_with(kWithDelayed));
+        queue_ = query.contains(kForWaitTarget) ? std::make_shared<const QueueState>(stats->queue()) : nullptr;
+        co_return stats->jobs(query.contains(kWithDelayed));
       }
     }
   }
 
+  std::shared_ptr<const QueueState> take_queue() override { return std::move(queue_); }
+
  private:
   std::unique_ptr<Stream> stream_;
+  std::shared_ptr<const QueueState> queue_;
 };
 
 Task<db::Opened> connect(Network& network, Address address, Duration deadline) {
@@ -81,9 +90,20 @@ class Beanstalkd final : public db::QuerySource {
     const auto dial = [&network, address = address_, deadline](db::Threads&) {
       return connect(network, address, deadline);
     };
-    const std::string query = tube_ + std::string(with_delayed_ ? kWithDelayed : "");
+    if (context.owner.has_wait_target()) arrivals_ = std::make_unique<ArrivalCounter>();
+    const std::string query =
+        fmt::format("{}{}{}", tube_, with_delayed_ ? kWithDelayed : "", arrivals_ ? kForWaitTarget : "");
     attach(context, {address_}, "beanstalkd " + address_.text(), dial, query, deadline);
     return {};
+  }
+
+  Task<Result<Reading>> read() override {
+    CO_TRY(Reading reading, co_await QuerySource::read());
+    if (!reading.queue || !reading.queue->arrivals) co_return reading;
+    QueueState state = *reading.queue;
+    state.arrivals = arrivals_->advance(state.arrivals.value_or(0));
+    set_queue(reading, state);
+    co_return reading;
   }
 
   std::string describe() const override { return address_.text() + " tube " + quote(tube_); }
@@ -96,20 +116,23 @@ class Beanstalkd final : public db::QuerySource {
   std::string tube_;
   bool with_delayed_ = false;
   std::optional<Duration> timeout_;
+  std::unique_ptr<ArrivalCounter> arrivals_;  // Null without a wait target.
 };
 
 }  // namespace
 
 void beanstalkd(SourceCatalog& catalog) {
-  catalog.push_back({.name = "beanstalkd",
-                     .summary =
-                         "The ready and reserved jobs of a tube. As in KEDA, a tube that does not exist has none, "
-                         "since the server forgets an empty one. Triggers share up to 8 connections to a server.\n\n"
-                         "In KEDA, `timeout` defaults to 30 ms and covers only connecting. Here it covers the answer "
-                         "too, and is never shorter than the timeout of an HTTP request.",
-                     .interval = 1s,
-                     .tested_on = "a real beanstalkd server",
-                     .make = [] { return std::make_unique<Beanstalkd>(); }});
+  catalog.push_back(
+      {.name = "beanstalkd",
+       .summary = "The ready and reserved jobs of a tube. As in KEDA, a tube that does not exist has none, "
+                  "since the server forgets an empty one. Triggers share up to 8 connections to a server.\n\n"
+                  "In KEDA, `timeout` defaults to 30 ms and covers only connecting. Here it covers the answer "
+                  "too, and is never shorter than the timeout of an HTTP request." +
+                  wait_target_note("A delayed, buried or paused job arrives when it can be reserved."),
+       .interval = 1s,
+       .tested_on = "a real beanstalkd server",
+       .make = [] { return std::make_unique<Beanstalkd>(); },
+       .traits = {.queue = {{.arrivals = true, .in_flight = true}}}});
 }
 
 }  // namespace spate::sources

@@ -2,6 +2,7 @@
 
 #include "sources/frameworks/open.h"
 #include "sources/frameworks/queue_source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -29,8 +30,11 @@ void bullmq(SourceCatalog& catalog) {
       "bullmq", "BullMQ's jobs that wait at any priority or are active, and those whose delay ends soon.",
       "Of a paused queue, only the active jobs count. A stalled job wakes a worker, which takes it over within about a "
       "minute. A job tells which replica runs it only if the Worker's `name` option holds the pod's name. Patterns "
-      "need `SCAN`, and find a new queue within 5 s, plus 10 s for every 100,000 keys in the database.",
-      "real BullMQ 5 and 6, on Redis and a Redis cluster", [] { return std::make_unique<BullMq>(); }));
+      "need `SCAN`, and find a new queue within 5 s, plus 10 s for every 100,000 keys in the database." +
+          wait_target_note("A delayed job arrives when it is due. Arrivals need `GET`, and include the duplicates that "
+                           "BullMQ drops."),
+      "real BullMQ 5 and 6, on Redis and a Redis cluster", [] { return std::make_unique<BullMq>(); },
+      /*counts_arrivals=*/true));
 }
 
 }  // namespace spate::sources

@@ -4,6 +4,7 @@
 #include "sources/frameworks/celery_amqp.h"
 #include "sources/frameworks/open.h"
 #include "sources/frameworks/queue_source.h"
+#include "sources/queues/wait_target.h"
 #include "sources/rabbitmq/host.h"
 
 namespace spate::sources {
@@ -105,7 +106,8 @@ void celery(SourceCatalog& catalog) {
       "can restore it. The `eta` of up to 1,000 tasks is read; more than that keep waking one worker. Patterns need "
       "`SCAN`.\n\n"
       "RabbitMQ is polled, and has no patterns. It shows no `eta` of a waiting task, so one "
-      "worker is woken to learn it, and again after a restart of spate.",
+      "worker is woken to learn it, and again after a restart of spate." +
+          wait_target_note("The tasks in flight include prefetched ones, and are up to 5 s old."),
       "real Celery, on Redis and RabbitMQ", [] { return std::make_unique<Celery>(); }));
 }
 

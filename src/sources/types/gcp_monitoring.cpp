@@ -13,6 +13,7 @@
 #include "sources/http/params.h"
 #include "sources/http/source.h"
 #include "sources/http/status.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -30,6 +31,9 @@ std::string snake_case(std::string text) {
   for (const auto* boundary : {&kWordStart, &kCapital}) RE2::GlobalReplace(&text, **boundary, R"(\1_\2)");
   return to_lower(text);
 }
+
+// Google samples a queue every minute, and may take two more to show the point.
+constexpr Duration kUsualDelay = 3min;
 
 constexpr int kPageLimit = 10;
 // Only the first point is needed. The API's default page of 100,000 points would exceed the size limit of a reply.
@@ -76,6 +80,12 @@ class MonitoringSource : public HttpSource {
     TRY(const auto point, found);
     if (!point && !value_if_null_) return fail("no time series matches, or it has no recent point");
     Reading reading = simple_reading(metric_name(name), point ? point->value : *value_if_null_, target_, activation_);
+    if (has_wait_target_) {
+      const Duration age = point && point->sampled_at ? services_->loop().wall() - *point->sampled_at : Duration();
+      set_queue(reading, {.length = reading.metrics.front().value,
+                          .length_includes_taken = true,
+                          .staleness = std::max(age, kUsualDelay)});
+    }
     if (!point) return reading;
     reading.metrics.front().sampled_at = point->sampled_at;
     reading.mark_partial(point->gap);
@@ -109,6 +119,7 @@ class MonitoringSource : public HttpSource {
     if (!project_.empty() && !gcp::is_project(project_))
       return fail("the project's ID is a placeholder that was not filled in");
     services_ = &context.services;
+    has_wait_target_ = context.owner.has_wait_target();
     TRY(Url url, gcp::endpoint_of(gcp::kMonitoring));
     HttpCall call{.request = {.url = url.append_path("v3/projects"), .timeout = query_timeout(context.services)},
                   .signer = access_.signer(context.services, gcp::kMonitoring),
@@ -144,6 +155,7 @@ class MonitoringSource : public HttpSource {
   }
 
   ServiceLocator* services_ = nullptr;
+  bool has_wait_target_ = false;
 };
 
 class PubSub final : public MonitoringSource {
@@ -190,6 +202,11 @@ class PubSub final : public MonitoringSource {
   }
 
   std::string describe() const override { return fmt::format("{} {}", kind(), quote(given_name())); }
+
+  void refine(TriggerTraits& traits) const override {
+    const bool is_backlog = mode_ == "SubscriptionSize" || snake_case(mode_) == "num_undelivered_messages";
+    if (!is_backlog || !topic_.empty() || !aggregation_.empty()) traits.queue.reset();
+  }
 
  private:
   std::string kind() const { return topic_.empty() ? "subscription" : "topic"; }
@@ -322,24 +339,30 @@ class CloudTasks final : public MonitoringSource {
   int64_t minutes_ = 0;
 };
 
+// `queue_note` is empty for a type that is no queue.
 template <class Type>
-SourceType type_of(const std::string& name, const std::string& what) {
+SourceType type_of(const std::string& name, const std::string& what, std::string_view queue_note = {}) {
   return {.name = name,
           .summary = what +
                      " It is read from Cloud Monitoring, whose data is a minute or more old, and needs "
                      "`roles/monitoring.viewer`. Unlike KEDA, spate uses the REST API, and a query that failed "
-                     "in part is a failure. While a region is unreachable, a value scales out but never in.",
+                     "in part is a failure. While a region is unreachable, a value scales out but never in." +
+                     (queue_note.empty() ? "" : wait_target_note(queue_note)),
           .interval = 30s,
           .tested_on = "a stand-in that checks the request, as there is no emulator",
-          .make = [] { return std::make_unique<Type>(); }};
+          .make = [] { return std::make_unique<Type>(); },
+          .traits = {.queue = queue_note.empty() ? std::nullopt : std::optional(kLengthOnly)}};
 }
 
 }  // namespace
 
 void gcp_monitoring(SourceCatalog& catalog) {
-  catalog.push_back(type_of<CloudTasks>("gcp-cloudtasks", "The tasks in a Google Cloud Tasks queue."));
+  catalog.push_back(
+      type_of<CloudTasks>("gcp-cloudtasks", "The tasks in a Google Cloud Tasks queue.",
+                          "The length is up to 3 min old, and includes tasks that are scheduled for later."));
   catalog.push_back(type_of<PubSub>(
-      "gcp-pubsub", "A metric of a Google Pub/Sub subscription or topic; by default, the undelivered messages."));
+      "gcp-pubsub", "A metric of a Google Pub/Sub subscription or topic; by default, the undelivered messages.",
+      "The length is up to 3 min old. Only a subscription's undelivered messages are a queue."));
   catalog.push_back(
       type_of<Stackdriver>("gcp-stackdriver", "The newest point of the first series that a filter finds."));
 }

@@ -1,9 +1,12 @@
 // The `kafka` and `apache-kafka` trigger types, which scale on a consumer group's lag.
 
+#include <memory>
+
 #include "base/text.h"
 #include "engine/ports/trigger_facts.h"
 #include "sources/kafka/group_reader.h"
 #include "sources/kafka/login_params.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -68,6 +71,7 @@ class Kafka final : public Source {
   Result<> start(const SourceContext& context) override {
     TRY_VOID(kafka::load_library());
     facts_ = facts_for(context);
+    if (context.owner.has_wait_target()) arrivals_ = std::make_unique<ArrivalCounter>();
     loop_ = &context.services.loop();
     reader_.emplace(*loop_, kafka::Cluster::shared(context.services, login_.settings(context.services)), query_);
     stuck_period_ = std::min(context.owner.polling_interval.value_or(kLongestStuckPeriod), kLongestStuckPeriod);
@@ -82,13 +86,15 @@ class Kafka final : public Source {
     if (exclude_stuck_) excluded = stuck_.observe(positions, loop_->now(), stuck_period_);
     const auto lag = kafka::total_lag(rules_, positions, excluded);
     const std::string name = "kafka-" + (topic_.empty() ? query_.group + "-topics" : topic_);
-    co_return Reading{.metrics = {{.name = metric_name(name),
-                                   .value = lag.for_sizing,
-                                   .target = static_cast<double>(rules_.threshold),
-                                   .uncapped = lag.uncapped}},
-                      .active = lag.for_activity > static_cast<double>(activation_),
-                      .partial = !group.gap.empty(),
-                      .gap = group.gap};
+    Reading reading{.metrics = {{.name = metric_name(name),
+                                 .value = lag.for_sizing,
+                                 .target = static_cast<double>(rules_.threshold),
+                                 .uncapped = lag.uncapped}},
+                    .active = lag.for_activity > static_cast<double>(activation_),
+                    .partial = !group.gap.empty(),
+                    .gap = group.gap};
+    if (arrivals_) set_queue(reading, kafka::queue_state(rules_, positions, excluded, *arrivals_));
+    co_return reading;
   }
 
   std::string describe() const override {
@@ -152,11 +158,16 @@ class Kafka final : public Source {
   std::optional<kafka::GroupReader> reader_;
   kafka::StuckPartitions stuck_;
   Duration stuck_period_{};
+  std::unique_ptr<ArrivalCounter> arrivals_;  // Null without a wait target.
 };
 
 }  // namespace
 
 void kafka(SourceCatalog& catalog) {
+  const std::string note = wait_target_note(
+      "A message is in the length until its offset is committed, so commit soon after the work, and not before it. "
+      "Transaction markers count as arrivals. The cap of one replica per partition holds, unless `allowIdleConsumers` "
+      "is set.");
   catalog.push_back(
       {.name = "kafka",
        .summary =
@@ -177,21 +188,23 @@ void kafka(SourceCatalog& catalog) {
            "Unlike in KEDA, the cap is exact, the log's start is subtracted under `earliest`, a commit past the end "
            "counts as no lag, a group with no `topic` and no commits has no lag, `excludePersistentLag` covers "
            "partitions without a commit, `ca` is also trusted for the OAuth2 token endpoint, and Kerberos is not "
-           "supported.",
+           "supported." +
+           note,
        .interval = 1s,
        .tested_on = "librdkafka's mock cluster, with a real client committing offsets. The mock has no TLS or SASL, so "
                     "a stand-in proxy provides those, and the settings handed to librdkafka are checked",
        .make = [] { return std::make_unique<Kafka>(kafka::Dialect::kafka); },
-       .traits = {.partitioned = true, .unit = "unread message"}});
+       .traits = {.partitioned = true, .unit = "unread message", .queue = {{.arrivals = true}}}});
   catalog.push_back(
       {.name = "apache-kafka",
        .summary = "The `kafka` trigger, with the same clients and differences from KEDA. Here `topic` is a list, "
                   "`aws_msk_iam` is a value of `sasl`, and there is no OAuth2 or `unsafeSsl`. Unlike in KEDA, a group "
-                  "with no `topic` is measured where it has committed, not where its members subscribe.",
+                  "with no `topic` is measured where it has committed, not where its members subscribe." +
+                  note,
        .interval = 1s,
        .tested_on = "librdkafka's mock cluster, as `kafka`",
        .make = [] { return std::make_unique<Kafka>(kafka::Dialect::apache_kafka); },
-       .traits = {.partitioned = true, .unit = "unread message"}});
+       .traits = {.partitioned = true, .unit = "unread message", .queue = {{.arrivals = true}}}});
 }
 
 }  // namespace spate::sources

@@ -5,6 +5,7 @@
 #include "sources/auth/tls_params.h"
 #include "sources/db/mongo.h"
 #include "sources/db/query_source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -126,7 +127,8 @@ void mongodb(SourceCatalog& catalog) {
                   "`MONGODB-AWS`, `MONGODB-OIDC` and `GSSAPI` are refused.",
        .interval = 15s,
        .tested_on = "a real MongoDB server, as a replica set of one; `mongodb+srv` is not tested against DNS",
-       .make = [] { return std::make_unique<Mongodb>(); }});
+       .make = [] { return std::make_unique<Mongodb>(); },
+       .traits = kCountsWaitingItems});
 }
 
 }  // namespace spate::sources

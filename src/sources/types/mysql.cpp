@@ -5,6 +5,7 @@
 #include "net/socket/network.h"
 #include "sources/auth/tls_params.h"
 #include "sources/db/query_source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -87,7 +88,8 @@ void mysql(SourceCatalog& catalog) {
                                 "are refused, and the metric's name leaves out the connection string's options.",
                      .interval = 15s,
                      .tested_on = "real MySQL and MariaDB servers",
-                     .make = [] { return std::make_unique<MysqlQuery>(); }});
+                     .make = [] { return std::make_unique<MysqlQuery>(); },
+                     .traits = kCountsWaitingItems});
 }
 
 }  // namespace spate::sources

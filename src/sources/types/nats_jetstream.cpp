@@ -1,9 +1,13 @@
 // The `nats-jetstream` trigger type, which scales on a JetStream consumer's pending and unacknowledged messages.
 
+#include <memory>
+
 #include "base/encoding.h"
 #include "base/text.h"
 #include "engine/ports/source.h"
 #include "sources/nats/monitor.h"
+#include "sources/queues/arrival_counter.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -49,6 +53,7 @@ class JetStream final : public Source {
     const std::string& ns = context.owner.meta.ns;
     monitor_ = context.services.get<nats::Monitors>().get(fingerprint({ns, url.shown(), account_.id, account_.name}),
                                                           context.services, url, account_, ns);
+    if (context.owner.has_wait_target()) arrivals_ = std::make_unique<ArrivalCounter>();
     return {};
   }
 
@@ -58,6 +63,7 @@ class JetStream final : public Source {
       co_return fail("stream {} consumer {}: {}", quote(name_.stream), quote(name_.consumer), lag.error().message);
     Reading reading =
         simple_reading(metric_name("nats-jetstream-" + name_.stream), lag->messages, target_, activation_);
+    if (lag->has_consumer && arrivals_) set_queue(reading, state_of(*lag));
     if (lag->has_consumer) co_return reading;
     // Workers often create their own consumer. It may skip existing messages, so ask for one worker at most.
     reading.metrics.front().value = std::min(lag->messages, target_);
@@ -70,6 +76,13 @@ class JetStream final : public Source {
   Duration read_timeout() const override { return kHttpReadTimeout; }
 
  private:
+  // The stream's own sequence would also count the subjects that the consumer filters out.
+  QueueState state_of(const nats::Backlog& backlog) {
+    QueueState state{.length = backlog.messages - backlog.unacknowledged, .in_flight = backlog.unacknowledged};
+    if (backlog.deliveries) state.arrivals = arrivals_->advance(*backlog.deliveries + state.length);
+    return state;
+  }
+
   std::string endpoint_;
   Address address_;
   bool uses_https_ = false;
@@ -80,6 +93,7 @@ class JetStream final : public Source {
 
   std::shared_ptr<nats::Monitor> monitor_;
   std::string leader_host_;
+  std::unique_ptr<ArrivalCounter> arrivals_;  // Null without a wait target.
 };
 
 }  // namespace
@@ -96,11 +110,12 @@ void nats_jetstream(SourceCatalog& catalog) {
            "In a cluster, spate reads the lag only from the consumer's leader. It looks for the leader at the "
            "endpoint's port, on the hosts that the servers advertise or have routes to, and on `<pod>.<endpoint>`. "
            "Unlike in KEDA, a server that is down does not fail the search, and a leader that has gone is replaced at "
-           "once.",
+           "once." +
+           wait_target_note("A message that is delivered again arrives again."),
        .interval = 1s,
        .tested_on = "real NATS servers, alone and as a cluster",
        .make = [] { return std::make_unique<JetStream>(); },
-       .traits = {.unit = "message"}});
+       .traits = {.unit = "message", .queue = {{.arrivals = true, .in_flight = true}}}});
 }
 
 }  // namespace spate::sources

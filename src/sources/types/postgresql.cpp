@@ -6,6 +6,7 @@
 #include "sources/azure/workload_identity.h"
 #include "sources/db/postgres.h"
 #include "sources/db/query_source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -130,7 +131,8 @@ void postgresql(SourceCatalog& catalog) {
            "variables and Kerberos are not used.",
        .interval = 15s,
        .tested_on = "a real PostgreSQL server; Microsoft Entra is a stand-in",
-       .make = [] { return std::make_unique<Postgresql>(); }});
+       .make = [] { return std::make_unique<Postgresql>(); },
+       .traits = kCountsWaitingItems});
 }
 
 }  // namespace spate::sources

@@ -1,5 +1,7 @@
 // The `pulsar` trigger, which scales on the backlog of an Apache Pulsar subscription, read from the admin API.
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "sources/http/access.h"
 #include "sources/http/json.h"
@@ -7,6 +9,7 @@
 #include "sources/http/redirect.h"
 #include "sources/http/source.h"
 #include "sources/http/transport.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -65,6 +68,7 @@ class Pulsar final : public HttpSource {
   }
 
   Result<HttpCall> prepare(const SourceContext& context) override {
+    has_wait_target_ = context.owner.has_wait_target();
     TRY(Url url, parse_http_url(admin_));
     url.append_path("admin/v2/persistent");
     for (const auto& part : topic_parts()) url.append_path(percent_encode(part));
@@ -83,6 +87,11 @@ class Pulsar final : public HttpSource {
     TRY(const double backlog, pick_number(subscription, "msgBacklog"));
     Reading reading =
         simple_reading(metric_name(fmt::format("pulsar-{}-{}", topic_, subscription_)), backlog, target_, activation_);
+    if (has_wait_target_) {
+      // The topic's counters are of messages and the backlog is of batches, so they cannot serve as arrivals.
+      const double delayed = subscription["msgDelayed"].number().value_or(0);
+      set_queue(reading, {.length = std::max(backlog - delayed, 0.0), .length_includes_taken = true});
+    }
     // The broker leaves out a partition whose owner does not answer.
     const JsonView listed = stats["partitions"];
     if (partitioned_ && listed.is_object() && stats["metadata"]["partitions"].integer() > std::ssize(listed.members()))
@@ -98,23 +107,26 @@ class Pulsar final : public HttpSource {
   double activation_ = 0;
   std::string tls_;
   bool has_certificate_ = false;
+  bool has_wait_target_ = false;
   HttpAccess access_;
 };
 
 }  // namespace
 
 void pulsar(SourceCatalog& catalog) {
-  catalog.push_back({.name = "pulsar",
-                     .summary =
-                         "The backlog of a Pulsar subscription. A partitioned topic is read every 5 s.\n\n"
-                         "A broker redirects to the one that owns the topic. Credentials follow only "
-                         "[within the cluster](network.md#redirects-within-a-cluster); if the brokers advertise other "
-                         "names, point `adminURL` at Pulsar's proxy.\n\n"
-                         "Unlike KEDA: `metricType` is honoured; an OAuth token follows a redirect only as far as "
-                         "other credentials do.",
-                     .interval = 1s,
-                     .tested_on = "a stand-in that checks the request",
-                     .make = [] { return std::make_unique<Pulsar>(); }});
+  catalog.push_back(
+      {.name = "pulsar",
+       .summary = "The backlog of a Pulsar subscription. A partitioned topic is read every 5 s.\n\n"
+                  "A broker redirects to the one that owns the topic. Credentials follow only "
+                  "[within the cluster](network.md#redirects-within-a-cluster); if the brokers advertise other "
+                  "names, point `adminURL` at Pulsar's proxy.\n\n"
+                  "Unlike KEDA: `metricType` is honoured; an OAuth token follows a redirect only as far as "
+                  "other credentials do." +
+                  wait_target_note("A producer's batch is one item. Delayed messages do not wait."),
+       .interval = 1s,
+       .tested_on = "a stand-in that checks the request",
+       .make = [] { return std::make_unique<Pulsar>(); },
+       .traits = {.queue = kLengthOnly}});
 }
 
 }  // namespace spate::sources

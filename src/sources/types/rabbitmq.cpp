@@ -1,5 +1,7 @@
 // The `rabbitmq` trigger, which scales on a queue's length or message rates, read over AMQP or from the management API.
 
+#include <memory>
+
 #include "base/text.h"
 #include "sources/auth/tls_params.h"
 #include "sources/azure/workload_identity.h"
@@ -7,6 +9,8 @@
 #include "sources/http/oauth.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
+#include "sources/queues/arrival_counter.h"
+#include "sources/queues/wait_target.h"
 #include "sources/rabbitmq/amqp_broker.h"
 #include "sources/rabbitmq/consumers.h"
 #include "sources/rabbitmq/management.h"
@@ -39,7 +43,10 @@ class RabbitMq final : public HttpSource {
     const bool over_http = host_ ? !host_->is_amqp() : protocol_ == "http";
     if (!over_http || query_.ready_only) traits.counts = TriggerTraits::Counts::waiting;
     if (mode_ == "MessageRate") traits.counts = TriggerTraits::Counts::rate;
-    if (!mode_.empty() && mode_ != rabbitmq::kQueueLength) traits.unit = "";
+    if (!over_http) traits.queue = kLengthOnly;
+    if (mode_.empty() || mode_ == rabbitmq::kQueueLength) return;
+    traits.unit = "";
+    traits.queue.reset();
   }
 
   Result<> start(const SourceContext& context) override {
@@ -66,6 +73,12 @@ class RabbitMq final : public HttpSource {
     // With `max`, the two figures may come from different queues, so the unacknowledged count is not reported.
     if (mode_ == rabbitmq::kQueueLength && query_.operation != "max")
       reading.metrics.front().taken = stats.unacknowledged;
+    if (arrivals_) {
+      set_queue(reading, {.length = stats.totals.ready,
+                          .in_flight = stats.totals.unacknowledged,
+                          .arrivals = arrivals_->advance(stats.totals.published, stats.totals.counters),
+                          .staleness = rabbitmq::kStatsInterval});
+    }
     if (stalled) reading.mark_partial("there is work but no delivery, so there is no rate to divide by");
     if (stats.partial) reading.mark_partial("some of the matching queues have no message count");
     co_return reading;
@@ -83,14 +96,18 @@ class RabbitMq final : public HttpSource {
                        query_.is_regex ? "queues matching" : "queue", quote(query_.queue));
   }
 
-  // RabbitMQ gathers the management API's figures every 5 s.
   std::optional<Duration> interval() const override {
-    return host_ && !host_->is_amqp() ? std::optional<Duration>(5s) : std::nullopt;
+    return host_ && !host_->is_amqp() ? std::optional(rabbitmq::kStatsInterval) : std::nullopt;
   }
 
  private:
   Result<HttpCall> prepare(const SourceContext& context) override {
-    HttpCall call{{.url = rabbitmq::management_url(*host_, query_),
+    std::string columns(rabbitmq::kStatsColumns);
+    if (context.owner.has_wait_target() && mode_ == rabbitmq::kQueueLength) {
+      arrivals_ = std::make_unique<ArrivalCounter>();
+      columns += fmt::format(",{}", rabbitmq::kPublishedColumn);
+    }
+    HttpCall call{{.url = rabbitmq::management_url(*host_, query_, columns),
                    .route = std::make_shared<HttpRoute>(HttpRoute{.tls = tls_settings()}),
                    .timeout = timeout_}};
     if (!oauth_.token_url.empty()) {
@@ -263,6 +280,7 @@ class RabbitMq final : public HttpSource {
   amqp::Endpoint endpoint_;
   std::shared_ptr<amqp::Broker> broker_;
   std::shared_ptr<WorkerProbe> probe_;
+  std::unique_ptr<ArrivalCounter> arrivals_;  // Null unless the management API is read for a wait target.
 };
 
 }  // namespace
@@ -285,11 +303,14 @@ void rabbitmq(SourceCatalog& catalog) {
            "and `PublishedToDeliveredRatio` do not scale in while there is work but no delivery, and "
            "`timeout`, `unsafeSsl` and `excludeUnacknowledged` are always accepted over AMQP. Of an AMQP URL's "
            "options, `auth_mechanism` and `server_name_indication` apply, those that name files are refused, and the "
-           "rest have no effect.",
+           "rest have no effect." +
+           wait_target_note("Over AMQP, only the length. The management API's figures are 5 s old, and its arrivals "
+                            "miss messages that are dead-lettered into the queue. The matches of `useRegex` are added "
+                            "up. No `mode` but `QueueLength` is a queue."),
        .interval = 1s,
        .tested_on = "real RabbitMQ; OAuth2 and Azure identity on a stand-in for the token endpoint and the API",
        .make = [] { return std::make_unique<RabbitMq>(); },
-       .traits = {.unit = "message"}});
+       .traits = {.unit = "message", .queue = {{.arrivals = true, .in_flight = true, .busy_workers = true}}}});
 }
 
 }  // namespace spate::sources

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "sources/frameworks/detection.h"
+#include "sources/queues/wait_target.h"
 #include "sources/redis/key_source.h"
 
 namespace spate::sources {
@@ -98,11 +99,12 @@ SourceType collection_type(std::string name, Topology topology, std::string test
               "ACL user needs `TYPE`, the key's `LLEN`, `SCARD`, `ZCARD` or `HLEN`, and for pushes `CLIENT TRACKING`, "
               "where KEDA needs `EVAL`. If the list is Celery's, Sidekiq's, BullMQ's or RQ's, a scale-in [spares "
               "running jobs](../guides/long-jobs.md). " +
-              redis::topology_notes(topology),
+              redis::topology_notes(topology) +
+              wait_target_note("If the list belongs to a job framework, the framework's own type tells more."),
           .interval = 1s,
           .tested_on = std::move(tested_on),
           .make = [topology] { return std::make_unique<CollectionSource>(topology); },
-          .traits = {.counts = TriggerTraits::Counts::waiting, .pushes = true, .unit = "item"}};
+          .traits = {.counts = TriggerTraits::Counts::waiting, .pushes = true, .unit = "item", .queue = kLengthOnly}};
 }
 
 }  // namespace

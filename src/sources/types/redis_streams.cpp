@@ -2,10 +2,14 @@
 // consumer group's pending entries or lag.
 
 #include <algorithm>
+#include <memory>
 
 #include "base/text.h"
+#include "sources/queues/arrival_counter.h"
+#include "sources/queues/wait_target.h"
 #include "sources/redis/key_source.h"
 #include "sources/redis/lag_correction.h"
+#include "sources/redis/stream_totals.h"
 #include "sources/redis/stream_workers.h"
 
 namespace spate::sources {
@@ -23,11 +27,6 @@ const Reply* find_group(const Reply& groups, std::string_view name) {
     if (const Reply* found = group.find("name"); found != nullptr && found->text == name) return &group;
   }
   return nullptr;
-}
-
-std::optional<int64_t> integer_in(const Reply& group, std::string_view name) {
-  const Reply* found = group.find(name);
-  return found != nullptr && found->kind == Reply::Kind::integer ? std::optional(found->integer) : std::nullopt;
 }
 
 class StreamSource final : public redis::KeySource {
@@ -67,6 +66,7 @@ class StreamSource final : public redis::KeySource {
 
   void refine(TriggerTraits& traits) const override {
     traits.pushes = group_.empty();
+    if (group_.empty()) traits.queue = {.arrivals = true};
     if (!group_.empty())
       traits.counts = lag_target_ > 0 ? TriggerTraits::Counts::waiting : TriggerTraits::Counts::in_progress;
     traits.target_parameter = group_.empty() ? "streamLength" : lag_target_ > 0 ? "lagCount" : "pendingEntriesCount";
@@ -74,13 +74,18 @@ class StreamSource final : public redis::KeySource {
 
   Result<> start(const SourceContext& context) override {
     services_ = &context.services;
-    return KeySource::start(context);
+    TRY_VOID(KeySource::start(context));
+    if (context.owner.has_wait_target())
+      for_wait_target_ = std::make_unique<ForWaitTarget>(redis::StreamTotalsReader(*services_, client()->settings()));
+    return {};
   }
 
   Task<Result<Reading>> read() override {
     if (!group_.empty()) co_return co_await (lag_target_ > 0 ? lag() : pending());
     CO_TRY(const int64_t entries, co_await length());
-    co_return reading_of(entries);
+    Reading reading = reading_of(entries);
+    if (for_wait_target_) co_await describe_stream(reading);
+    co_return reading;
   }
 
   // Client tracking reports new entries, but not what a group reads or acknowledges.
@@ -92,6 +97,18 @@ class StreamSource final : public redis::KeySource {
   }
 
  private:
+  struct ForWaitTarget {
+    redis::StreamTotalsReader totals;
+    ArrivalCounter arrivals;
+  };
+
+  // What is needed to count a group's entries, where Redis' own lag is missing or wrong.
+  struct Counting {
+    std::shared_ptr<redis::Client> client;
+    int64_t counted = 0;
+    Time recount_at = kLongAgo;
+  };
+
   double target() const {
     if (group_.empty()) return length_target_;
     return lag_target_ > 0 ? lag_target_ : pending_target_;
@@ -120,21 +137,74 @@ class StreamSource final : public redis::KeySource {
       CO_TRY(Reading reading, co_await without_group());
       // The group may skip the existing entries when it is created, so they ask for one worker at most.
       reading.metrics.front().value = std::min(reading.metrics.front().value, target());
+      describe_without_group(reading);
       co_return reading;
     }
     if (summary.items.empty()) co_return fail(redis::explain(summary));
     CO_TRY(const int64_t entries, redis::count_in(summary.items.front()));
-    co_return reading_of(entries);
+    Reading reading = reading_of(entries);
+    if (!for_wait_target_) co_return reading;
+    if (const auto added = co_await add_undelivered(reading); !added)
+      reading.gap = "the wait target does not see the entries that wait: " + added.error().message;
+    co_return reading;
+  }
+
+  // The unacknowledged entries do not show that others wait, which a wait target must know.
+  Task<Result<>> add_undelivered(Reading& reading) {
+    CO_TRY(const Reply groups, co_await call({"XINFO", "GROUPS", key_}));
+    const Reply* group = find_group(groups, group_);
+    if (group == nullptr) co_return fail(redis::explain(groups));
+    CO_TRY(const int64_t waiting, co_await lag_of(*group));
+    reading.active = reading.active || static_cast<double>(waiting) > activation_;
+    co_await describe_group(*group, waiting, reading);
+    co_return {};
   }
 
   Task<Result<Reading>> lag() {
     CO_TRY(const Reply groups, co_await expect_stream(call({"XINFO", "GROUPS", key_})));
-    if (groups.is_error("ERR no such key")) co_return reading_of(0);
-    if (groups.kind != Reply::Kind::array) co_return fail(redis::explain(groups));
+    const bool has_stream = !groups.is_error("ERR no such key");
+    if (has_stream && groups.kind != Reply::Kind::array) co_return fail(redis::explain(groups));
     const Reply* group = find_group(groups, group_);
-    if (group == nullptr) co_return co_await without_group();
+    if (group == nullptr) {
+      Reading reading = reading_of(0);
+      if (has_stream) {
+        CO_TRY(reading, co_await without_group());
+      }
+      describe_without_group(reading);
+      co_return reading;
+    }
     CO_TRY(const int64_t entries, co_await lag_of(*group));
-    co_return reading_of(entries);
+    Reading reading = reading_of(entries);
+    if (for_wait_target_) co_await describe_group(*group, entries, reading);
+    co_return reading;
+  }
+
+  // The length comes from the same reply as the arrivals, so that the two agree.
+  Task<> describe_stream(Reading& reading) {
+    const auto totals = co_await for_wait_target_->totals.read(key_);
+    if (!totals) co_return;
+    set_queue(reading, {.length = static_cast<double>(totals->length),
+                        .length_includes_taken = true,
+                        .arrivals = for_wait_target_->arrivals.advance(static_cast<double>(totals->added))});
+  }
+
+  Task<> describe_group(const Reply& group, int64_t waiting, Reading& reading) {
+    QueueState state{.length = static_cast<double>(waiting), .in_flight = group.integer_at("pending")};
+    const auto delivered = group.integer_at("entries-read");
+    const auto undelivered = group.integer_at("lag");
+    if (delivered && undelivered) {
+      state.arrivals =
+          for_wait_target_->arrivals.advance(static_cast<double>(*delivered) + static_cast<double>(*undelivered));
+    } else if (group.find("lag") != nullptr) {
+      // Redis 7 leaves them null before the group's first read, and after some deletions. The stream has their sum.
+      if (const auto totals = co_await for_wait_target_->totals.read(key_))
+        state.arrivals = for_wait_target_->arrivals.advance(static_cast<double>(totals->added));
+    }
+    set_queue(reading, state);
+  }
+
+  void describe_without_group(Reading& reading) const {
+    if (for_wait_target_) set_queue(reading, {.length = reading.metrics.front().value, .in_flight = 0});
   }
 
   // Reads the stream's length while the group does not exist. Workers often create their group, so one must be started.
@@ -147,7 +217,7 @@ class StreamSource final : public redis::KeySource {
   }
 
   Task<Result<int64_t>> lag_of(const Reply& group) {
-    const auto reported = integer_in(group, "lag");
+    const auto reported = group.integer_at("lag");
     if (reported == 0) co_return 0;
     const Reply* delivered = group.find("last-delivered-id");
     if (delivered == nullptr) co_return fail(redis::explain(group));
@@ -155,7 +225,7 @@ class StreamSource final : public redis::KeySource {
     CO_TRY(const int64_t entries, co_await length());
     // Entries read plus lag is the number of entries ever added. If that equals the length, none was removed, so the
     // lag is right.
-    if (integer_in(group, "entries-read") == entries - *reported) co_return *reported;
+    if (group.integer_at("entries-read") == entries - *reported) co_return *reported;
     co_return co_await corrected_lag({*reported, entries, delivered->text});
   }
 
@@ -171,21 +241,27 @@ class StreamSource final : public redis::KeySource {
   // Counts the lag where Redis reports none: before Redis 7, or after XDEL.
   Task<Result<int64_t>> counted_lag(std::string last_delivered) {
     const Time began = services_->loop().now();
-    if (began < recount_at_) co_return counted_;
+    Counting& last = counting();
+    if (began < last.recount_at) co_return last.counted;
     const auto count = co_await count_after(std::move(last_delivered), {.entries = kMostEntriesCounted});
     if (!count) co_return fail("Redis cannot tell the group's lag, and counting failed: {}", count.error().message);
     if (count->is_complete) {
-      counted_ = count->entries;
+      last.counted = count->entries;
     } else {
-      CO_TRY(counted_, co_await length());
+      CO_TRY(last.counted, co_await length());
     }
-    recount_at_ = began + std::min<Duration>(kCountReuseFactor * (services_->loop().now() - began), 15s);
-    co_return counted_;
+    last.recount_at = began + std::min<Duration>(kCountReuseFactor * (services_->loop().now() - began), 15s);
+    co_return last.counted;
   }
 
   Task<Result<redis::EntryCount>> count_after(std::string id, redis::CountLimit limit) {
-    if (!counting_client_) counting_client_ = redis::Client::shared_for_bulk(*services_, client()->settings());
-    return redis::count_entries_after(*counting_client_, key_, std::move(id), limit);
+    return redis::count_entries_after(*counting().client, key_, std::move(id), limit);
+  }
+
+  Counting& counting() {
+    if (!counting_)
+      counting_ = std::make_unique<Counting>(redis::Client::shared_for_bulk(*services_, client()->settings()));
+    return *counting_;
   }
 
   std::string group_;
@@ -195,10 +271,9 @@ class StreamSource final : public redis::KeySource {
   double activation_ = 0;
   ServiceLocator* services_ = nullptr;
   redis::LagCorrection correction_;
-  std::shared_ptr<redis::Client> counting_client_;
-  std::shared_ptr<WorkerProbe> probe_;  // Null until the first scale-in.
-  int64_t counted_ = 0;
-  Time recount_at_ = kLongAgo;
+  std::unique_ptr<Counting> counting_;              // Null until the first count.
+  std::shared_ptr<WorkerProbe> probe_;              // Null until the first scale-in.
+  std::unique_ptr<ForWaitTarget> for_wait_target_;  // Null without a wait target.
 };
 
 SourceType stream_type(std::string name, Topology topology, std::string tested_on) {
@@ -216,12 +291,18 @@ SourceType stream_type(std::string name, Topology topology, std::string tested_o
               "also keep entries that were deleted or trimmed unread in the lag permanently. So if a stream has lost "
               "entries, spate counts up to {} waiting entries and subtracts the excess from Redis' lag. The more "
               "entries wait, the less often it counts. The lag is never more than the stream's length.\n\n"
-              "{}",
-              kMostEntriesCounted, redis::LagCorrection::kLimit.entries, redis::topology_notes(topology)),
+              "{}{}",
+              kMostEntriesCounted, redis::LagCorrection::kLimit.entries, redis::topology_notes(topology),
+              wait_target_note(fmt::format(
+                  "Without `consumerGroup`, only the length, which includes taken entries, and arrivals. Arrivals need "
+                  "Redis 7 and `XINFO`; without a group, also entries under {} KiB. A group is active while entries "
+                  "wait, even without `lagCount`.",
+                  redis::StreamTotalsReader::kLargestReply / 2 / 1024))),
           .interval = 1s,
           .tested_on = std::move(tested_on),
           .make = [topology] { return std::make_unique<StreamSource>(topology); },
-          .traits = {.pushes = true, .unit = "item"}};
+          .traits = {
+              .pushes = true, .unit = "item", .queue = {{.arrivals = true, .in_flight = true, .busy_workers = true}}}};
 }
 
 }  // namespace

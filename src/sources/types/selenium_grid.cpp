@@ -11,6 +11,7 @@
 #include "sources/http/params.h"
 #include "sources/http/source.h"
 #include "sources/http/transport.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -114,7 +115,8 @@ class SeleniumGrid final : public HttpSource {
     return {{"authorization", trim(scheme_ + " " + token_.reveal())}};
   }
 
-  Result<HttpCall> prepare(const SourceContext& /*context*/) override {
+  Result<HttpCall> prepare(const SourceContext& context) override {
+    has_wait_target_ = context.owner.has_wait_target();
     TRY(Url url, parse_http_url(url_));
     HttpCall call = transport_.call(std::move(url), login());
     post_graphql(call, kQuery);
@@ -130,6 +132,7 @@ class SeleniumGrid final : public HttpSource {
       TRY(const Json request, parse_embedded_json(text));
       waiting += matches(request, browser_) ? 1 : 0;
     }
+    const auto queued = static_cast<double>(waiting);
     int64_t sessions = 0;
     for (const JsonView node : nodes) {
       TRY(const Load load, load_of(node));
@@ -142,6 +145,7 @@ class SeleniumGrid final : public HttpSource {
     Reading reading =
         simple_reading(metric_name(join(name, "-")), new_nodes + static_cast<double>(sessions), 1, activation_);
     reading.metrics.front().taken = static_cast<double>(sessions);
+    if (has_wait_target_) set_queue(reading, {.length = queued, .in_flight = sessions});
     return reading;
   }
 
@@ -186,6 +190,7 @@ class SeleniumGrid final : public HttpSource {
   std::string capabilities_text_;
   Json capabilities_;
   bool downloads_ = true;
+  bool has_wait_target_ = false;
   int64_t sessions_per_node_ = 1;
   double activation_ = 0;
   std::string username_;
@@ -205,10 +210,12 @@ void selenium_grid(SourceCatalog& catalog) {
                   "is the rest divided by `nodeMaxSessions` and rounded up, plus the matching sessions that run. The "
                   "target is 1. A ScaledJob with the `accurate` or `eager` strategy leaves those sessions out.\n\n"
                   "Unlike KEDA: a node takes no more requests than it has matching slots; a GraphQL error is a failure "
-                  "rather than 0; `capabilities` that are not JSON are refused.",
+                  "rather than 0; `capabilities` that are not JSON are refused." +
+                  wait_target_note("An item is a matching request, and is in flight for as long as its session runs."),
        .interval = 5s,
        .tested_on = "a real Grid, with a session of Chromium",
-       .make = [] { return std::make_unique<SeleniumGrid>(); }});
+       .make = [] { return std::make_unique<SeleniumGrid>(); },
+       .traits = {.queue = {{.in_flight = true}}}});
 }
 
 }  // namespace spate::sources

@@ -2,6 +2,7 @@
 
 #include "sources/frameworks/open.h"
 #include "sources/frameworks/queue_source.h"
+#include "sources/queues/wait_target.h"
 
 namespace spate::sources {
 namespace {
@@ -30,7 +31,8 @@ void sidekiq(SourceCatalog& catalog) {
       "Running jobs are known from each process's heartbeat, so their count is up to 10 s old, and a scale-in may wait "
       "for the next heartbeat. All queues share the scheduled jobs, of which the first 200 that are due are read. "
       "Sidekiq itself loses the jobs of a process that is killed, so there are none to recover. Sidekiq Pro's "
-      "`super_fetch` is not read.",
+      "`super_fetch` is not read." +
+          wait_target_note("The jobs in flight are up to 10 s old."),
       "real Sidekiq 6.4 and Redis", [] { return std::make_unique<Sidekiq>(); }));
 }
 

@@ -166,6 +166,11 @@ TEST(ConnectionString, AnyPasswordSurvivesAndAnyHostIsPlain) {
 }
 
 // A server in virtual time, where a query is the number of milliseconds that it takes.
+Result<double> value_of(const Result<Answer>& answer) {
+  if (!answer) return fail(answer.error());
+  return answer->value;
+}
+
 struct Pool : testing::Test {
   struct Fake final : Connection {
     explicit Fake(Pool& owner) : pool(owner) { ++pool.open; }
@@ -222,7 +227,7 @@ TEST_F(Pool, SlowQueriesDelayNoOtherOnceTheyAreKnown) {
   const auto quick = query(10);
   for (int round = 0; round < 100; ++round) {
     const Time began = loop.now();
-    ASSERT_EQ(await(loop, quick->run()), 10);
+    ASSERT_EQ(value_of(await(loop, quick->run())), 10);
     ASSERT_LT(loop.now() - began, 100ms);
     ASSERT_LE(open, 2 * ConnectionPool::kLaneWidth);
     loop.advance(1s);
@@ -231,7 +236,7 @@ TEST_F(Pool, SlowQueriesDelayNoOtherOnceTheyAreKnown) {
 
 TEST_F(Pool, ManyNewSlowQueriesFailNoneOfAnotherNamespaceNorOneThatWasQuick) {
   const auto known = query(10);
-  ASSERT_EQ(await(loop, known->run()), 10);
+  ASSERT_EQ(value_of(await(loop, known->run())), 10);
   TaskGroup slow(loop);
   for (int i = 0; i < 700; ++i) slow.spawn(keep_running(query(100'000 + i)));
   loop.advance(4s);
@@ -256,16 +261,17 @@ TEST_F(Pool, EqualQueriesShareARunWhichEndsWithItsLastHolder) {
 TEST_F(Pool, AHungServerFailsAllWhoWaitWithOneAttempt) {
   hung = true;
   std::vector<std::shared_ptr<Query>> queries;
-  std::vector<Task<Result<double>>> runs;
+  std::vector<Task<Result<Answer>>> runs;
   runs.reserve(50);
   for (int i = 0; i < 50; ++i) runs.push_back(queries.emplace_back(query(i))->run());
-  for (const auto& run : await(loop, when_all(std::move(runs)))) EXPECT_EQ(run, fail("no answer within 10 s"));
+  for (const auto& run : await(loop, when_all(std::move(runs))))
+    EXPECT_EQ(value_of(run), fail("no answer within 10 s"));
   EXPECT_EQ(dialled, 1);
 }
 
 TEST_F(Pool, ClosesWhatGoesUnused) {
   const auto once = query(1);
-  ASSERT_EQ(await(loop, once->run()), 1);
+  ASSERT_EQ(value_of(await(loop, once->run())), 1);
   loop.advance(1min);
   EXPECT_EQ(open, 1);
   loop.advance(1min);
@@ -327,7 +333,7 @@ struct StuckLogins : testing::Test {
     return gate->entered;
   }
 
-  Result<double> read(const std::shared_ptr<Query>& query) { return await(net.loop, query->run()); }
+  Result<double> read(const std::shared_ptr<Query>& query) { return value_of(await(net.loop, query->run())); }
 
   std::shared_ptr<Gate> gate = std::make_shared<Gate>();
   Loopback net;
