@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "simulate/comparison.h"
+#include "simulate/report.h"
 
 namespace spate::simulate {
 namespace {
@@ -142,8 +142,10 @@ std::string table(const Experiment& experiment, const Comparison& comparison) {
     const auto& row = rows[i + 1];
     html += fmt::format(R"(<tr class="v{}"><td><svg><path class="{}" d="M0 5H28"/></svg>{}</td>)", i,
                         classes_of(experiment, i), escape(row.front()));
-    for (size_t column = 1; column < row.size(); ++column)
-      html += "<td>" + row[column] + bar(comparison, i, kColumns[column - 1].figure) + "</td>";
+    for (size_t column = 1; column < row.size(); ++column) {
+      const bool is_figure = column <= std::size(kColumns);
+      html += "<td>" + row[column] + (is_figure ? bar(comparison, i, kColumns[column - 1].figure) : "") + "</td>";
+    }
     html += "</tr>\n";
   }
   return html + "</table>\n";

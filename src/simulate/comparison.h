@@ -2,6 +2,7 @@
 
 #include "simulate/load.h"
 #include "simulate/variant.h"
+#include "simulate/workers.h"
 
 namespace spate::simulate {
 
@@ -20,10 +21,14 @@ struct Experiment {
 struct VariantResult {
   Figures figures;    // The mean of the runs.
   Timeline timeline;  // From the middle run only.
+  // The wait target that the variant is judged by: its own, or else the one that all the others have. Zero if none.
+  Duration target_wait{};
+  bool met_target = false;
 };
 
 struct Comparison {
   Duration duration{};                 // The longest of the runs.
+  double work_seconds = 0;             // The time that all items take together; the mean of the runs.
   std::vector<VariantResult> results;  // One for each variant.
 };
 
@@ -41,18 +46,8 @@ inline constexpr Column kColumns[] = {
     {"interrupted", "interrupted", &Figures::interrupted}, {"unfinished", "unfinished", &Figures::unfinished},
 };
 
-// Simulates every variant and averages the runs. Within a run, all variants get the same arrivals and the same
-// duration. Runs differ in the random arrival times, and in the point of the polling cycle at which the load begins.
+// Simulates every variant and averages the runs. Within a run, all variants get the same items and the same
+// duration. Runs differ in the random times, and in the point of the polling cycle at which the load begins.
 Comparison compare(const Experiment& experiment, const SourceCatalog& catalog);
-
-// Describes what was simulated, in a few sentences.
-std::vector<std::string> describe_setup(const Experiment& experiment, const Comparison& comparison);
-// Returns a row of headings, and then a row for each variant: its label and kColumns.
-std::vector<std::vector<std::string>> tabulate(const Experiment& experiment, const Comparison& comparison);
-
-std::string to_table(const Experiment& experiment, const Comparison& comparison);
-Json to_json(const Experiment& experiment, const Comparison& comparison);
-// A self-contained page, with no script and no external asset. It is defined in chart.cpp.
-std::string to_html(const Experiment& experiment, const Comparison& comparison);
 
 }  // namespace spate::simulate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numbers>
 #include <random>
 
@@ -33,6 +34,9 @@ Load day() {
   return load;
 }
 
+// Three items a second for ten minutes. Those of the second half take six times as long.
+Load slowdown() { return {.batches = {{0s, 1800, 10min}}, .item_time = 1s, .slowdown = Load::Slowdown{5min, 6}}; }
+
 struct Pattern {
   std::string_view name;
   Load (*make)();
@@ -45,8 +49,17 @@ constexpr Pattern kPatterns[] = {
     {"steady", [] { return Load{{{0s, 960, 240s}}}; }},
     {"ramp", ramp},
     {"long", [] { return Load{{{0s, 20}}, 120s}; }},
+    {"slowdown", slowdown},
     {"day", day},
 };
+
+// A standard normal number, by the Box-Muller method. std::normal_distribution differs between standard libraries, so
+// that a seed would not give the same figures everywhere.
+double standard_normal(std::mt19937_64& random) {
+  const auto uniform = [&random] { return static_cast<double>((random() >> 11) + 1) * 0x1p-53; };
+  const double radius = std::sqrt(-2 * std::log(uniform()));
+  return radius * std::cos(2 * std::numbers::pi * uniform());
+}
 
 }  // namespace
 
@@ -71,6 +84,22 @@ std::vector<Duration> Load::arrivals(unsigned seed) const {
     std::sort(moments.begin() + first, moments.end());
   }
   return moments;
+}
+
+std::vector<Item> Load::draw(unsigned seed) const {
+  // The times have their own generator, so that they are independent of the arrivals.
+  std::mt19937_64 random(~uint64_t{seed});
+  const double sigma = std::sqrt(std::log1p(item_spread * item_spread));
+  const auto moments = arrivals(seed);
+  std::vector<Item> drawn;
+  drawn.reserve(moments.size());
+  for (const Duration at : moments) {
+    double factor = slowdown && at >= slowdown->at ? slowdown->factor : 1;
+    if (sigma > 0) factor *= std::exp(sigma * standard_normal(random) - sigma * sigma / 2);
+    drawn.push_back(
+        {at, factor == 1 ? item_time : from_seconds(std::min(factor * to_seconds(item_time), to_seconds(kLongest)))});
+  }
+  return drawn;
 }
 
 std::vector<std::string> pattern_names() {

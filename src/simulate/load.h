@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,22 +19,40 @@ struct Batch {
   bool operator==(const Batch&) const = default;
 };
 
-// The traffic that `spate simulate` plays: how many items arrive in the queue, and when. It comes from a built-in
-// pattern or from a CSV trace.
+// One item of work in a run.
+struct Item {
+  Duration arrives{};
+  Duration takes{};
+
+  bool operator==(const Item&) const = default;
+};
+
+// The traffic that `spate simulate` plays: how many items arrive in the queue, when, and how long they take. It comes
+// from a built-in pattern or from a CSV trace.
 struct Load {
   static constexpr double kMostItems = 10'000'000;
   static constexpr Duration kLongest = std::chrono::days(366);
   // The start of a load that has no dates: a Monday, at midnight UTC.
   static constexpr WallTime kDefaultStart = std::chrono::sys_days(std::chrono::January / 4 / 2027);
 
+  // The items that arrive from `at` on take `factor` times as long.
+  struct Slowdown {
+    Duration at{};
+    double factor = 1;
+  };
+
   std::vector<Batch> batches;  // In order of time.
-  Duration item_time = 2s;
+  Duration item_time = 2s;     // The mean.
+  double item_spread = 0;      // The standard deviation of the items' times, which are lognormal, over their mean.
+  std::optional<Slowdown> slowdown;
   WallTime start = kDefaultStart;
 
   double items() const;
   Duration length() const;
   // The arrival time of each item, in order. The same seed gives the same times.
   std::vector<Duration> arrivals(unsigned seed) const;
+  // Those arrivals, each with the time that its item takes.
+  std::vector<Item> draw(unsigned seed) const;
 };
 
 std::vector<std::string> pattern_names();

@@ -3,33 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "simulate/simulated_sources.h"
+
 namespace spate::simulate {
 namespace {
-
-// The most pods that Kubernetes supports in one cluster.
-constexpr int kMaxPods = 150'000;
-
-class SimulatedDeployment final : public Target {
- public:
-  SimulatedDeployment(Workers& workers, std::function<void()> changed) : workers_(workers) {
-    workers_.on_started = [changed = std::move(changed)](Workers::PodId) { changed(); };
-  }
-
-  std::optional<Result<TargetState>> state() const override {
-    return TargetState{.replicas = workers_.replicas(), .ready = workers_.ready(), .removes_unstarted_first = true};
-  }
-  Task<Result<bool>> scale(ScaleRequest request) override {
-    const int replicas = request.replicas;
-    if (workers_.replicas() == kMaxPods && replicas > kMaxPods) co_return fail("the cluster is full");
-    while (workers_.replicas() < std::min(replicas, kMaxPods)) workers_.add_pod();
-    while (workers_.replicas() > replicas) workers_.remove_pod();
-    co_return true;
-  }
-  Task<Result<int>> count_started() override { co_return workers_.ready(); }
-
- private:
-  Workers& workers_;
-};
 
 // Runs each Job as a one-shot pod, and deletes the Job when the pod ends. Finished Jobs affect no decision, and keeping
 // them would slow the engine down.
@@ -92,16 +69,17 @@ bool is_plain(const ScaledObject& object) {
 
 WorkerModel for_kind(WorkerModel model, const Variant& variant) {
   model.one_shot = std::holds_alternative<ScaledJob>(variant.object);
+  if (model.one_shot) model.prefetch = 0;
   return model;
 }
 
 }  // namespace
 
-Simulation::Simulation(const Variant& variant, const SourceCatalog& real_sources, std::span<const Duration> arrivals,
+Simulation::Simulation(const Variant& variant, const SourceCatalog& real_sources, std::span<const Item> items,
                        WorkerModel model, WallTime start, Duration warm_up)
     : loop_(start - warm_up),
       origin_(loop_.now() + warm_up),
-      workers_(loop_, origin_, arrivals, for_kind(model, variant)),
+      workers_(loop_, origin_, items, for_kind(model, variant)),
       longest_pause_(
           model.start_time + 2min +
           std::visit([](const auto& object) { return object.polling_interval.value_or(0s); }, variant.object)) {
@@ -119,18 +97,24 @@ Simulation::Simulation(const Variant& variant, const SourceCatalog& real_sources
   }
   idle_count_ = std::min(scaled->idle_replicas.value_or(scaled->min_replicas), kMaxPods);
   longest_pause_ += longest_pause(*scaled);
+  // A wait target may leave items waiting for as long as it allows, and keeps an idle replica for about a start time.
+  if (variant.sizes_for_wait) {
+    target_wait_ = variant.target_wait;
+    longest_pause_ += target_wait_ + 2 * model.start_time;
+  }
+  services_.provide<Pods>(pods_);
   while (workers_.replicas() < idle_count_) workers_.add_pod(/*started_already=*/true);
   controller_.emplace(engine).apply(*scaled, {});
 }
 
 Duration Simulation::settle(Duration load_ends) {
-  constexpr Duration kLongestTail = 24h;
+  const Duration longest_tail = 24h + target_wait_;
   run_until(load_ends);
   const auto settled = [&] {
-    return workers_.in_progress() == 0 && ((workers_.waiting() == 0 && workers_.replicas() <= idle_count_) ||
-                                           loop_.now() - workers_.changed_at() > longest_pause_);
+    return workers_.in_flight() == 0 && ((workers_.waiting() == 0 && workers_.replicas() <= idle_count_) ||
+                                         loop_.now() - workers_.changed_at() > longest_pause_);
   };
-  while (!settled() && loop_.now() < origin_ + load_ends + kLongestTail) loop_.advance(10s);
+  while (!settled() && loop_.now() < origin_ + load_ends + longest_tail) loop_.advance(10s);
   return loop_.now() - origin_;
 }
 

@@ -3,6 +3,7 @@
 #include "engine/file_store.h"
 #include "engine/scaled_job/controller.h"
 #include "engine/scaled_object/controller.h"
+#include "simulate/deployment.h"
 #include "simulate/variant.h"
 
 namespace spate::simulate {
@@ -10,10 +11,10 @@ namespace spate::simulate {
 // One run of `spate simulate` for one variant: spate's real engine, on a virtual clock, scaling simulated workers.
 class Simulation final : private Platform, private JobPlatform {
  public:
-  // The engine starts `warm_up` before time 0, whose wall-clock time is `start`. The variant and the arrivals must
+  // The engine starts `warm_up` before time 0, whose wall-clock time is `start`. The variant and the items must
   // outlive this object.
-  Simulation(const Variant& variant, const SourceCatalog& real_sources, std::span<const Duration> arrivals,
-             WorkerModel model, WallTime start, Duration warm_up);
+  Simulation(const Variant& variant, const SourceCatalog& real_sources, std::span<const Item> items, WorkerModel model,
+             WallTime start, Duration warm_up);
 
   // Runs until `load_ends`, and then until nothing more will change. Returns the time reached.
   Duration settle(Duration load_ends);
@@ -30,6 +31,8 @@ class Simulation final : private Platform, private JobPlatform {
   Workers workers_;
   int idle_count_ = 0;      // The replicas or Jobs that run when there is no load.
   Duration longest_pause_;  // The longest delay that the object's settings can put between two changes.
+  Duration target_wait_{};  // Zero unless a wait target applies.
+  SimulatedPods pods_{loop_, workers_};
   ServiceLocator services_{loop_};
   SourceCatalog sources_;
   FileStore store_{FileStore::Mode::offline};

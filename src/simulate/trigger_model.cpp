@@ -3,7 +3,6 @@
 #include "simulate/trigger_model.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 
@@ -11,10 +10,6 @@ namespace spate::simulate {
 namespace {
 
 using Counts = TriggerModel::Counts;
-
-constexpr Duration kRateWindow = 1min;
-// How often the engine still polls a source that pushes.
-constexpr Duration kPushedPollInterval = 1min;
 
 std::optional<double> number_in(const Param& param) {
   return std::visit(
@@ -54,73 +49,6 @@ void find_thresholds(const Params& params, TriggerModel& model) {
   }
 }
 
-class QueueSource final : public Source {
- public:
-  QueueSource(const TriggerModel& model, Workers& workers, const ScaledObject* plain)
-      : model_(model), workers_(workers), plain_(plain) {}
-  ~QueueSource() override { workers_.on_change = {}; }
-
-  void declare(Params& /*params*/) override {}
-  Result<> start(const SourceContext& context) override {
-    loop_ = &context.services.loop();
-    if (!model_.traits.pushes) return {};
-    workers_.on_change = [this, changed = context.changed] {
-      if (could_change_decision(value())) changed();
-    };
-    return {};
-  }
-  Task<Result<Reading>> read() override {
-    last_read_ = value();
-    co_return simple_reading("load", last_read_, *model_.target, model_.activation);
-  }
-  std::string describe() const override { return "queue"; }
-  // Claiming to push skips the polls while the queue is sure to stay empty. They resume at the same phase.
-  bool pushes() const override {
-    return model_.traits.pushes || (last_read_ == 0 && workers_.waiting() + workers_.in_progress() == 0 &&
-                                    workers_.next_arrival() > loop_->now() + kPushedPollInterval);
-  }
-
- private:
-  double value() const {
-    switch (model_.traits.counts) {
-      case Counts::waiting: return workers_.waiting();
-      case Counts::in_progress: return workers_.in_progress();
-      case Counts::rate: return workers_.arrived_within(kRateWindow) / to_seconds(kRateWindow);
-      default: return workers_.waiting() + workers_.in_progress();
-    }
-  }
-
-  // Whether the value `now` could lead to a different decision than the last value read.
-  bool could_change_decision(double now) const {
-    if (now == last_read_) return false;
-    if (plain_ == nullptr) return true;
-    const int replicas = workers_.replicas();
-    const auto outcome_of = [&](double value) {
-      const double load = value / *model_.target;
-      const double asked = plain_->behavior.tolerates(load / std::max(replicas, 1)) ? replicas : std::ceil(load);
-      return std::pair(std::min<double>(asked, plain_->max_replicas), value > model_.activation);
-    };
-    const auto asks = outcome_of(now);
-    // While more replicas are wanted, every change matters: the policy also watches how fast the queue drains.
-    return asks.first > replicas || asks != outcome_of(last_read_);
-  }
-
-  const TriggerModel& model_;
-  Workers& workers_;
-  const ScaledObject* plain_;
-  const Loop* loop_ = nullptr;
-  double last_read_ = 0;
-};
-
-class ZeroSource final : public Source {
- public:
-  void declare(Params& /*params*/) override {}
-  Result<> start(const SourceContext& /*context*/) override { return {}; }
-  Task<Result<Reading>> read() override { co_return simple_reading("quiet", 0, 1, 0); }
-  std::string describe() const override { return "nothing"; }
-  bool pushes() const override { return true; }
-};
-
 }  // namespace
 
 TriggerModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trigger) {
@@ -142,19 +70,6 @@ TriggerModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trig
   if (query != trigger.metadata.end() && to_lower(query->second).contains("rate(")) model.traits.counts = Counts::rate;
   if (!(model.target > 0)) model.target = trigger.in_formula ? std::optional(1.0) : std::nullopt;
   return model;
-}
-
-SourceType queue_source_type(const TriggerModel& model, Workers& workers, const ScaledObject* plain) {
-  return {.name = std::string(kQueueSourceType),
-          .interval = model.interval,
-          .make = [&model, &workers, plain] { return std::make_unique<QueueSource>(model, workers, plain); },
-          .traits = {.keda_hears_pushes = model.traits.keda_hears_pushes}};
-}
-
-SourceType zero_source_type() {
-  return {.name = std::string(kZeroSourceType), .interval = kPushedPollInterval, .make = [] {
-            return std::make_unique<ZeroSource>();
-          }};
 }
 
 }  // namespace spate::simulate

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/ports/source.h"
-#include "simulate/workers.h"
 #include "spec/objects/scaled_object.h"
 
 namespace spate::simulate {
@@ -22,14 +21,5 @@ struct TriggerModel {
 // Derives the model from the parameters and traits that the real trigger type declares. The type must be in the
 // catalog.
 TriggerModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trigger);
-
-// The source type that measures the simulated queue. To save time, it skips reads that could change no decision.
-// `plain` is the ScaledObject if that only divides the value by an average target, and otherwise null.
-SourceType queue_source_type(const TriggerModel& model, Workers& workers, const ScaledObject* plain);
-// The source type that replaces the manifest's other triggers. It always reads 0.
-SourceType zero_source_type();
-
-inline constexpr std::string_view kQueueSourceType = "load";
-inline constexpr std::string_view kZeroSourceType = "quiet";
 
 }  // namespace spate::simulate

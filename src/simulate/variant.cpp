@@ -3,19 +3,16 @@
 #include "simulate/variant.h"
 
 #include <algorithm>
-#include <span>
 
 #include "base/text.h"
 #include "engine/file_store.h"
 #include "engine/triggers/configure.h"
-#include "spec/crd/kinds.h"
-#include "spec/yaml/yaml.h"
+#include "simulate/settings.h"
+#include "simulate/simulated_sources.h"
 #include "validate/check.h"
 
 namespace spate::simulate {
 namespace {
-
-using Path = std::vector<std::string>;
 
 // Checks the manifest alone. Other objects, such as Secrets, matter only for connecting to a server.
 std::vector<FileProblem> problems_of(const Manifest& manifest, const SourceCatalog& catalog) {
@@ -55,85 +52,6 @@ Result<size_t> choose_trigger(const SourceCatalog& catalog, const std::vector<Tr
   return triggers.size();
 }
 
-// Expands the name in a --set to its full path in the manifest. A short name may be a field of the spec, a part of
-// `behavior`, or a parameter of the trigger that measures the load.
-Result<Path> full_path(std::string_view typed, const Manifest& manifest, size_t trigger, const TriggerModel& model) {
-  const Path path = split(replace_all(replace_all(std::string(typed), "[", "."), "]", ""), '.');
-  if (path.empty() || path.size() > Json::kMaxDepth / 2) return fail("write it as in cooldownPeriod=60");
-  const Json definition = custom_resource_definition(*keda_kind(manifest.key.kind));
-  const auto schema = definition["spec"]["versions"].at(0)["schema"]["openAPIV3Schema"];
-  std::map<std::string, Path> prefixes{{"spec", {}}};
-  for (const auto& name : model.parameters) prefixes[name] = {"spec", "triggers", std::to_string(trigger), "metadata"};
-  for (const auto& [name, field] : schema["properties"]["spec"]["properties"].members())
-    prefixes[std::string(name)] = {"spec"};
-  if (manifest.key.kind == "ScaledObject") {
-    prefixes["behavior"] = {"spec", "advanced", "horizontalPodAutoscalerConfig"};
-    prefixes["scaleUp"] = prefixes["scaleDown"] = {"spec", "advanced", "horizontalPodAutoscalerConfig", "behavior"};
-  }
-  if (const auto prefix = prefixes.extract(path.front())) {
-    prefix.mapped().insert(prefix.mapped().end(), path.begin(), path.end());
-    return prefix.mapped();
-  }
-  std::vector<std::string> known;
-  known.reserve(prefixes.size());
-  for (const auto& [name, prefix] : prefixes) known.push_back(name);
-  return fail("{} is no field of the spec or parameter of the trigger; {}", quote(path.front()),
-              suggest(path.front(), known, "give its whole path, as in spec.triggers[0].metadata.listLength"));
-}
-
-// Returns a copy of `node` with `value` at `path`. A null value removes the field.
-Result<Json> with_value(JsonView node, std::span<const std::string> path, const Json& value) {
-  if (path.empty()) return value;
-  const auto index = parse_integer(path.front());
-  if (!index) {
-    if (value.is_null() && node[path.front()].is_null())
-      return fail("the manifest has no {} to remove", quote(path.front()));
-    TRY(Json member, with_value(node[path.front()], path.subspan(1), value));
-    Json object(node);
-    return member.is_null() ? object.erase(path.front()) : object.set(path.front(), std::move(member));
-  }
-  auto items = node.items();
-  if (*index < 0 || *index > std::ssize(items))
-    return fail("there is no item {} in a list of {}", *index, items.size());
-  if (*index == std::ssize(items)) items.emplace_back();
-  TRY(const Json changed, with_value(items[*index], path.subspan(1), value));
-  items[*index] = changed.view();
-  Json list;
-  for (const auto item : items) list.push(item);
-  return list;
-}
-
-// A comma begins a new setting only if a name and `=` follow it.
-std::vector<std::string> split_settings(std::string_view text) {
-  std::vector<std::string> settings;
-  for (const auto& part : split(text, ',')) {
-    if (settings.empty() || part.contains('=')) {
-      settings.push_back(part);
-    } else {
-      settings.back() += ", " + part;
-    }
-  }
-  return settings;
-}
-
-Result<Json> apply_settings(const Manifest& manifest, std::string_view settings, size_t trigger,
-                            const TriggerModel& model) {
-  Json json = manifest.json;
-  for (const std::string& setting : split_settings(settings)) {
-    const size_t equals = setting.find('=');
-    if (equals == std::string::npos) return fail("write it as in cooldownPeriod=60");
-    const std::string_view name = trim(std::string_view(setting).substr(0, equals));
-    const std::string_view text = trim(std::string_view(setting).substr(equals + 1));
-    TRY(const Path path,
-        name == "pace" ? Path{"metadata", "annotations", "spate.sh/pace"} : full_path(name, manifest, trigger, model));
-    TRY(Json value, text.empty() ? Json() : parse_yaml(text));
-    const bool wants_text = std::ranges::count(path, "metadata") + std::ranges::count(path, "scalingModifiers") > 0;
-    if (wants_text && value.number().has_value() + value.boolean().has_value() > 0) value = text;
-    TRY(json, with_value(json, path, value));
-  }
-  return json;
-}
-
 // A misspelt --set would look like a setting that makes no difference, so a new unknown key is an error here.
 Result<> check_edit(const Manifest& before, const Manifest& after, const SourceCatalog& catalog) {
   const auto known = problems_of(before, catalog);
@@ -158,6 +76,7 @@ Result<size_t> read_object(const Manifest& manifest, const TriggerOverrides& cho
   } else {
     variant.object = parse_scaled_object(manifest.json, checked_already);
   }
+  variant.target_wait = parse_annotations(manifest.json["metadata"]["annotations"], checked_already).target_wait;
   const auto written = is_job ? parse_triggers(manifest.json["spec"]["triggers"], checked_already)
                               : std::get<ScaledObject>(variant.object).triggers;
   TRY(const size_t index, choose_trigger(catalog, written, choices.trigger));
@@ -178,6 +97,35 @@ void replace_triggers(const SourceCatalog& catalog, std::vector<TriggerSpec>& tr
     trigger.type = index == loaded ? kQueueSourceType : kZeroSourceType;
     trigger.metadata.clear();
     trigger.authentication.reset();
+  }
+}
+
+void override_traits(const TriggerOverrides& choices, TriggerTraits& traits) {
+  using Counts = TriggerModel::Counts;
+  if (choices.counts && choices.counts != traits.counts) {
+    traits.counts = *choices.counts;
+    // Neither of these two shows how many items wait.
+    const bool hides_length = traits.counts == Counts::rate || traits.counts == Counts::in_progress;
+    if (hides_length && traits.queue && !traits.queue->in_flight) traits.queue.reset();
+  }
+  // A rate falls even while nothing happens, so it has to be polled.
+  traits.pushes = choices.pushes.value_or(traits.pushes) && traits.counts != Counts::rate;
+}
+
+// Finds out whether the variant's wait target applies, and notes why if it does not.
+void check_wait_target(size_t loaded, Variant& variant) {
+  if (variant.target_wait == 0s) return;
+  const auto* const scaled = std::get_if<ScaledObject>(&variant.object);
+  if (scaled == nullptr) {
+    variant.notes.emplace_back("A wait target does not apply to a ScaledJob");
+  } else if (!variant.trigger_model.traits.queue) {
+    variant.notes.emplace_back("The wait target does not apply, as the load goes to no trigger that is a queue");
+  } else if (scaled->triggers[loaded].in_formula) {
+    variant.notes.emplace_back("The wait target does not apply to a trigger in a formula");
+  } else if (variant.pace == Pace::keda) {
+    variant.notes.emplace_back("At KEDA's pace the wait target is ignored, as KEDA ignores it");
+  } else {
+    variant.sizes_for_wait = true;
   }
 }
 
@@ -216,9 +164,7 @@ Result<Variant> make_variant(const Manifest& manifest, std::string_view settings
     TRY_VOID(refuse_errors(edited.problems));
     TRY_VOID(check_edit(manifest, edited.manifests.at(0), catalog));
     TRY(loaded, read_object(edited.manifests.at(0), choices, catalog, variant));
-    for (const std::string& setting : split_settings(settings)) {
-      if (trim(std::string_view(setting).substr(0, setting.find('='))) == "pace") pace.reset();
-    }
+    if (sets_pace(settings)) pace.reset();
   }
   TriggerModel& model = variant.trigger_model;
   if (model.target && choices.target)
@@ -227,14 +173,12 @@ Result<Variant> make_variant(const Manifest& manifest, std::string_view settings
   if (!model.target && !model.type.empty())
     return fail("the manifest does not hold the target of its {} trigger; give the items per replica with --target",
                 model.type);
-  model.traits.counts = choices.counts.value_or(model.traits.counts);
-  // A rate falls even while nothing happens, so it has to be polled.
-  model.traits.pushes =
-      choices.pushes.value_or(model.traits.pushes) && model.traits.counts != TriggerModel::Counts::rate;
+  override_traits(choices, model.traits);
   std::visit([&](auto& object) { replace_triggers(catalog, object.triggers, loaded, variant.notes); }, variant.object);
   auto* const scaled = std::get_if<ScaledObject>(&variant.object);
   auto& annotated = scaled != nullptr ? scaled->annotations.pace : std::get<ScaledJob>(variant.object).pace;
   annotated = variant.pace = pace.value_or(annotated.value_or(Pace::fast));
+  check_wait_target(loaded, variant);
   return variant;
 }
 

@@ -15,6 +15,8 @@ struct Variant {
   std::variant<ScaledObject, ScaledJob> object;
   Pace pace = Pace::fast;
   TriggerModel trigger_model;
+  Duration target_wait{};          // The manifest's wait target, or zero. It is kept even if it does not apply.
+  bool sizes_for_wait = false;     // The wait target applies.
   std::vector<std::string> notes;  // Sentences for the user about what is not simulated.
 };
 

@@ -3,69 +3,69 @@
 #include "simulate/workers.h"
 
 #include <algorithm>
-#include <iterator>
+#include <functional>
 #include <numeric>
 
 namespace spate::simulate {
 
-Timeline::Point& Timeline::at(Duration time, const Levels& standing) {
-  constexpr size_t kMostPoints = 800;
-  while (points_.empty() || time >= last_ends_) {
-    if (!points_.empty() && standing.waiting > 0)
-      points_.back().wait = std::max(points_.back().wait, last_ends_ - standing.oldest);
-    if (points_.size() == kMostPoints) {
-      for (size_t i = 0; i < kMostPoints / 2; ++i) {
-        const Point& a = points_[2 * i];
-        const Point& b = points_[2 * i + 1];
-        points_[i] = {a.arrived + b.arrived, std::max(a.waiting, b.waiting), std::max(a.replicas, b.replicas),
-                      std::max(a.wait, b.wait)};
-      }
-      points_.resize(kMostPoints / 2);
-      step_ *= 2;
-    }
-    points_.push_back({.waiting = standing.waiting, .replicas = standing.replicas});
-    last_ends_ += step_;
-  }
-  return points_.back();
-}
-
-Workers::Workers(Loop& loop, Time origin, std::span<const Duration> arrivals, WorkerModel model)
-    : loop_(loop), origin_(origin), arrivals_(arrivals), model_(model), changed_at_(origin) {
-  waits_.reserve(arrivals.size());
+Workers::Workers(Loop& loop, Time origin, std::span<const Item> items, WorkerModel model)
+    : loop_(loop), origin_(origin), items_(items), model_(model), changed_at_(origin) {
+  waits_.reserve(items.size());
   next_event_.soon();
 }
 
 Workers::PodId Workers::add_pod(bool started_already) {
-  const PodId pod = next_pod_++;
-  pods_.emplace_hint(pods_.end(), pod, 0);
-  starting_.push_back({loop_.now() + (started_already ? 0s : model_.start_time), pod});
+  const PodId id = next_pod_++;
+  pods_.emplace_hint(pods_.end(), id, PodState{.ready_at = loop_.now() + (started_already ? 0s : model_.start_time)});
+  starting_.push_back(id);
   if (!started_already) ++figures_.pods_started;
   next_event_.soon();
-  return pod;
+  return id;
 }
 
-void Workers::remove_pod() {
-  const PodId pod = pods_.extract(std::prev(pods_.end())).key();
+void Workers::remove_pod(PodId id) {
+  const PodState pod = std::move(pods_.extract(id).mapped());
   next_event_.soon();
-  if (!starting_.empty()) return starting_.pop_back();
-  std::erase(free_slots_, pod);
+  if (!pod.ready) starting_.erase(std::ranges::lower_bound(starting_, id));
+  if (pod.turns > 0) std::erase(line_, id);
+  for (size_t i = pod.prefetched.size(); i > 0; --i) returned_.push_front(pod.prefetched[i - 1].item);
+  prefetched_ -= static_cast<int>(pod.prefetched.size());
+  if (pod.working > 0) stop_work(id);
+}
+
+// Interrupts what a removed pod cannot finish in time, and pays for the time that the pod lingers.
+void Workers::stop_work(PodId id) {
+  const Time now = loop_.now();
   Duration lingers{};
-  for (Work& work : work_) {
-    if (work.pod != pod) continue;
-    const Duration needs = work.done_at - loop_.now();
-    work.leaving = needs <= model_.grace;
-    lingers = std::max(lingers, std::min(needs, model_.grace));
-    if (work.leaving) continue;
-    returned_.push_front(work.arrived);
-    ++figures_.interrupted;
+  for (const Work& work : work_) {
+    if (work.pod == id) lingers = std::max(lingers, work.done_at - now);
   }
-  std::erase_if(work_, [&](const Work& work) { return work.pod == pod && !work.leaving; });
-  figures_.replica_seconds += to_seconds(lingers);
+  figures_.replica_seconds += to_seconds(std::min(lingers, model_.grace));
+  if (lingers <= model_.grace) return;
+  const auto lost = std::ranges::partition(
+      work_, [&](const Work& work) { return work.pod != id || work.done_at - now <= model_.grace; });
+  std::ranges::sort(lost, {}, &Work::order);
+  for (const Work& work : lost) returned_.push_front(work.delivery.item);
+  figures_.interrupted += static_cast<double>(lost.size());
+  work_.erase(lost.begin(), lost.end());
+  std::ranges::make_heap(work_, std::greater());
+}
+
+std::map<Workers::PodId, Time> Workers::busy_since() const {
+  // A pod's prefetched items were taken after those that it works on.
+  std::map<PodId, Time> since;
+  for (const Work& work : work_) {
+    if (!pods_.contains(work.pod)) continue;
+    Time& oldest = since.try_emplace(work.pod, kNever).first->second;
+    oldest = std::min(oldest, work.delivery.at);
+  }
+  return since;
 }
 
 int Workers::arrived_within(Duration span) const {
-  const auto past = arrivals_.first(arrived_);
-  return static_cast<int>(past.end() - std::ranges::upper_bound(past, loop_.now() - origin_ - span));
+  const auto past = items_.first(arrived_);
+  return static_cast<int>(past.end() -
+                          std::ranges::upper_bound(past, loop_.now() - origin_ - span, {}, &Item::arrives));
 }
 
 void Workers::step() {
@@ -82,44 +82,85 @@ void Workers::step() {
 }
 
 void Workers::finish_work(Time now) {
-  for (; !work_.empty() && work_.front().done_at <= now; work_.pop_front()) {
-    const Work& work = work_.front();
-    waits_.push_back(static_cast<float>(to_seconds(work.done_at - model_.item_time - origin_ - work.arrived)));
+  while (!work_.empty() && work_.front().done_at <= now) {
+    std::ranges::pop_heap(work_, std::greater());
+    const Work work = work_.back();
+    work_.pop_back();
+    const Item& item = *work.delivery.item;
+    waits_.push_back(static_cast<float>(to_seconds(work.done_at - item.takes - origin_ - item.arrives)));
+    const auto found = pods_.find(work.pod);
+    if (found == pods_.end()) continue;
+    PodState& pod = found->second;
+    --pod.working;
+    if (!pod.prefetched.empty()) {
+      begin_work(work.pod, pod, pod.prefetched.front());
+      pod.prefetched.erase(pod.prefetched.begin());
+      --prefetched_;
+    }
     if (!model_.one_shot) {
-      if (!work.leaving) free_slots_.push_back(work.pod);
-    } else if (--pods_[work.pod] == 0) {
-      pods_.erase(work.pod);
+      join_line(work.pod, pod);
+    } else if (pod.working == 0) {
+      pods_.erase(found);
       on_ended(work.pod);
     }
   }
 }
 
 void Workers::start_pods(Time now) {
-  while (!starting_.empty() && starting_.front().at <= now) {
-    const PodId pod = starting_.front().pod;
+  while (!starting_.empty() && pods_.at(starting_.front()).ready_at <= now) {
+    const PodId id = starting_.front();
     starting_.pop_front();
-    free_slots_.insert(free_slots_.end(), model_.concurrency, pod);
-    if (on_started) on_started(pod);
+    PodState& pod = pods_.at(id);
+    pod.ready = true;
+    join_line(id, pod);
+    if (on_started) on_started(id);
   }
 }
 
 void Workers::hand_out(Time now) {
-  for (; !free_slots_.empty() && waiting() > 0; free_slots_.pop_front()) {
-    const Duration arrived = returned_.empty() ? arrivals_[taken_++] : returned_.front();
-    if (!returned_.empty()) returned_.pop_front();
-    work_.push_back({now + model_.item_time, arrived, free_slots_.front()});
-    if (model_.one_shot) ++pods_[free_slots_.front()];
-    Duration& longest = timeline_.at(now - origin_, standing_).wait;
-    longest = std::max(longest, now - origin_ - arrived);
+  while (!line_.empty() && waiting() > 0) {
+    const Delivery delivery{&front(), now};
+    if (returned_.empty()) {
+      ++taken_;
+    } else {
+      returned_.pop_front();
+    }
+    const PodId id = line_.front();
+    line_.pop_front();
+    PodState& pod = pods_.at(id);
+    --pod.turns;
+    if (pod.working < model_.concurrency) {
+      begin_work(id, pod, delivery);
+    } else {
+      pod.prefetched.push_back(delivery);
+      ++prefetched_;
+    }
+    join_line(id, pod);
   }
 }
 
+void Workers::begin_work(PodId id, PodState& pod, Delivery delivery) {
+  const Time now = loop_.now();
+  ++pod.working;
+  work_.push_back({now + delivery.item->takes, next_order_++, delivery, id});
+  std::ranges::push_heap(work_, std::greater());
+  Duration& longest = timeline_.at(now - origin_, standing_).wait;
+  longest = std::max(longest, now - origin_ - delivery.item->arrives);
+}
+
+// A pod that prefetches goes to the back of the line after each item. So items are dealt in turn to all pods that have
+// room, as a broker deals them, and one may wait in a busy pod while another pod is idle.
+void Workers::join_line(PodId id, PodState& pod) {
+  const int room = model_.concurrency + model_.prefetch - pod.working - static_cast<int>(pod.prefetched.size());
+  for (; pod.turns < std::min(room, model_.concurrency); ++pod.turns) line_.push_back(id);
+}
+
 void Workers::end_idle_one_shots() {
-  for (; !free_slots_.empty(); free_slots_.pop_front()) {
-    const auto pod = pods_.find(free_slots_.front());
-    if (pod == pods_.end() || pod->second > 0) continue;
+  for (; !line_.empty(); line_.pop_front()) {
+    const auto pod = pods_.find(line_.front());
+    if (pod == pods_.end() || pod->second.working > 0) continue;
     pods_.erase(pod);
-    on_ended(free_slots_.front());
+    on_ended(line_.front());
   }
 }
 
@@ -132,20 +173,31 @@ void Workers::account() {
 
 void Workers::changed() {
   standing_ = {.waiting = waiting(), .replicas = replicas()};
-  if (waiting() > 0) standing_.oldest = returned_.empty() ? arrivals_[taken_] : returned_.front();
+  if (waiting() > 0) standing_.oldest = front().arrives;
   Timeline::Point& point = timeline_.at(loop_.now() - origin_, standing_);
   point.waiting = std::max(point.waiting, standing_.waiting);
   point.replicas = std::max(point.replicas, standing_.replicas);
   next_event_.at(std::min({next_arrival(), work_.empty() ? kNever : work_.front().done_at,
-                           starting_.empty() ? kNever : starting_.front().at}));
+                           starting_.empty() ? kNever : pods_.at(starting_.front()).ready_at}));
   if (on_change) on_change();
+}
+
+Duration Workers::open_wait() const {
+  const Duration now = loop_.now() - origin_;
+  Duration earliest = taken_ < arrived_ ? items_[taken_].arrives : now;
+  for (const Item* item : returned_) earliest = std::min(earliest, item->arrives);
+  for (const auto& [id, pod] : pods_) {
+    for (const Delivery& delivery : pod.prefetched) earliest = std::min(earliest, delivery.item->arrives);
+  }
+  return now - earliest;
 }
 
 Figures Workers::figures() {
   account();
   timeline_.at(loop_.now() - origin_, standing_);
   figures_.most_replicas = std::ranges::max(timeline_.points(), {}, &Timeline::Point::replicas).replicas;
-  figures_.unfinished = waiting() + in_progress();
+  figures_.unfinished = waiting() + in_flight();
+  figures_.open_wait = to_seconds(open_wait());
   if (waits_.empty()) return figures_;
   const auto count = static_cast<double>(waits_.size());
   const auto p95 = waits_.begin() + static_cast<ptrdiff_t>(0.95 * count);

@@ -2,49 +2,25 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/loop.h"
+#include "simulate/load.h"
+#include "simulate/timeline.h"
 
 namespace spate::simulate {
 
 // How the simulated pods behave.
 struct WorkerModel {
   Duration start_time = 5s;
-  Duration item_time = 2s;
   int concurrency = 1;
+  int prefetch = 0;       // A pod takes up to this many more items than it works on.
   Duration grace{};       // A removed pod finishes its item if that takes no longer than this.
   bool one_shot = false;  // A Job's pod: it takes one round of items and then ends.
-};
-
-// The history of the queue and the pods for the chart, in equal steps. The step doubles as needed to bound the number
-// of points.
-class Timeline {
- public:
-  struct Point {
-    int arrived = 0;
-    int waiting = 0;  // This and the two below are the maximum within the step.
-    int replicas = 0;
-    Duration wait{};  // Of the oldest item in the queue.
-  };
-
-  struct Levels {
-    int waiting = 0;
-    int replicas = 0;
-    Duration oldest{};  // When the item at the front arrived.
-  };
-
-  // Returns the point that covers `time`. `standing` are the levels that have held since the last call.
-  Point& at(Duration time, const Levels& standing);
-  const std::vector<Point>& points() const { return points_; }
-  Duration step() const { return step_; }
-
- private:
-  std::vector<Point> points_;
-  Duration step_ = 250ms;
-  Duration last_ends_{};
 };
 
 // The results of one simulation.
@@ -53,6 +29,7 @@ struct Figures {
   double mean_wait = 0;
   double p95_wait = 0;
   double longest_wait = 0;
+  double open_wait = 0;  // The longest wait of an item on which work has not begun.
   double replica_seconds = 0;
   double most_replicas = 0;
   double pods_started = 0;
@@ -66,19 +43,45 @@ class Workers {
  public:
   using PodId = int64_t;
 
-  // `arrivals` must outlive this object.
-  Workers(Loop& loop, Time origin, std::span<const Duration> arrivals, WorkerModel model);
+  // An item that a pod has taken from the queue.
+  struct Delivery {
+    const Item* item;
+    Time at;
+  };
+  struct PodState {
+    Time ready_at;
+    bool ready = false;
+    int working = 0;                   // The items that it works on.
+    int turns = 0;                     // How often it stands in the line of pods that wait for an item.
+    std::vector<Delivery> prefetched;  // The oldest is first.
+  };
+
+  // `items` is in order of arrival, and must outlive this object.
+  Workers(Loop& loop, Time origin, std::span<const Item> items, WorkerModel model);
 
   PodId add_pod(bool started_already = false);
   // Removes the newest pod, as a ReplicaSet does, so pods that are still starting go first.
-  void remove_pod();
+  void remove_pod() { remove_pod(pods_.rbegin()->first); }
+  // The pod's prefetched items, and those that it cannot finish within the grace period, go back to the queue.
+  void remove_pod(PodId id);
 
+  const WorkerModel& model() const { return model_; }
+  const std::map<PodId, PodState>& pods() const { return pods_; }
   int replicas() const { return static_cast<int>(pods_.size()); }
   int ready() const { return replicas() - static_cast<int>(starting_.size()); }
+  // The replicas that hold an item, each with the time at which it took its oldest.
+  std::map<PodId, Time> busy_since() const;
+
+  int arrived() const { return static_cast<int>(arrived_); }
+  // The items in the queue, which no pod has taken.
   int waiting() const { return static_cast<int>(returned_.size() + arrived_ - taken_); }
-  int in_progress() const { return static_cast<int>(work_.size()); }
+  // The items that pods have taken and not finished, including prefetched ones.
+  int in_flight() const { return static_cast<int>(work_.size()) + prefetched_; }
+  int finished() const { return static_cast<int>(waits_.size()); }
+  // How long the item at the front of the queue has waited, or zero if the queue is empty.
+  Duration front_wait() const { return waiting() > 0 ? loop_.now() - origin_ - front().arrives : 0s; }
   int arrived_within(Duration span) const;
-  Time next_arrival() const { return arrived_ < arrivals_.size() ? origin_ + arrivals_[arrived_] : kNever; }
+  Time next_arrival() const { return arrived_ < items_.size() ? origin_ + items_[arrived_].arrives : kNever; }
   Time changed_at() const { return changed_at_; }
 
   // The results up to now.
@@ -90,38 +93,43 @@ class Workers {
   std::function<void(PodId)> on_ended;  // Called when a one-shot pod ends.
 
  private:
-  struct Start {
-    Time at;
-    PodId pod;
-  };
   struct Work {
     Time done_at;
-    Duration arrived;
+    int64_t order;  // Of items that end together, the one that began first is handled first.
+    Delivery delivery;
     PodId pod;
-    bool leaving = false;
+
+    bool operator>(const Work& other) const { return std::tie(done_at, order) > std::tie(other.done_at, other.order); }
   };
 
+  const Item& front() const { return returned_.empty() ? items_[taken_] : *returned_.front(); }
   void step();
   void finish_work(Time now);
   void start_pods(Time now);
   void hand_out(Time now);
+  void begin_work(PodId id, PodState& pod, Delivery delivery);
+  void join_line(PodId id, PodState& pod);
   void end_idle_one_shots();
+  void stop_work(PodId id);
+  Duration open_wait() const;
   void account();
   void changed();
 
   Loop& loop_;
   Time origin_;
-  std::span<const Duration> arrivals_;
+  std::span<const Item> items_;
   WorkerModel model_;
 
   size_t arrived_ = 0;
   size_t taken_ = 0;
-  std::deque<Duration> returned_;  // The arrival times of interrupted items, which are handed out first.
-  std::map<PodId, int> pods_;      // Every pod, with the number of items that it holds if it is one-shot.
+  int prefetched_ = 0;
+  std::deque<const Item*> returned_;  // The items that removed pods gave back, which are handed out first.
+  std::map<PodId, PodState> pods_;
   PodId next_pod_ = 0;
-  std::deque<Start> starting_;
-  std::deque<PodId> free_slots_;  // The slot that has been free longest gets the next item.
-  std::deque<Work> work_;         // Items take equally long, so this is in order of `done_at`.
+  std::deque<PodId> starting_;
+  std::deque<PodId> line_;  // The pod that has had room the longest gets the next item.
+  std::vector<Work> work_;  // A heap, with the earliest end in front. It includes the work of removed pods.
+  int64_t next_order_ = 0;
 
   Time changed_at_;
   Timeline::Levels standing_;

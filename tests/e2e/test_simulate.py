@@ -8,6 +8,7 @@ import pytest
 from support.manifests import as_yaml, keda_object
 
 LIST = {"type": "redis", "metadata": {"address": "127.0.0.1:1", "listName": "jobs"}}
+STREAM = {"type": "redis-streams", "metadata": {"address": "127.0.0.1:1", "stream": "jobs"}}
 CRON = {
     "type": "cron",
     "metadata": {"timezone": "Europe/Berlin", "start": "0 9 * * *", "end": "0 10 * * *", "desiredReplicas": "7"},
@@ -54,6 +55,53 @@ def test_a_short_cooldown_interrupts_long_items_unless_they_may_finish(simulate)
         assert [row["interrupted"] for row in rows.values()] == [0, interrupted]
 
 
+def test_every_variant_is_judged_by_the_wait_target(simulate):
+    # 200 items of 2 s on at most 10 pods that start in 5 s: the last item cannot start before 43 s.
+    objects = [scaled(triggers=[STREAM], maxReplicaCount=10)]
+    flags = ("--set=target-wait=1m,item-time=2s", "--set=target-wait=60s,maxReplicaCount=2", "--pace=fast")
+    rows = figures(simulate(*flags, "-o", "json", objects=objects))
+    assert [(row["target_wait_s"], row["target_met"]) for row in rows.values()] == [(60, True), (60, True), (60, False)]
+    table = simulate(*flags, objects=objects).stdout
+    assert re.findall(r"60 s (met|missed)$", table, re.MULTILINE) == ["met", "met", "missed"]
+    assert "It tells a wait target the queue's length and a count of arrivals." in table
+    assert "<td>60 s missed</td>" in simulate(*flags, "-o", "html", objects=objects).stdout
+
+
+def test_a_target_is_missed_if_items_never_start(simulate):
+    rows = figures(simulate("--set=target-wait=30s,activationListLength=200,pace=keda", "--pace=fast", "-o", "json"))
+    row = list(rows.values())[1]
+    assert (row["p95_wait_s"], row["unfinished"], row["target_met"]) == (0, 200, False)
+    assert row["notes"] == ["At KEDA's pace the wait target is ignored, as KEDA ignores it"]
+
+
+def test_a_wait_target_on_a_rate_is_said_not_to_apply(simulate):
+    rows = figures(simulate("--counts=rate", "--set=target-wait=30s", "--pace=fast", "-o", "json"))
+    assert rows["target-wait=30s"]["replica_s"] == rows["as written"]["replica_s"]
+    assert "does not apply" in rows["target-wait=30s"]["notes"][0]
+
+
+def test_the_work_follows_the_item_times(simulate):
+    def work(*flags):
+        return json.loads(simulate("--pace=fast", "-o", "json", *flags).stdout)["work_s"]
+
+    assert work() == 400
+    assert 400 != work("--item-spread=0.5") == pytest.approx(400, rel=0.15)
+    assert work("--load=slowdown", "--item-time=2s") == pytest.approx(900 * 2 + 900 * 12, rel=0.05)
+
+
+def test_prefetching_hides_the_backlog_from_a_list(simulate):
+    flags = ("--pace=fast", "--load=long", "--set=listLength=1,minReplicaCount=1", "-o", "json")
+    eager, hoarding = (figures(simulate(*flags, f"--prefetch={n}"))["listLength=1,minReplicaCount=1"] for n in (0, 19))
+    # The pod that is already running takes all 20 items of 2 min, and the list looks empty.
+    assert eager["longest_wait_s"] == 5
+    assert hoarding["longest_wait_s"] == 19 * 120
+
+
+def test_the_timeline_accounts_for_every_item(simulate):
+    row = figures(simulate("--load=waves", "--timeline", "-o", "json"))["as written"]
+    assert (sum(row["timeline"]["arrived"]), max(row["timeline"]["replicas"])) == (400, row["peak_replicas"])
+
+
 def test_each_job_takes_one_item(simulate):
     trigger = LIST | {"metadata": LIST["metadata"] | {"listLength": "1"}}
     job = keda_object("ScaledJob", "app", {"jobTargetRef": {"template": POD}, "triggers": [trigger]})
@@ -95,6 +143,11 @@ def test_the_chart_stands_alone_and_keeps_names_as_text(simulate, bed):
         (["--set=scaleDown.stabilisationWindowSeconds=5"], None, 'did you mean "stabilizationWindowSeconds"?'),
         (["--set=listLength=0"], None, "--set listLength=0: spec.triggers[0].metadata.listLength: must be above 0"),
         (["--set=spec.cooldownPerod="], None, 'no "cooldownPerod" to remove'),
+        (["--set=target-wiat=5s"], None, 'did you mean "target-wait"?'),
+        (["--set=target-wait=30"], None, "must be a duration with a unit"),
+        (["--item-spread=-1"], None, "--item-spread must be from 0 to 10"),
+        (["--prefetch=-1"], None, "--prefetch must be from 0"),
+        (["--timeline"], None, "--timeline needs -o json"),
         (["--item-time=soon"], None, "--item-time must be a time"),
         (["--chart=missing/chart.html"], None, "cannot write missing/chart.html"),
         ([], [scaled("one"), scaled("two")], "choose one of one, two with --name"),

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/setup/command.h"
-#include "simulate/comparison.h"
+#include "simulate/report.h"
 #include "sources/types/catalog.h"
 
 namespace spate::commands {
@@ -53,9 +53,12 @@ class Simulate final : public Command {
         {"--pace", "`both` adds a variant of each file at KEDA's pace", &pace_, {"both", "fast", "keda"}},
         {"--chart", "Also write a self-contained HTML page to this file", &chart_},
         {"-o,--output", "The output format", &output_, {"table", "json", "html"}},
+        {"--timeline", "With `-o json`, add what the chart shows", &timeline_},
         {"--start-time", "The time from a pod's creation until it takes items", &start_time_},
         {"--item-time", "The time to process one item (default 2s, or the pattern's own)", &item_time_},
+        {"--item-spread", "The standard deviation of the items' times over their mean, as in 0.5", &item_spread_},
         {"--concurrency", "How many items a pod processes at once", &concurrency_},
+        {"--prefetch", "How many more items a pod takes and holds until it has room", &prefetch_},
         {"--grace", "How long a removed pod may take to finish its item", &grace_},
         {"--name", "The object to simulate, if a file has several", &object_name_},
         {"--trigger", "The name, type or index of the trigger that sees the load (default the first)", &trigger_},
@@ -67,7 +70,7 @@ class Simulate final : public Command {
         {"--begin", "When the load begins, for cron triggers, as in 2027-01-04T08:00:00Z", &begin_},
         {"--duration", "How long to simulate (default until all variants are at rest)", &duration_},
         {"--runs", "How many runs to average; 0 means 10 for a short load, and otherwise 1", &runs_},
-        {"--seed", "The seed for the arrival times and their offset in the polling cycle", &seed_},
+        {"--seed", "The seed for the arrivals, the item times and the offset in the polling cycle", &seed_},
     };
   }
 
@@ -83,7 +86,7 @@ class Simulate final : public Command {
     TRY(const Experiment experiment, plan());
     const Comparison comparison = compare(experiment, source_catalog());
     if (!chart_.empty()) TRY_VOID(write_file(chart_, to_html(experiment, comparison)));
-    fmt::print("{}", output_ == "json"   ? to_json(experiment, comparison).dump() + "\n"
+    fmt::print("{}", output_ == "json"   ? to_json(experiment, comparison, timeline_).dump() + "\n"
                      : output_ == "html" ? to_html(experiment, comparison)
                                          : to_table(experiment, comparison));
     return {};
@@ -93,15 +96,21 @@ class Simulate final : public Command {
     if (runs_ < 0 || runs_ > 1000) return fail("--runs must be from 0 to 1000, got {}", runs_);
     if (concurrency_ < 1 || concurrency_ > 1000)
       return fail("--concurrency must be from 1 to 1000, got {}", concurrency_);
-    Experiment experiment{
-        .load_name = load_, .workers = {.concurrency = concurrency_}, .seed = static_cast<unsigned>(seed_)};
+    if (prefetch_ < 0 || prefetch_ > 1'000'000) return fail("--prefetch must be from 0 to 1000000, got {}", prefetch_);
+    if (timeline_ && output_ != "json") return fail("--timeline needs -o json");
+    const double spread = parse_number(item_spread_).value_or(-1);
+    if (!(spread >= 0) || spread > 10) return fail("--item-spread must be from 0 to 10, got {}", quote(item_spread_));
+    Experiment experiment{.load_name = load_,
+                          .workers = {.concurrency = concurrency_, .prefetch = prefetch_},
+                          .seed = static_cast<unsigned>(seed_)};
     Load& load = experiment.load;
     WorkerModel& workers = experiment.workers;
     TRY(experiment.variants, variants());
     TRY(load, read_load());
     TRY(workers.start_time, duration_flag("--start-time", start_time_));
     TRY(workers.grace, duration_flag("--grace", grace_));
-    TRY(workers.item_time, item_time_.empty() ? load.item_time : duration_flag("--item-time", item_time_));
+    TRY(load.item_time, item_time_.empty() ? load.item_time : duration_flag("--item-time", item_time_));
+    load.item_spread = spread;
     if (!duration_.empty()) {
       TRY(experiment.duration, duration_flag("--duration", duration_));
     }
@@ -168,9 +177,12 @@ class Simulate final : public Command {
   std::string pace_ = "both";
   std::string chart_;
   std::string output_ = "table";
+  bool timeline_ = false;
   std::string start_time_ = "5s";
   std::string item_time_;
+  std::string item_spread_ = "0";
   int concurrency_ = 1;
+  int prefetch_ = 0;
   std::string grace_ = "0s";
   std::string object_name_;
   std::string trigger_;
