@@ -55,6 +55,7 @@ class Checker {
     }
     // These warnings are about applying files to a cluster, so they do not concern `spate run`.
     if (!store_.complete()) related_.check_related_manifest(manifest, problems);
+    related_.check_misplaced_wait_target(manifest, problems);
     if (is_schedule(key)) parse_schedule(manifest.json, problems);
     if (key.api_version != kKedaApiVersion) return problems;
     if (key.kind == "ScaledObject") check_scaled_object(manifest, problems);

@@ -3,6 +3,7 @@
 #include "validate/warnings.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/text.h"
 
@@ -47,8 +48,8 @@ void warn_of_slow_polls(const TriggerUse& use, const TriggerSpec& trigger, const
   constexpr const char* kField = "spec.pollingInterval";
   if (effective <= by_default || std::ranges::count(problems.all(), kField, &Problem::field) > 0) return;
   problems.warning(kField,
-                   fmt::format("is {}, and without it spate would read {} every {}", describe(*asked), trigger.type,
-                               describe(by_default)),
+                   fmt::format("is {}, and without it spate would read {} {}every {}", describe(*asked), trigger.type,
+                               use.owner.has_wait_target() ? "at least " : "", describe(by_default)),
                    "remove it to react sooner, unless it is there to spare the server");
 }
 
@@ -89,11 +90,13 @@ std::optional<int64_t> count_partitions(std::string_view list) {
 }  // namespace
 
 TriggerUse use_of(const ScaledObject& object, JsonView manifest) {
+  const Duration target_wait = object.annotations.has_wait_target() ? object.annotations.target_wait : 0s;
   return {
       .owner = {.meta = object.meta,
                 .target = object.target,
                 .env_container = object.env_container,
-                .polling_interval = object.polling_interval},
+                .polling_interval = object.polling_interval,
+                .target_wait = std::chrono::ceil<std::chrono::seconds>(target_wait)},
       .triggers = object.triggers,
       .max_replicas = manifest["spec"]["maxReplicaCount"].is_null() ? std::nullopt : std::optional(object.max_replicas),
       .rests_at_zero = object.idle_replicas.value_or(object.min_replicas) == 0,
@@ -199,6 +202,28 @@ void RelatedManifests::check_related_manifest(const Manifest& manifest, Problems
   }
   if (manifest.key.kind == "PrometheusRule" && spec.dump().contains(kHpaPrefix))
     problems.warning("spec", kNoHpa, kUseWorkloadMetrics);
+}
+
+void RelatedManifests::check_misplaced_wait_target(const Manifest& manifest, Problems& problems) const {
+  const JsonView metadata = manifest.json["metadata"];
+  const JsonView pod_template = manifest.json["spec"]["template"];
+  const auto found = scaled_objects_.find(manifest.key);
+  const Manifest* owner = manifest.key.kind == "ScaledObject" ? &manifest
+                          : found != scaled_objects_.end()    ? found->second
+                                                              : nullptr;
+  if (owner == nullptr && pod_template.is_null()) return;
+  for (const std::string_view key : {"spate.sh/target-wait", "spate.sh/item-time"}) {
+    // Tools such as Kustomize put one annotation on every object, and then the copies do no harm.
+    if (owner != nullptr && !owner->json["metadata"]["annotations"][key].is_null()) continue;
+    for (const auto& [field, map] :
+         {std::pair("metadata.annotations", metadata["annotations"]), std::pair("metadata.labels", metadata["labels"]),
+          std::pair("spec.template.metadata.annotations", pod_template["metadata"]["annotations"])}) {
+      if (map[key].is_null()) continue;
+      problems.warning(
+          fmt::format("{}.{}", field, key), "has no effect here",
+          "move it to metadata.annotations of " + (owner != nullptr ? owner->key.text() : "the ScaledObject"));
+    }
+  }
 }
 
 bool limit_range_sets_default(JsonView ranges, const std::string& resource) {

@@ -39,6 +39,8 @@ class RelatedManifests {
   void check_triggers(const TriggerUse& use, Problems& problems) const;
   // Warns about a manifest of any kind that interferes with autoscaling, or relies on KEDA's HPA.
   void check_related_manifest(const Manifest& manifest, Problems& problems) const;
+  // Warns about a wait target that is written where nothing reads it, such as on the workload.
+  void check_misplaced_wait_target(const Manifest& manifest, Problems& problems) const;
 
  private:
   const SourceCatalog& catalog_;

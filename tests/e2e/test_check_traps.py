@@ -14,7 +14,10 @@ NEW_RELIC = {"account": "1", "queryKey": "key", "nrql": "SELECT latest(jobs) FRO
 LIST = {"address": "127.0.0.1:1", "listName": "jobs"}
 CPU = {"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}}
 HPA_QUERY = 'kube_horizontalpodautoscaler_status_desired_replicas{horizontalpodautoscaler="keda-hpa-web"}'
+RABBITMQ = {"host": "http://127.0.0.1:1/", "queueName": "jobs", "value": "5"}
 METADATA = "spec.triggers[0].metadata."
+ANNOTATIONS = "metadata.annotations."
+WAIT, ITEM_TIME = "spate.sh/target-wait", "spate.sh/item-time"
 
 
 def trigger(kind, metadata, **more):
@@ -31,6 +34,10 @@ def target(**container):
     return manifest
 
 
+def annotated(manifest, annotations=None, field="annotations"):
+    return manifest | {"metadata": manifest["metadata"] | {field: annotations or {WAIT: "30s"}}}
+
+
 def other(version, kind, **spec):
     return {"apiVersion": version, "kind": kind, "metadata": {"name": "jobs"}, "spec": spec}
 
@@ -38,6 +45,10 @@ def other(version, kind, **spec):
 TOPIC = other("kafka.strimzi.io/v1beta2", "KafkaTopic", partitions=4)
 DEFAULTS = other("v1", "LimitRange", limits=[{"type": "Container", "defaultRequest": {"cpu": "100m"}}])
 RULE = other("monitoring.coreos.com/v1", "PrometheusRule", groups=[{"rules": [{"expr": HPA_QUERY}]}])
+ON_A_LIST = scaled(trigger("redis", LIST))
+FORMULA = {"scalingModifiers": {"formula": "jobs * 2", "target": "5"}}
+JOB = {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "job", "image": "job"}]}}}
+SCALED_JOB = keda_object("ScaledJob", "app", {"jobTargetRef": JOB, "triggers": [trigger("redis", LIST)]})
 
 # The field that is warned of, objects with the trap, and sets of objects that come close but are sound.
 TRAPS = {
@@ -96,6 +107,43 @@ TRAPS = {
         [scaled(trigger("redis", LIST, activationListLength="1"), minReplicaCount=1)],
     ),
     "misplaced": (METADATA + "metricType", [scaled(trigger("redis", LIST, metricType="Value"))]),
+    "a wait target with no queue": (
+        ANNOTATIONS + WAIT,
+        [annotated(scaled(trigger("prometheus", STRICT)))],
+        [annotated(scaled(trigger("prometheus", STRICT), trigger("redis", LIST)))],
+    ),
+    "a wait target on a rate": (
+        ANNOTATIONS + WAIT,
+        [annotated(scaled(trigger("rabbitmq", RABBITMQ, mode="MessageRate")))],
+        [annotated(scaled(trigger("rabbitmq", RABBITMQ, mode="QueueLength")))],
+    ),
+    "a wait target with a formula": (
+        ANNOTATIONS + WAIT,
+        [annotated(scaled(trigger("redis", LIST) | {"name": "jobs"}, advanced=FORMULA))],
+    ),
+    "a wait target at KEDA's pace": (
+        ANNOTATIONS + WAIT,
+        [annotated(ON_A_LIST, {WAIT: "30s", "spate.sh/pace": "keda"})],
+        [annotated(ON_A_LIST, {WAIT: "30s", "spate.sh/pace": "fast"})],
+    ),
+    "a wait target on a ScaledJob, even a wrong one": (ANNOTATIONS + WAIT, [annotated(SCALED_JOB, {WAIT: "soon"})]),
+    "a wait target on the workload": (
+        ANNOTATIONS + WAIT,
+        [annotated(target()), ON_A_LIST],
+        [annotated(target()), annotated(ON_A_LIST)],
+    ),
+    "a wait target as a label": ("metadata.labels." + WAIT, [annotated(ON_A_LIST, field="labels")]),
+    "an item time alone": (
+        ANNOTATIONS + ITEM_TIME,
+        [annotated(ON_A_LIST, {ITEM_TIME: "2s"})],
+        [annotated(ON_A_LIST, {ITEM_TIME: "2s", WAIT: "30s"})],
+    ),
+    "polls that use up the wait": (
+        "spec.pollingInterval",
+        [annotated(scaled(trigger("kafka", KAFKA), pollingInterval=20))],
+        [annotated(scaled(trigger("kafka", KAFKA), pollingInterval=1))],
+        [annotated(scaled(trigger("redis", LIST), pollingInterval=20))],
+    ),
 }
 
 
@@ -124,6 +172,13 @@ def test_a_trap_is_a_warning_and_its_neighbours_are_not(check, name):
     assert (report["exit"], found(report)) == (0, [("warning", field)])
     for objects in sound:
         assert found(check(objects)) == []
+
+
+def test_a_misspelt_annotation_gets_the_right_name(check):
+    typed = ["spate.sh/targetWait", "spate.sh/target_wait", "spate.sh/wait-target", "spate.io/target-wait"]
+    report = check([annotated(ON_A_LIST, dict.fromkeys([*typed, "example.com/pace"], "30s"))])
+    assert sorted(found(report)) == sorted(("warning", ANNOTATIONS + key) for key in typed)
+    assert all("target-wait" in problem["fix"] for problem in report["problems"])
 
 
 def test_json_has_every_part_and_strict_fails_on_a_warning(check):

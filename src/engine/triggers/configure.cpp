@@ -27,6 +27,48 @@ Problems report_missing_keys(const TriggerInputs& inputs, const Params& params, 
   return problems;
 }
 
+// The traits as far as the manifest shows them. Parameters can make a queue's trigger read a rate instead.
+TriggerTraits written_traits(const SourceCatalog& catalog, const TriggerSpec& trigger) {
+  Problems reported_elsewhere;
+  const TriggerInputs unknown{.environment_known = false, .authentication_known = !trigger.authentication};
+  const ConfiguredSource configured = configure_source(catalog, trigger, unknown, reported_elsewhere);
+  return configured.source ? configured.traits() : traits_of(catalog, trigger.type);
+}
+
+// An item may sit unseen for a whole polling interval, and that time counts against the wait target.
+void warn_of_late_sight(const ScaledObject& object, Problems& problems) {
+  const Duration target = object.annotations.target_wait;
+  const Duration asked = object.polling_interval.value_or(0s);
+  // A workload that is running is read at least as often as an HPA would read it.
+  const bool rests_at_zero = object.idle_replicas.value_or(object.min_replicas) == 0;
+  const Duration unseen = rests_at_zero ? asked : std::min(asked, kHpaPeriod);
+  if (unseen <= 1s || unseen <= target / 2) return;
+  problems.warning("spec.pollingInterval",
+                   fmt::format("is {}, so an item may wait {} before spate sees it, against a wait target of {}",
+                               describe(asked), describe(unseen), describe(target)),
+                   "remove it, so that spate reads as often as the target needs");
+}
+
+void warn_of_wait_target(const SourceCatalog& catalog, const ScaledObject& object, Problems& problems) {
+  constexpr const char* kField = "metadata.annotations.spate.sh/target-wait";
+  bool has_queue = false;
+  bool polls_queue = false;
+  for (const TriggerSpec& trigger : object.triggers) {
+    const TriggerTraits traits = written_traits(catalog, trigger);
+    has_queue = has_queue || traits.queue;
+    polls_queue = polls_queue || (traits.queue && !traits.pushes);
+  }
+  if (!has_queue) {
+    problems.warning(kField, "has no effect, because no trigger reads the length of a queue",
+                     "add a trigger that does, or remove the annotation; `spate triggers TYPE` tells if a type does");
+  } else if (object.modifiers) {
+    problems.warning(kField, "has no effect, because the formula in scalingModifiers sets the count",
+                     "remove the formula, since a wait target adds up the queues by itself, or remove the annotation");
+  } else if (polls_queue) {
+    warn_of_late_sight(object, problems);
+  }
+}
+
 }  // namespace
 
 ConfiguredSource configure_source(const SourceCatalog& catalog, const TriggerSpec& trigger, const TriggerInputs& inputs,
@@ -64,7 +106,7 @@ bool can_be_woken(const SourceCatalog& catalog, const ScaledObject& object) {
 
 bool has_queue_trigger(const SourceCatalog& catalog, const ScaledObject& object) {
   return std::ranges::any_of(object.triggers, [&](const TriggerSpec& trigger) {
-    return !trigger.in_formula && traits_of(catalog, trigger.type).queue;
+    return !trigger.in_formula && written_traits(catalog, trigger).queue;
   });
 }
 
@@ -75,6 +117,7 @@ ScaledObject parse_scaled_object(JsonView manifest, const SourceCatalog& catalog
     problems.warning("spec.minReplicaCount", "is 0, but no trigger could wake the target, so it keeps one replica",
                      "set it to 1, or add a trigger on a queue or a schedule");
   }
+  if (object.annotations.has_wait_target() && !object.triggers.empty()) warn_of_wait_target(catalog, object, problems);
   return object;
 }
 

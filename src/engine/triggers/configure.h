@@ -29,10 +29,10 @@ TriggerTraits traits_of(const SourceCatalog& catalog, std::string_view type);
 // False if every trigger measures the target's own pods, so that none could scale the target up from zero.
 bool can_be_woken(const SourceCatalog& catalog, const ScaledObject& object);
 
-// Whether the type of some trigger outside the formula is a queue, so that a wait target has something to measure.
+// Whether some trigger outside the formula is a queue, so that a wait target has something to measure.
 bool has_queue_trigger(const SourceCatalog& catalog, const ScaledObject& object);
 
-// Parses a ScaledObject, and adds the warning that depends on the traits of its triggers.
+// Parses a ScaledObject, and adds the warnings that depend on the traits of its triggers.
 ScaledObject parse_scaled_object(JsonView manifest, const SourceCatalog& catalog, Problems& problems);
 
 }  // namespace spate

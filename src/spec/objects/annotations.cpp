@@ -1,5 +1,6 @@
 #include "spec/objects/annotations.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/text.h"
@@ -9,6 +10,7 @@ namespace spate {
 namespace {
 
 constexpr std::string_view kKedaPrefix = "autoscaling.keda.sh/";
+constexpr std::string_view kSpatePrefix = "spate.sh/";
 constexpr std::string_view kPausedReplicas = "autoscaling.keda.sh/paused-replicas";
 constexpr std::string_view kMaxHold = "spate.sh/max-hold";
 constexpr std::string_view kPace = "spate.sh/pace";
@@ -49,15 +51,37 @@ Duration parse_wait_setting(const Fields& annotations, std::string_view key, Dur
   return {};
 }
 
-void warn_of_unknown_annotations(JsonView annotations, const Fields& fields, Problems& problems) {
-  static const std::vector<std::string> known{"paused", "paused-replicas", "paused-scale-in", "paused-scale-out",
+// The fix for an annotation that seems meant for KEDA or spate, but that neither reads. Empty for any other.
+std::string fix_for_unknown(std::string_view key) {
+  static const std::vector<std::string> kedas{"paused", "paused-replicas", "paused-scale-in", "paused-scale-out",
                                               "force-activation"};
+  static const std::vector<std::string> spates{"target-wait", "item-time", "max-hold", "pace"};
+  const std::string_view prefix = key.substr(0, key.find('/') + 1);
+  const std::string_view name = key.substr(prefix.size());
+  const bool is_spates = std::ranges::count(spates, name) > 0;
+  if (prefix == kSpatePrefix)
+    return is_spates ? "" : suggest(name, spates, "remove it, or use one of " + join(spates, ", "));
+  if (is_spates && (prefix.starts_with("spate") || prefix == kKedaPrefix || key == "target-wait"))
+    return fmt::format("did you mean \"{}{}\"?", kSpatePrefix, name);
+  return prefix == kKedaPrefix && std::ranges::count(kedas, name) == 0 ? suggest(name, kedas, "remove it") : "";
+}
+
+void warn_of_unknown_annotations(JsonView annotations, const Fields& fields, Problems& problems) {
   for (const auto& [key, value] : annotations.members()) {
-    if (!key.starts_with(kKedaPrefix)) continue;
-    const auto name = key.substr(kKedaPrefix.size());
-    if (nearest(name, known) == name) continue;
-    problems.warning(fields.path(key), "unknown annotation, which has no effect", suggest(name, known, "remove it"),
-                     ProblemCode::unknown_key);
+    if (std::string fix = fix_for_unknown(key); !fix.empty())
+      problems.warning(fields.path(key), "unknown annotation, which has no effect", std::move(fix),
+                       ProblemCode::unknown_key);
+  }
+}
+
+void warn_of_unused_wait_settings(const Annotations& parsed, const Fields& fields, Problems& problems) {
+  if (parsed.target_wait > 0s && parsed.pace == Pace::keda) {
+    problems.warning(fields.path(kTargetWait), "has no effect with spate.sh/pace: keda",
+                     "remove one of the two annotations");
+  }
+  if (parsed.item_time > 0s && fields[kTargetWait].is_null()) {
+    problems.warning(fields.path(kItemTime), "has no effect without a wait target",
+                     "add spate.sh/target-wait, or remove this annotation");
   }
 }
 
@@ -85,6 +109,7 @@ Annotations parse_annotations(JsonView annotations, Problems& problems) {
       parse_with_unit(fields, kMaxHold, "write it as in \"90m\" or \"48h\", or \"0s\" never to hold a scale-in");
   parsed.target_wait = parse_wait_setting(fields, kTargetWait, 100ms);
   parsed.item_time = parse_wait_setting(fields, kItemTime, 1ms);
+  warn_of_unused_wait_settings(parsed, fields, problems);
   warn_of_unknown_annotations(annotations, fields, problems);
   return parsed;
 }

@@ -26,6 +26,12 @@ void parse_metadata(JsonView metadata, ScaledJob& object, Problems& problems) {
     problems.warning("metadata.annotations." + key, "has no effect on a ScaledJob",
                      "remove it; to stop new Jobs, set autoscaling.keda.sh/paused");
   }
+  for (const std::string key : {"spate.sh/target-wait", "spate.sh/item-time"}) {
+    if (honoured[key].is_null()) continue;
+    honoured.erase(key);
+    problems.warning("metadata.annotations." + key, "has no effect on a ScaledJob, which starts Jobs as items arrive",
+                     "remove it, or run the workers as a Deployment with a ScaledObject");
+  }
   const Annotations annotations = parse_annotations(honoured, problems);
   object.paused = annotations.paused;
   object.pace = annotations.pace;
