@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/scaled_object/status.h"
 #include "engine/telemetry/decision_recorder.h"
+#include "observe/wait_explanation.h"
 
 namespace spate {
 namespace {
@@ -22,7 +23,7 @@ class Explainer {
       : snapshot_(snapshot), decision_(snapshot.decision != nullptr ? *snapshot.decision : Decision()), now_(now) {}
 
   Explanation explain() const {
-    Explanation explanation{.summary = summary(), .next = {next(), cooldown()}};
+    Explanation explanation{.summary = summary(), .wait = explain_wait(snapshot_), .next = {next(), cooldown()}};
     if (snapshot_.decision != nullptr) {
       explanation.why.push_back(fmt::format("Decided on {} {} ago: {}.", count(decision_.replicas),
                                             duration_text(now_ - snapshot_.recorder.decided_at()), decision_.reason));
@@ -70,7 +71,8 @@ class Explainer {
       case State::at_maximum:
         if (snapshot_.job != nullptr) return fmt::format("At {}, the most that maxReplicaCount allows.", size());
         return fmt::format("At {}, the most that maxReplicaCount allows; the load asks for {}.", size(), wanted());
-      case State::missing_target: return fmt::format("At {}, and missing the wait target.", size());
+      case State::missing_target:
+        return fmt::format("At {}, and missing the wait target: {}.", size(), obstacle_cause(*snapshot_.wait));
       case State::scaling: return fmt::format("Scaling from {} to {}.", size(), decision_.replicas);
       case State::rate_limited: return fmt::format("At {}, moving towards {} in steps.", size(), wanted());
       case State::awaiting_hpa:
@@ -80,6 +82,8 @@ class Explainer {
                            *snapshot_.replicas - snapshot_.ready == 1 ? "is" : "are",
                            snapshot_.job != nullptr ? "running" : "ready");
       case State::stabilizing:
+        if (keeps_spare_replicas())
+          return fmt::format("Held at {} in case the load returns; it now asks for {}.", size(), wanted());
         return fmt::format("Held at {} by the scale-{} stabilization window of {}; the load asks for {}.", size(),
                            wants_more() ? "up" : "down", duration_text(window()), wanted());
       case State::busy: return fmt::format("Held at {}, because scaling in would remove busy replicas.", size());
@@ -88,7 +92,7 @@ class Explainer {
       case State::below_activation: return fmt::format("At {}, because {}.", size(), below_activation());
       case State::idle: return fmt::format("At {}, because no trigger is active: there is no work.", size());
       case State::at_minimum: return fmt::format("At {}, the least that {}.", size(), minimum());
-      case State::steady: return fmt::format("At {}, which matches the load.", size());
+      case State::steady: return fmt::format("At {}{}.", size(), fit());
     }
     return {};
   }
@@ -114,7 +118,7 @@ class Explainer {
         return "It follows the load again when the Schedule's hold ends: see `spate schedule list`.";
       case State::capped: return "More are added as the cluster's cap on replicas per minute allows.";
       case State::at_maximum: return "It grows no further unless spec.maxReplicaCount is raised.";
-      case State::missing_target: return {};
+      case State::missing_target: return obstacle_fix(*snapshot_.wait);
       case State::scaling: return "The change is under way.";
       case State::rate_limited:
         return decision_.review_at == kNever && decision_.why == Why::rate_limit
@@ -124,6 +128,7 @@ class Explainer {
         return snapshot_.through_hpa ? "The HPA sets the count, after its own windows: see `kubectl describe hpa`."
                                      : when(decision_.review_at) + " the next cycle decides.";
       case State::stabilizing:
+        if (keeps_spare_replicas()) return end_of_spare_replicas();
         return fmt::format("{} the window moves on, and the count may {} towards {}.", when(decision_.review_at),
                            wants_more() ? "rise" : "fall", bounded(wanted()));
       case State::busy: return end_of_hold();
@@ -133,9 +138,29 @@ class Explainer {
       case State::idle: return "It wakes as soon as a trigger is active.";
       case State::pending:
       case State::at_minimum:
-      case State::steady: return snapshot_.job != nullptr ? next_jobs() : "Nothing changes until the load does.";
+      case State::steady:
+        if (has_spare_replicas()) return end_of_spare_replicas();
+        return snapshot_.job != nullptr ? next_jobs() : "Nothing changes until the load does.";
     }
     return {};
+  }
+
+  // Whether a wait target's own delay holds the count, in place of the scale-down window.
+  bool keeps_spare_replicas() const { return releases_early(snapshot_) && !wants_more(); }
+  // Whether the count is the wait target's, and includes replicas that it no longer needs.
+  bool has_spare_replicas() const {
+    const WaitReport* wait = snapshot_.wait;
+    return sizes_for_wait(snapshot_) && wait->replicas == snapshot_.replicas &&
+           wait->replicas > std::max({wait->needed, wait->reserve, decision_.bounds.least});
+  }
+  std::string end_of_spare_replicas() const {
+    return fmt::format("Unless the load rises, the spare replicas go within about {}.",
+                       estimate_text(snapshot_.wait->keeps_idle_for));
+  }
+  // How a steady count relates to the load.
+  std::string fit() const {
+    if (!has_spare_replicas()) return ", which matches the load";
+    return fmt::format(" in case the load returns; it now needs {}", snapshot_.wait->needed);
   }
 
   std::string end_of_hold() const {
@@ -168,7 +193,9 @@ class Explainer {
       return {};
     std::string text = fmt::format("{} the cooldown ends, and it goes to {}, unless a trigger becomes active first.",
                                    when(decision_.cooldown_ends_at), count(decision_.bounds.rest));
-    if (decision_.why != Why::window || decision_.review_at < decision_.cooldown_ends_at - kSameMoment) return text;
+    if (decision_.why != Why::window || decision_.review_at < decision_.cooldown_ends_at - kSameMoment ||
+        releases_early(snapshot_))
+      return text;
     return fmt::format("{} Until then the stabilization window keeps {}.", text, size());
   }
 
@@ -245,10 +272,14 @@ class Explainer {
     }
     const ScaledObject& object = *snapshot_.object;
     const bool rests = inactive_replicas() < std::max(object.min_replicas, 1);
-    return fmt::format(
-        "Bounds: {} to {}; scale-down window {}{}.", object.min_replicas, count(object.max_replicas),
-        duration_text(object.behavior.down_or_default().window),
-        rests ? fmt::format("; {} after a cooldown of {}", inactive_replicas(), duration_text(object.cooldown)) : "");
+    std::string text = fmt::format("Bounds: {} to {}", object.min_replicas, count(object.max_replicas));
+    // A wait target that lets spare replicas go early replaces the window, and a cooldown that the manifest leaves
+    // unset.
+    const bool early = releases_early(snapshot_);
+    if (!early) text += "; scale-down window " + duration_text(object.behavior.down_or_default().window);
+    if (rests && (!early || object.sets_cooldown))
+      text += fmt::format("; {} after a cooldown of {}", inactive_replicas(), duration_text(object.cooldown));
+    return text + ".";
   }
 
   std::string scheduled_bounds() const {

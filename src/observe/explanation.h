@@ -8,6 +8,7 @@ namespace spate {
 struct Explanation {
   std::string summary;            // The object's size, and the main reason for it.
   std::vector<std::string> why;   // The calculation, and the limits and timers that apply.
+  std::vector<std::string> wait;  // A wait target's estimates and arithmetic.
   std::vector<std::string> next;  // What happens next, and when.
 };
 

@@ -14,6 +14,7 @@
 #include "engine/telemetry/object_registry.h"
 #include "engine/triggers/trigger_set.h"
 #include "observe/exposition.h"
+#include "observe/wait_explanation.h"
 
 namespace spate {
 namespace {
@@ -134,15 +135,41 @@ class ObjectWriter {
     out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}, {"state", name}}, 1);
   }
 
+  // These are called only for an object that has a WaitReport.
+  void target_wait() const { add_seconds(wait().target); }
+  void expected_wait() const { add_seconds(wait().expected_wait); }
+  void arrival_rate() const { add_value(wait().arrival_rate); }
+  void item_time() const { add_seconds(wait().item_time); }
+  void items_at_once() const { add_value(wait().items_at_once); }
+  void start_time() const { add_seconds(wait().start_time); }
+  void load() const {
+    if (wait().item_time) add_value(wait().load);
+  }
+  void needed() const {
+    if (wait().item_time) add_value(wait().needed);
+  }
+  void reserve() const { add_value(wait().reserve); }
+  void obstacle() const {
+    if (const std::string_view name = name_of(wait().obstacle); !name.empty())
+      out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}, {"obstacle", name}}, 1);
+  }
+
  private:
   using Value = std::optional<double>;
 
+  const WaitReport& wait() const { return *snapshot_.wait; }
   std::string_view type() const { return snapshot_.job != nullptr ? "scaledjob" : "scaledobject"; }
   void add_by_name(std::string_view label, double value) const {
     out_.add({{"namespace", meta_.ns}, {label, meta_.name}}, value);
   }
+  void add_value(double value) const {
+    out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}}, value);
+  }
   void add_count(std::optional<int> count) const {
-    if (count) out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}}, *count);
+    if (count) add_value(*count);
+  }
+  void add_seconds(std::optional<Duration> duration) const {
+    if (duration) add_value(to_seconds(*duration));
   }
 
   // Writes a sample for each metric of each trigger, unless `value_of` gives no value. For a failing trigger,
@@ -195,6 +222,8 @@ struct Family {
   std::string_view type;
   std::string_view help;
   void (ObjectWriter::*write)() const;
+
+  bool needs_wait_target() const { return name.starts_with("spate_wait_"); }
 };
 
 constexpr auto kFamilies = std::to_array<Family>({
@@ -222,6 +251,21 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"spate_replicas_wanted", "gauge", "The count that the readings ask for, before any limit or clock.",
      &ObjectWriter::wanted},
     {"spate_object_state", "gauge", "1 for the object's state, as in spate status.", &ObjectWriter::state},
+    // These come last, so that a scrape which has met no wait target can stop here.
+    {"spate_wait_target_seconds", "gauge", "The time within which 95% of items are to start.",
+     &ObjectWriter::target_wait},
+    {"spate_wait_expected_seconds", "gauge", "The longest wait that is expected for the items in the queue.",
+     &ObjectWriter::expected_wait},
+    {"spate_wait_arrival_rate", "gauge", "The items that arrive in a second.", &ObjectWriter::arrival_rate},
+    {"spate_wait_item_seconds", "gauge", "The time that one item takes.", &ObjectWriter::item_time},
+    {"spate_wait_items_at_once", "gauge", "The items that one replica works on at once.", &ObjectWriter::items_at_once},
+    {"spate_wait_start_seconds", "gauge", "The time from asking for a replica until it is ready.",
+     &ObjectWriter::start_time},
+    {"spate_wait_load_replicas", "gauge", "The replicas that the arrivals keep busy.", &ObjectWriter::load},
+    {"spate_wait_needed_replicas", "gauge", "The fewest replicas that meet the wait target.", &ObjectWriter::needed},
+    {"spate_wait_reserve_replicas", "gauge", "The replicas that are kept ready for the recent peak load.",
+     &ObjectWriter::reserve},
+    {"spate_wait_obstacle", "gauge", "1 for the reason why the wait target cannot be met.", &ObjectWriter::obstacle},
 });
 
 // Generates the body of one scrape. It walks all objects once for each family, because the format requires a family's
@@ -240,7 +284,7 @@ class Scrape {
   std::optional<std::string> operator()() {
     if (ended_) return std::nullopt;
     // A standby exports no objects, because sums over all of spate's replicas would count them twice.
-    if (family_ < kFamilies.size() && write_gate_.acting()) {
+    if (has_family_left() && write_gate_.acting()) {
       write_objects();
     } else {
       if (!shadow_) write_totals();
@@ -251,12 +295,18 @@ class Scrape {
   }
 
  private:
+  bool has_family_left() const {
+    return family_ < kFamilies.size() && (met_wait_target_ || !kFamilies.at(family_).needs_wait_target());
+  }
+
   void write_objects() {
     const Family& family = kFamilies.at(family_);
     if (cursor_.kind.empty()) out_.begin(family.name, family.type, family.help);
     const auto batch = registry_.next(cursor_, kBatchSize);
     for (const DecisionRecorder* recorder : batch) {
       const Snapshot snapshot = recorder->snapshot();
+      met_wait_target_ = met_wait_target_ || snapshot.wait != nullptr;
+      if (family.needs_wait_target() && snapshot.wait == nullptr) continue;
       std::invoke(family.write, ObjectWriter(snapshot, counters_, out_));
       if (family_ > 0) continue;
       ++resources_[snapshot.job != nullptr ? "scaled_job" : "scaled_object"][snapshot.meta.ns];
@@ -323,6 +373,7 @@ class Scrape {
   MetricsText out_;
   size_t family_ = 0;
   ObjectMeta cursor_;
+  bool met_wait_target_ = false;
   bool ended_ = false;
   std::map<std::string, std::map<std::string, int64_t>> resources_;  // By type, then namespace.
   std::map<std::string, int64_t> triggers_;

@@ -1,5 +1,6 @@
 #include "observe/views.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/log.h"
@@ -9,6 +10,8 @@
 #include "engine/triggers/trigger_runner.h"
 #include "engine/triggers/trigger_set.h"
 #include "observe/explanation.h"
+#include "observe/wait_explanation.h"
+#include "policy/readings/queue_state.h"
 
 namespace spate {
 namespace {
@@ -19,6 +22,9 @@ Json number(double value) {
   return whole ? Json(static_cast<int64_t>(value)) : Json(value);
 }
 
+Json estimate(double value) { return number(std::round(value * 1000) / 1000); }
+Json number_or_null(std::optional<double> value) { return value ? number(*value) : Json(); }
+Json seconds_or_null(std::optional<Duration> duration) { return duration ? estimate(to_seconds(*duration)) : Json(); }
 Json count_or_null(std::optional<int> count) { return count >= 0 ? Json(*count) : Json(); }
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
@@ -36,6 +42,48 @@ Json metric_view(const Metric& metric) {
                        {"targetText", amount_text(metric, metric.target)}});
 }
 
+// A queue's own target is not in force once the wait target sizes for it, so a table shows the wait instead.
+Json leading_view(const Snapshot& snapshot, const Metric& metric) {
+  const auto is_its_queue = [&](const Sample& sample) {
+    return sample.reading && sample.reading->queue && sample.reading->metrics.front() == metric;
+  };
+  Json view = metric_view(metric);
+  if (sizes_for_wait(snapshot) && std::ranges::any_of(snapshot.samples(), is_its_queue))
+    view.set("targetText", describe(snapshot.wait->target));
+  return view;
+}
+
+Json queue_view(const QueueState& queue) {
+  return Json::object({{"length", number(queue.length)},
+                       {"lengthIncludesTaken", queue.length_includes_taken},
+                       {"inFlight", number_or_null(queue.in_flight)},
+                       {"arrivals", number_or_null(queue.arrivals)},
+                       {"oldestWaitSeconds", seconds_or_null(queue.oldest_wait)},
+                       {"mostConsumers", count_or_null(queue.most_consumers)},
+                       {"stalenessSeconds", seconds_or_null(queue.staleness)}});
+}
+
+Json wait_view(const WaitReport& report) {
+  const bool sizes = report.item_time.has_value();
+  return Json::object({{"targetSeconds", seconds_or_null(report.target)},
+                       {"expectedSeconds", seconds_or_null(report.expected_wait)},
+                       {"obstacle", text_or_null(name_of(report.obstacle))},
+                       {"waiting", estimate(report.waiting)},
+                       {"inFlight", number_or_null(report.in_flight)},
+                       {"arrivalsPerSecond", estimate(report.arrival_rate)},
+                       {"itemSeconds", seconds_or_null(report.item_time)},
+                       {"itemTimeFrom", text_or_null(name_of(report.evidence))},
+                       {"itemsAtOnce", estimate(report.items_at_once)},
+                       {"startSeconds", seconds_or_null(report.start_time)},
+                       {"startMeasured", report.start_time_measured},
+                       {"load", sizes ? estimate(report.load) : Json()},
+                       {"needed", sizes ? Json(report.needed) : Json()},
+                       {"reserve", report.reserve},
+                       {"kept", report.replicas},
+                       {"release", name_of(report.release)},
+                       {"keepsIdleSeconds", seconds_or_null(report.keeps_idle_for)}});
+}
+
 Json trigger_view(const Snapshot& snapshot, size_t index, const Loop& loop) {
   const TriggerSpec& spec = snapshot.specs()[index];
   Json view = Json::object({{"type", spec.type},
@@ -51,6 +99,7 @@ Json trigger_view(const Snapshot& snapshot, size_t index, const Loop& loop) {
   }
   view.set("source", text_or_null(runner.source_text()))
       .set("metrics", std::move(metrics))
+      .set("queue", sample.reading && sample.reading->queue ? queue_view(*sample.reading->queue) : Json())
       .set("active", sample.reading ? Json(sample.reading->active) : Json())
       .set("readAt", time_or_null(sample.taken_at, loop))
       .set("nextReadAt", time_or_null(runner.polls_at(), loop))
@@ -87,7 +136,7 @@ Json summary_view(const Snapshot& snapshot, const Loop& loop) {
       {"state", name_of(snapshot.state)},
       {"trouble", is_trouble(snapshot.state)},
       {"triggerTypes", std::move(types)},
-      {"reading", lead ? metric_view(lead->metric) : Json()},
+      {"reading", lead ? leading_view(snapshot, lead->metric) : Json()},
       {"current", count_or_null(snapshot.replicas)},
       {"ready", snapshot.replicas ? Json(snapshot.ready) : Json()},
       {"wanted", decision != nullptr ? count_or_null(decision->wanted) : Json()},
@@ -106,7 +155,9 @@ Json detail_view(const Snapshot& snapshot, const Loop& loop) {
   view.set("now", time_or_null(loop.now(), loop))
       .set("explanation", Json::object({{"summary", explanation.summary},
                                         {"why", Json::strings(explanation.why)},
+                                        {"wait", Json::strings(explanation.wait)},
                                         {"next", Json::strings(explanation.next)}}))
+      .set("wait", snapshot.wait != nullptr ? wait_view(*snapshot.wait) : Json())
       .set("triggers", std::move(triggers))
       .set("conditions", snapshot.status.conditions())
       .set("decisions", decisions_view(snapshot.recorder, loop));

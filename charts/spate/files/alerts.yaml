@@ -39,6 +39,14 @@ groups:
           summary: "{{ $labels.scaledObject }} needs more than its maxReplicaCount."
           description: *explain
 
+      - alert: SpateMissingWaitTarget
+        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="MissingTarget"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The items of {{ $labels.scaledObject }} wait longer than its target.
+          description: *explain
+
       - alert: SpateReplicasNotReady
         expr: max by (namespace, exported_namespace, scaledObject, type) (spate_replicas_ready / spate_replicas_current < 0.5)
         for: 15m

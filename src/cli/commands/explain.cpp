@@ -58,7 +58,8 @@ std::string format_explanation(JsonView object, WallTime own_now) {
   return shown(fmt::format("{} {}/{}{}", object["kind"].text(), object["namespace"].text(), object["name"].text(),
                            scales)) +
          "\n" + shown(fmt::format("{}: {}", object["state"].text(), explanation["summary"].text())) + "\n" +
-         section("Triggers", trigger_lines(object["triggers"])) + section("Why", sentences(explanation["why"])) +
+         section("Triggers", trigger_lines(object["triggers"])) +
+         section("Wait target", sentences(explanation["wait"])) + section("Why", sentences(explanation["why"])) +
          section("Next", sentences(explanation["next"])) +
          section("Recent decisions", history_lines(object["decisions"], now)) +
          section("Recent events", history_lines(object["events"], now));

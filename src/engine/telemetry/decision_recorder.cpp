@@ -77,7 +77,8 @@ void DecisionRecorder::record_reaction(Histogram& histogram) {
 void DecisionRecorder::reported() {
   if (!registered_) return;
   const Snapshot snapshot = take_snapshot_();
-  if (is_trouble(snapshot.state)) ++errors_;
+  // The errors are exported under KEDA's name, and a missed wait target would be no error to KEDA.
+  if (is_trouble(snapshot.state) && snapshot.state != State::missing_target) ++errors_;
   // Time without a decision, or under a freeze, does not count as reaction time.
   if (snapshot.decision == nullptr || snapshot.state == State::frozen) pending_since_ = kNever;
   record_state(snapshot);

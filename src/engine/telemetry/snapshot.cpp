@@ -5,6 +5,7 @@
 
 #include "engine/triggers/trigger_set.h"
 #include "policy/replicas/modifiers.h"
+#include "policy/wait/report.h"
 
 namespace spate {
 namespace {
@@ -59,6 +60,16 @@ bool is_scheduled(const Snapshot& snapshot, State state) {
   return low && held.rest > own.rest && snapshot.replicas == held.rest;
 }
 
+// Whether items will wait too long, for a cause that `state` does not name.
+bool misses_target(const Snapshot& snapshot, State state) {
+  using Obstacle = WaitReport::Obstacle;
+  const WaitReport* wait = snapshot.wait;
+  if (wait == nullptr || wait->obstacle == Obstacle::none) return false;
+  if (wait->obstacle != Obstacle::throughput && wait->expected_wait <= wait->target) return false;
+  return state != State::at_maximum && state != State::capped && state != State::rate_limited &&
+         state != State::below_activation && state != State::blind;
+}
+
 State state_of(const Snapshot& snapshot) {
   const Decision& decision = *snapshot.decision;
   if (decision.why == Why::paused) return State::paused;
@@ -68,6 +79,7 @@ State state_of(const Snapshot& snapshot) {
   if (snapshot.triggers != nullptr && !snapshot.triggers->all_reported()) return State::starting;
   const State state = state_for_reason(snapshot);
   if (is_scheduled(snapshot, state)) return State::scheduled;
+  if (misses_target(snapshot, state)) return State::missing_target;
   const bool settled = state == State::steady || state == State::at_minimum;
   const bool rests_next = settled || state == State::awaiting_hpa ||
                           (state == State::stabilizing && decision.cooldown_ends_at - 1s <= decision.review_at);
@@ -83,7 +95,8 @@ std::vector<std::string_view> state_names() { return {kStateNames.begin(), kStat
 
 bool is_trouble(State state) {
   return state == State::invalid || state == State::no_target || state == State::conflict ||
-         state == State::write_failed || state == State::blind || state == State::fallback;
+         state == State::write_failed || state == State::blind || state == State::fallback ||
+         state == State::missing_target;
 }
 
 std::span<const Sample> Snapshot::samples() const {

@@ -8,7 +8,10 @@
  * @typedef {{now: string, loadUnit: string, points: Point[], decisions: Decision[]}} History
  * @typedef {{type: string, name: ?string, text: string, error?: ?string}} Trigger
  * @typedef {{now: string, total: number, offset: number, states: Record<string, number>, items: Row[]}} Page
- * @typedef {Row & {explanation: {summary: string, why: string[], next: string[]}, triggers: Trigger[]}} Detail
+ * @typedef {{summary: string, why: string[], wait: string[], next: string[]}} Explanation
+ * @typedef {{targetSeconds: number, expectedSeconds: ?number, arrivalsPerSecond: number, itemSeconds: ?number,
+ *   itemsAtOnce: number, startSeconds: number, needed: ?number}} Wait
+ * @typedef {Row & {explanation: Explanation, wait: ?Wait, triggers: Trigger[]}} Detail
  *
  * @typedef {object} Row
  * @property {string} kind

@@ -31,6 +31,7 @@ export async function loadDetail(path, query) {
     return [
       heading(object),
       html("div", { class: "columns" }, explanation(object), triggers(object)),
+      ...waitTarget(object),
       html("section", { class: "card" }, title, ...picture),
       decisions(history, pointer),
     ];
@@ -47,12 +48,39 @@ function heading(object) {
     Ready: number(object.ready),
     Bounds: object.max === null ? `from ${object.min}` : `${object.min}–${object.max}`,
   };
+  const title = html("h1", {}, muted(`${object.namespace}/`), object.name, badge(object.state));
+  const subtitle = html("p", { class: "muted" }, object.scales ? `${object.kind} for ${object.scales}` : object.kind);
+  return html("div", { class: "bar heading" }, html("div", {}, title, subtitle), figureList(figures));
+}
+
+/** @param {Record<string, string>} figures */
+function figureList(figures) {
   const terms = Object.entries(figures).map(([name, value]) =>
     html("div", {}, html("dt", {}, name), html("dd", {}, value)),
   );
-  const title = html("h1", {}, muted(`${object.namespace}/`), object.name, badge(object.state));
-  const subtitle = html("p", { class: "muted" }, object.scales ? `${object.kind} for ${object.scales}` : object.kind);
-  return html("div", { class: "bar heading" }, html("div", {}, title, subtitle), html("dl", {}, ...terms));
+  return html("dl", {}, ...terms);
+}
+
+/**
+ * The card of an object that has a wait target, or nothing.
+ * @param {Detail} object
+ */
+function waitTarget({ wait, explanation: told }) {
+  if (!wait) return [];
+  const rough = (/** @type {number} */ value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+  const seconds = (/** @type {?number} */ value) => (value === null ? "–" : `${rough(value)} s`);
+  const figures = figureList({
+    Target: seconds(wait.targetSeconds),
+    Expected: seconds(wait.expectedSeconds),
+    Arrivals: `${rough(wait.arrivalsPerSecond)}/s`,
+    "Item time": seconds(wait.itemSeconds),
+    "At once": rough(wait.itemsAtOnce),
+    "Start time": seconds(wait.startSeconds),
+    Needed: number(wait.needed),
+  });
+  const title = html("div", { class: "bar" }, html("h2", {}, "Wait target"), figures);
+  const sentences = html("ul", {}, ...told.wait.map((text) => html("li", {}, text)));
+  return [html("section", { class: "card", id: "wait" }, title, sentences)];
 }
 
 /** @param {Detail} object */

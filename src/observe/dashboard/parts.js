@@ -9,7 +9,7 @@ const STATES_BY_TONE = {
   good: ["Steady", "AtMinimum"],
   moving: ["Scaling", "Pending", "Starting", "CoolingDown", "Stabilizing", "RateLimited", "Busy", "AwaitingHPA"],
   held: ["AtMaximum", "BelowActivation", "Paused", "Frozen", "Capped", "Scheduled"],
-  bad: ["Blind", "Fallback", "Invalid", "NoTarget", "Conflict", "WriteFailed"],
+  bad: ["Blind", "Fallback", "Invalid", "NoTarget", "Conflict", "WriteFailed", "MissingTarget"],
 };
 
 /**

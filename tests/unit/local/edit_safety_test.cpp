@@ -25,7 +25,7 @@ spec:
 )",
                                           R"(apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
-metadata: {name: worker, annotations: {team: shop}}
+metadata: {name: worker, annotations: {team: shop, spate.sh/target-wait: 1m30s}}
 spec:
   scaleTargetRef: {name: worker}
   triggers:
@@ -116,6 +116,11 @@ TEST(EditSafety, OnlyAnEditThatCouldStopWorkWaits) {
       {"minReplicaCount: 10", "minReplicaCount: 10\n  cooldownPeriod: 6", "ScaledObject"},
       {"team: shop", "team: shop, autoscaling.keda.sh/paused: 'true'", ""},
       {"team: shop", "team: shop, autoscaling.keda.sh/paused-replicas: '1'", "ScaledObject"},
+      {"minReplicaCount: 10", "minReplicaCount: 10\n  cooldownPeriod: 600", ""},
+      {"target-wait: 1m30s", "target-wait: 1m", ""},
+      {"target-wait: 1m30s", "target-wait: 2m", "ScaledObject"},
+      {"target-wait: 1m30s", "target-wait: 1m30s, spate.sh/item-time: 1s", "ScaledObject"},
+      {", spate.sh/target-wait: 1m30s", "", "ScaledObject"},
       {second_trigger, second_trigger + replace_all(second_trigger, "b}", "z}"), ""},
       {second_trigger, "", "ScaledObject"},
       {"HistoryLimit: 30", "HistoryLimit: 30\n  maxReplicaCount: 3", ""},
