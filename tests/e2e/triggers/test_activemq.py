@@ -1,6 +1,7 @@
 """The activemq and artemis-queue triggers."""
 
 from support.cloud import credentials, each_gives, shows_none_of
+from support.queues import WatchedQueue
 
 ODD = "größe a/b!c=e:f#%"
 
@@ -22,6 +23,8 @@ def test_reads_queues_through_jolokia(scene, activemq):
     def artemis(queue):
         return {"type": "artemis-queue", "metadata": broker | {"brokerAddress": "orders", "queueName": queue}} | login
 
+    queue = WatchedQueue(scene, classic(**broker, destinationName="jobs"))
+    length_only = WatchedQueue(scene, artemis(ODD + '?"'), "waits-on-artemis")
     each_gives(
         scene,
         app=(classic(**broker, destinationName="jobs"), 3),
@@ -33,6 +36,9 @@ def test_reads_queues_through_jolokia(scene, activemq):
         artemis=(artemis(ODD + '?"'), 4),
         unbound=(artemis("absent"), "no such queue"),
     )
+    scene.reaches((21, 0, 21), queue)
+    scene.reaches((31, None, None), length_only)  # The stand-in has no other attribute.
     activemq.fill("activemq", "jobs", 0)
+    scene.reaches((0, 0, 21), queue)
     scene.reaches(0)
     shows_none_of(scene, activemq.login["password"])

@@ -4,6 +4,7 @@ import json
 
 from support.cloud import holds_through_faults, scale, shows_none_of
 from support.jobs import Jobs, scaled_job
+from support.queues import WatchedQueue
 from support.stand_in import StandIn
 
 
@@ -20,7 +21,9 @@ def test_counts_waiting_and_in_flight_and_if_asked_delayed(scene, sqs):
     }
     for name, trigger in triggers.items():
         scale(scene, trigger, name, replicas=0, env=sqs.ENV)
+    watched = WatchedQueue(scene, sqs.trigger(queue, scaleOnInFlight="false", scaleOnDelayed="true"), env=sqs.ENV)
     scene.settles([3, 1, 5, 0], lambda: [scene.replicas(name) for name in triggers])
+    scene.reaches((5, 10, None), watched)
     assert scene.status()["externalMetricNames"] == [f"s0-aws-sqs-{queue}"]
     sqs.client.purge_queue(QueueUrl=sqs.queue_url(queue))
     scene.reaches(0)

@@ -3,6 +3,7 @@
 import base64
 
 from support.cloud import holds_through_faults, scale, shows_none_of
+from support.queues import WatchedQueue
 from support.servers.azurite import ACCOUNT, KEY, account_signature
 from support.stand_in import StandIn, forward
 
@@ -26,10 +27,13 @@ def test_counts_all_or_the_visible_messages(scene, azurite):
     }
     for name, trigger in triggers.items():
         scale(scene, trigger, name, replicas=0, env=azurite.env)
+    watched = WatchedQueue(scene, triggers["visible"], env=azurite.env)
     scene.settles([5, 2, 2, 0], lambda: [scene.replicas(name) for name in triggers])
+    scene.reaches((10, 15, None), watched)
     assert scene.status()["externalMetricNames"] == [f"s0-azure-queue-{queue}"]
     azurite.put(queue, 25)
     scene.reaches(10, lambda: scene.replicas("visible"))  # Past what a peek can see, all count.
+    scene.reaches((50, None, None, True), lambda: watched("lengthIncludesTaken"))
     azurite.call("DELETE", f"{queue}/messages")
     scene.reaches(0)
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from support.cloud import holds_through_faults, scale, shows_none_of, trusting
+from support.queues import WatchedQueue
 from support.servers.service_bus import KEY, KEY_NAME, signature
 from support.stand_in import Reply
 from support.tls import Authority
@@ -69,7 +70,9 @@ def test_a_pattern_matches_whole_names_on_every_page(scene, service_bus):
     }
     for name, trigger in triggers.items():
         scale(scene, trigger, name, env=service_bus.env)
+    queue = WatchedQueue(scene, triggers["avg"], env=service_bus.env)
     scene.settles([5, 4, 2, 0, 7], lambda: [scene.replicas(name) for name in triggers])
+    scene.reaches((5, None, None, True), lambda: queue("lengthIncludesTaken"))
     assert scene.status()["externalMetricNames"] == ["s0-azure-servicebus-queue-regex"]
 
     entry = "<entry><title>other</title></entry>"

@@ -4,6 +4,7 @@ import socket
 
 from support.cases import expect
 from support.ports import free_port
+from support.queues import WatchedQueue
 
 TUBE = "mail/out$1"
 
@@ -26,7 +27,12 @@ def test_counts_ready_reserved_and_delayed_jobs_and_holds_without_a_server(scene
             "silent": (trigger(silent.getsockname()[1]), "no answer"),
             "redis": (trigger(scene.redis.port), "the server answers"),
         }
+        queue = WatchedQueue(scene, trigger(port, includeDelayed="true"))
         expect(scene, cases)
+        scene.reaches((4, 2, 6), queue)
+        worker.sendall(f"delete 1\r\nbury 2 0\r\n{ready * 2}".encode())
+        scene.reaches((6, 0), lambda: queue()[:2])
+        assert queue()[2] in {7, 8}  # The buried job hides an arrival if one reading sees both.
         server.kill()
         scene.tells("connection refused")
         assert scene.replicas() == 3

@@ -3,6 +3,7 @@
 import time
 
 from support.cloud import IMPATIENT, credentials, each_gives, scale, shows_none_of, slow_down
+from support.queues import WatchedQueue
 from support.servers.github import TOKEN
 from support.stand_in import StandIn
 from support.wait import until
@@ -19,6 +20,7 @@ def test_counts_matching_jobs_on_every_page(scene, github):
     github.repos["c"][5] = last_run
     token = credentials(scene, "token", personalAccessToken=TOKEN)
     app = github.trigger(applicationID="7", installationID="8", repos="c")
+    queue = WatchedQueue(scene, github.trigger() | token)
     each_gives(
         scene,
         plain=(github.trigger() | token, 3),
@@ -28,6 +30,7 @@ def test_counts_matching_jobs_on_every_page(scene, github):
         stale=(github.trigger() | credentials(scene, "stale", personalAccessToken="ghp_revoked"), "Bad credentials"),
         typo=(github.trigger(repos="d") | token, 'repository "d" does not exist'),
     )
+    scene.reaches((2, 1, None), queue)
     assert len(github.tokens) == 2
     shows_none_of(scene, *github.tokens, key.splitlines()[1])
 

@@ -15,6 +15,7 @@ from support.kafka_front import (
     KafkaFront,
 )
 from support.manifests import QUICK_DOWN
+from support.queues import WatchedQueue
 from support.relay import Relay
 
 NOT_COORDINATOR, TOPIC_AUTHORIZATION_FAILED, GROUP_AUTHORIZATION_FAILED = 16, 29, 30
@@ -40,12 +41,14 @@ def test_follows_the_lag_up_to_the_cap_and_back_to_zero(scene, kafka):
     scene.deployment(0)
     trigger = kafka.trigger("three", consumerGroup=group, offsetResetPolicy=None)
     scene.scaled_object(trigger, cooldownPeriod=1, advanced=QUICK_DOWN)
+    queue = WatchedQueue(scene, trigger)
     scene.shows("Active", "False")
     for partition in range(3):
         kafka.put(13, "three", partition)
     scene.settles(3)
     kafka.commit(13, 13, 2, topic="three", group=group)
     scene.reaches(2)
+    scene.reaches((11, None, 39, True, 3), lambda: queue("lengthIncludesTaken", "mostConsumers"))
     kafka.commit(13, 13, 13, topic="three", group=group)
     scene.reaches(0)
 

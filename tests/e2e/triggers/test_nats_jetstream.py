@@ -6,6 +6,7 @@ import socket
 from support.cases import expect
 from support.cloud import scale
 from support.ports import free_port
+from support.queues import WatchedQueue
 from support.wait import until
 
 
@@ -80,7 +81,9 @@ def test_counts_pending_and_unacknowledged_messages_and_fails_clearly(scene):
         "account": (nats.trigger(account="other"), "the account does not exist"),
         "stream": (nats.trigger(stream="other"), "the stream does not exist"),
     }
+    queue = WatchedQueue(scene, nats.trigger())
     expect(scene, cases)
+    scene.reaches((4, 2, 6), queue)
     nats.servers["127.0.0.1"].kill()
     scene.tells("connection refused")
     assert scene.replicas() == 3

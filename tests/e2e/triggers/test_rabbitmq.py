@@ -7,6 +7,7 @@ import pytest
 
 from support.jobs import Jobs, scaled_job
 from support.manifests import QUICK_DOWN
+from support.queues import WatchedQueue
 from support.relay import Relay
 from support.servers.rabbitmq import PASSWORD
 from support.stand_in import Reply, StandIn
@@ -49,7 +50,12 @@ def test_unacknowledged_messages_count_unless_excluded(scene, rabbitmq):
         channel.basic_get("jobs")
     watch(scene, rabbitmq.trigger(scheme="http"))
     watch(scene, rabbitmq.trigger(scheme="http", excludeUnacknowledged="true"), name="ready")
+    api = WatchedQueue(scene, rabbitmq.trigger(scheme="http", excludeUnacknowledged="true"))
+    matches = WatchedQueue(scene, rabbitmq.trigger("^jo", "http", useRegex="true", operation="max"), "matches")
+    amqp = WatchedQueue(scene, rabbitmq.trigger(scheme="amqp"), "amqp")
     scene.settles((4, 2), lambda: (scene.replicas(), scene.replicas("ready")))
+    scene.reaches([(10, 10, 20, 5), (10, 10, 20)], lambda: [api("stalenessSeconds"), matches()])
+    scene.reaches((10, None, None, False), lambda: amqp("lengthIncludesTaken"))
 
 
 def test_an_unacknowledged_message_starts_no_accurate_job(scene, rabbitmq):

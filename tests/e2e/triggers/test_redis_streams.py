@@ -3,6 +3,7 @@
 import pytest
 
 from support.manifests import QUICK_DOWN
+from support.queues import WatchedQueue
 
 LAG = {"consumerGroup": "workers", "lagCount": "5"}
 
@@ -97,6 +98,26 @@ def test_entries_that_are_lost_unread_leave_no_lag(scene, stream, loss):
     scene.settles(3)
     deliver(scene, stream, 3)
     scene.reaches(0)
+
+
+def test_a_wait_target_is_told_what_waits_runs_and_came(scene, stream):
+    create_group(scene, stream)
+    modes = {"length": {}, "lag": LAG, "pending": {"consumerGroup": "workers"}}
+    queues = [WatchedQueue(scene, scene.redis.stream_trigger(stream, **mode), name) for name, mode in modes.items()]
+
+    def tell(whole, group):
+        scene.reaches([whole, group, group], lambda: [queue() for queue in queues])
+
+    ids = scene.redis.put_entries(stream, 10)
+    tell((10, None, 10), (10, 0, 10))
+    scene.shows("Active", "True", name="pending")
+    deliver(scene, stream, 4, pending=True)
+    scene.redis.call("XACK", stream, "workers", ids[0])
+    tell((10, None, 10), (6, 3, 10))
+    # Redis then has no lag for the group.
+    scene.redis.call("XDEL", stream, ids[7])
+    scene.redis.put_entries(stream, 2)
+    tell((11, None, 12), (7, 3, 12))
 
 
 def test_a_key_of_another_type_is_named(scene, stream):
