@@ -22,6 +22,7 @@ Snapshot ScaledObjectReconciler::snapshot() const {
   }
   if (!target || recorder_.decision() == nullptr) return seen;
   seen.decision = recorder_.decision();
+  if (triggers_) seen.wait = recommender_.wait_report();
   if (engine_.write_gate.frozen()) return stopped(seen, State::frozen, "all scaling is frozen by the brake");
   if (failed_write_) return stopped(seen, State::write_failed, write_failed(object_, failed_write_->error).message);
   if (engine_.loop().now() < contention_.backs_off_until())

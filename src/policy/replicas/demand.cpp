@@ -18,13 +18,6 @@ double in_targets(const Metric& metric) {
   return thousandths(metric.value) / std::max(thousandths(metric.target), 1.0);
 }
 
-void propose(Demand& demand, int replicas, std::string basis, bool certain) {
-  if (certain) demand.certain = std::max(demand.certain, replicas);
-  if (demand.replicas >= replicas) return;
-  demand.replicas = replicas;
-  demand.basis = std::move(basis);
-}
-
 // For an AverageValue metric: the value divided by the target for one replica.
 void add_average(const Metric& metric, const Behavior& behavior, int current, Demand& demand) {
   const double load = in_targets(metric);
@@ -70,11 +63,18 @@ void add_unreadable(const ScaledObject& object, const Situation& situation, cons
     demand.complete = false;
     return;
   }
-  demand.active = demand.fallback = true;
+  demand.active = demand.active_without_queues = demand.fallback = true;
   propose(demand, *count, fmt::format("{} keeps failing, so fallback asks for {}", name, *count), true);
 }
 
 }  // namespace
+
+void propose(Demand& demand, int replicas, std::string basis, bool certain) {
+  if (certain) demand.certain = std::max(demand.certain, replicas);
+  if (demand.replicas >= replicas) return;
+  demand.replicas = replicas;
+  demand.basis = std::move(basis);
+}
 
 int count_failures(const Sample& sample, std::optional<Duration> polling_interval) {
   if (!sample.failing_since) return 0;
@@ -96,6 +96,7 @@ std::optional<int> fallback_replicas(const ScaledObject& object, const Sample& s
 
 Demand DemandModel::assess(const ScaledObject& object, const Situation& situation, int current) {
   Demand demand{.active = object.annotations.force_activation || !situation.can_be_woken};
+  demand.active_without_queues = demand.active;
   for (size_t trigger = 0; trigger < situation.samples.size(); ++trigger) {
     const TriggerSpec& spec = object.triggers[trigger];
     const Sample& sample = situation.samples[trigger];
@@ -128,6 +129,8 @@ void DemandModel::add(const ScaledObject& object, const Situation& situation, in
   demand.active = demand.active || reading->active;
   // `useCachedMetrics` asks for no reads besides the polls.
   if (!input.cached) demand.read_at = std::min(demand.read_at, input.sample.taken_at);
+  if (reading->queue) return;
+  demand.active_without_queues = demand.active_without_queues || reading->active;
   const bool average = input.metric_type.value_or(MetricType::average_value) == MetricType::average_value;
   for (size_t index = 0; index < reading->metrics.size(); ++index) {
     if (const Metric& metric = reading->metrics[index]; (average && !metric.pods) || metric.exact) {

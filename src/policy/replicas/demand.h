@@ -12,13 +12,16 @@ struct Demand {
   double backlog = 0;           // The largest queue, divided by its target for one replica.
   std::string basis;            // The arithmetic of the largest proposal.
   bool active = false;
-  bool complete = true;  // Every trigger has a reading, or is in fallback.
+  bool active_without_queues = false;  // It would be active without the queues that a wait target sizes for.
+  bool complete = true;                // Every trigger has a reading, or is in fallback.
   bool fallback = false;
-  bool has_queue = false;   // Some trigger is a queue that is left to a wait target, and has proposed nothing here.
   std::string error;        // Why the formula has no value.
   Time read_at = kNever;    // When the oldest reading was taken.
   Time review_at = kNever;  // When the demand may change without a new reading.
 };
+
+// Raises the demand to `replicas`, if that is more. A `certain` proposal is not delayed by Surge.
+void propose(Demand& demand, int replicas, std::string basis, bool certain);
 
 // The number of consecutive failures that KEDA would have counted by now, however often spate really reads the trigger.
 int count_failures(const Sample& sample, std::optional<Duration> polling_interval);
@@ -26,7 +29,8 @@ int count_failures(const Sample& sample, std::optional<Duration> polling_interva
 // The count that `fallback` asks for. Empty until the trigger has failed more than `failureThreshold` times.
 std::optional<int> fallback_replicas(const ScaledObject& object, const Sample& sample, int current);
 
-// Works out how many replicas the readings need, with the HPA's formulas. It is the only place that does so.
+// Works out how many replicas the readings need, with the HPA's formulas. It leaves out the queues of an object
+// with a wait target, for which WaitSizer proposes.
 class DemandModel {
  public:
   // `current` is the count to compare the readings with. It is at least 1, even for a target at zero.

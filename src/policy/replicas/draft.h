@@ -2,6 +2,7 @@
 
 #include "policy/replicas/demand.h"
 #include "policy/replicas/stabilizer.h"
+#include "policy/wait/report.h"
 
 namespace spate {
 
@@ -18,6 +19,7 @@ struct DecisionDraft {
   Decision decision;
   bool needs_fresh_readings = false;  // If the decision ends up as a scale-in.
   bool checked_freshness = false;
+  const WaitReport* wait = nullptr;  // Null unless a wait target has proposed a count.
 
   bool fast() const { return situation.pace == Pace::fast; }
   bool waking() const { return situation.replicas < floor; }

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "policy/wait/sizer.h"
+
 namespace spate {
 namespace {
 
@@ -15,6 +17,29 @@ Stabilizer::Lengths window_lengths(const ScaledObject& object) {
 }
 
 }  // namespace
+
+// A wait target delays its own scale-in, so the scale-down window and the cooldown hold only what else asks for
+// replicas.
+struct Recommender::WaitTarget {
+  WaitSizer sizer;
+  std::optional<int> others;  // What that is. Empty if the manifest has a window, which then holds all replicas.
+  int present = 0;            // How many of the replicas that it asks for were there at the last decision.
+};
+
+Recommender::Recommender(Past past) : cooldown_(past) {}
+Recommender::Recommender(Recommender&& other) noexcept = default;
+Recommender& Recommender::operator=(Recommender&& other) noexcept = default;
+Recommender::~Recommender() = default;
+
+const WaitReport* Recommender::wait_report() const { return wait_ ? wait_->sizer.report() : nullptr; }
+
+void Recommender::triggers_changed() {
+  demand_model_ = {};
+  if (!wait_) return;
+  // The wait target forgets which replicas may be at work, so the scale-down window takes them over.
+  stabilizer_.delay_scale_in(wait_->present, clocks_);
+  wait_.reset();
+}
 
 void Recommender::take_over(const Checkpoint* checkpoint, Time now) {
   rate_limit_ = RateLimit(checkpoint != nullptr ? checkpoint->history : RateLimit::History{.unknown_until = now});
@@ -97,6 +122,11 @@ void Recommender::scaled(const ScaledObject& object, const Decision& decision, T
 }
 
 void Recommender::stop_clocks(Time now) {
+  end_recommendation(now);
+  if (wait_) wait_->sizer.interrupt();
+}
+
+void Recommender::end_recommendation(Time now) {
   advance(now);
   clocks_.set_readable({});
   recommendation_.reset();
@@ -111,7 +141,7 @@ void Recommender::pause(Time now) {
 
 // Works out the demand, and brings the clocks, the windows and the cooldown up to date with it. Chooses no count.
 DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& situation) {
-  stop_clocks(situation.now);
+  end_recommendation(situation.now);
   // The result of an earlier cycle came from the old windows.
   if (stabilizer_.start(situation.replicas, clocks_)) cycle_.reset();
 
@@ -120,6 +150,7 @@ DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& s
   const int from = std::max(situation.replicas, floor);
   DecisionDraft draft{
       object, situation, bounds, floor, from, demand_model_.assess(object, situation, from), window_lengths(object)};
+  add_wait_target(draft);
   const Demand& demand = draft.demand;
 
   follow_schedule_floor(draft);
@@ -141,9 +172,47 @@ DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& s
                     .hpa_floor = schedule_floor_.lingering(),
                     .review_at = std::min(demand.review_at, schedule_floor_.lingers_until()),
                     .wanted = demand.replicas};
+  if (draft.wait != nullptr) {
+    draft.decision.needs_busy_check = draft.wait->release == WaitReport::Release::known_idle;
+    // An HPA follows the triggers' own targets, so a wait target can only raise its minimum.
+    if (situation.hpa_sets_count)
+      draft.decision.hpa_floor = std::max(draft.decision.hpa_floor, std::min(draft.wait->replicas, bounds.most));
+  }
   // The windows must record the demand even while something else sets the count, such as a lowered maximum.
   if (draft.fast() && !situation.hpa_sets_count) recommend(draft);
   return draft;
+}
+
+// Adds the proposal of the object's wait target to the demand, if it has one.
+void Recommender::add_wait_target(DecisionDraft& draft) {
+  const auto queue = sum_queues(draft.situation.samples);
+  if (!wait_ && !queue) return;
+  if (!wait_) wait_ = std::make_unique<WaitTarget>();
+  Demand& demand = draft.demand;
+  const int others = std::max(demand.replicas.value_or(0), demand.active_without_queues ? 1 : 0);
+  wait_->others = draft.object.behavior.down ? std::nullopt : std::optional(others);
+  if (!queue) {
+    const int held = std::min(wait_->sizer.hold(draft.object, clocks_.scale_in()), draft.situation.replicas);
+    if (demand.replicas && held > *demand.replicas)
+      propose(demand, held, fmt::format("{}; the wait target keeps {} for now", demand.basis, held), true);
+    if (held > 0 && demand.complete) demand.review_at = std::min(demand.review_at, draft.situation.now + kHpaPeriod);
+    return;
+  }
+  auto proposal = wait_->sizer.propose({draft.object, draft.situation, *queue, clocks_.scale_in(), draft.bounds.most});
+  propose(demand, proposal.replicas, std::move(proposal.basis), true);
+  demand.active = demand.active || proposal.has_work;
+  demand.review_at = std::min(demand.review_at, proposal.review_at);
+  wait_->present = std::min(proposal.replicas, draft.situation.replicas);
+  draft.wait = wait_->sizer.report();
+}
+
+// Whether a wait target may go to the idle count before the default cooldown is over.
+bool Recommender::wait_target_is_idle(const DecisionDraft& draft) const {
+  if (draft.wait == nullptr || draft.object.sets_cooldown || cooldown_.is_initial()) return false;
+  const auto release = draft.wait->release;
+  if (release == WaitReport::Release::never || release == WaitReport::Release::own_behavior) return false;
+  return !draft.situation.hpa_sets_count &&
+         stabilizer_.scale_in_to(draft.demand.replicas.value_or(0), draft.windows, clocks_).replicas == 0;
 }
 
 // Records that the last readings have lasted until `now`.
@@ -151,7 +220,8 @@ void Recommender::advance(Time now) {
   clocks_.advance(now);
   cooldown_.advance(clocks_.scale_in());
   if (!recommendation_) return;
-  stabilizer_.record(*recommendation_, clocks_);
+  const int lasting = wait_ ? std::min(wait_->others.value_or(*recommendation_), *recommendation_) : *recommendation_;
+  stabilizer_.record(*recommendation_, lasting, clocks_);
   unstarted_.record(*recommendation_, clocks_.scale_in());
 }
 
@@ -210,6 +280,11 @@ void Recommender::choose_count(DecisionDraft& draft) {
 bool Recommender::try_deactivating(DecisionDraft& draft) {
   const ScaledObject& object = draft.object;
   if (!draft.demand.complete || object.annotations.scale_in_paused) return false;
+  if (wait_target_is_idle(draft)) {
+    draft.needs_fresh_readings = true;
+    draft.jump(draft.bounds.rest, Why::idle, "no trigger is active");
+    return true;
+  }
   if (const Duration remaining = cooldown_.remaining(object, clocks_.scale_in()); remaining > 0s) {
     draft.decision.cooldown_ends_at = draft.situation.now + remaining;
     draft.decision.review_by(draft.decision.cooldown_ends_at);

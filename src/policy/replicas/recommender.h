@@ -16,11 +16,14 @@ namespace spate {
 // Decides the replica count of one ScaledObject. It does no I/O and reads no clock, and assumes that the situation it
 // was last given has lasted until its next call.
 //
-// DemandModel says how many replicas the readings need. Each of the other members is one rule that delays or limits a
-// move towards that count, and this class applies them in order.
+// DemandModel and WaitSizer say how many replicas the readings need. Each of the other members is one rule that delays
+// or limits a move towards that count, and this class applies them in order.
 class Recommender {
  public:
-  explicit Recommender(Past past = {}) : cooldown_(past) {}
+  explicit Recommender(Past past = {});
+  Recommender(Recommender&& other) noexcept;
+  Recommender& operator=(Recommender&& other) noexcept;
+  ~Recommender();
 
   // Call before the first decision, for an object that another process has scaled until now. With no checkpoint from
   // that process, the windows start again, and scale-down policies are assumed to have just been used up.
@@ -40,15 +43,22 @@ class Recommender {
   // Like `stop_clocks`, but afterwards the windows start again from the target's count.
   void pause(Time now);
   // Forgets what was worked out from the previous triggers.
-  void triggers_changed() { demand_model_ = {}; }
+  void triggers_changed();
 
   const RateLimit& rate_limit() const { return rate_limit_; }
+  // Null unless a wait target took part in the last decision.
+  const WaitReport* wait_report() const;
 
  private:
+  struct WaitTarget;
+
   Decision decide_without_brake(const ScaledObject& object, const Situation& situation);
   void apply_brake(Decision& decision, const Situation& situation) const;
   DecisionDraft assess(const ScaledObject& object, const Situation& situation);
+  void add_wait_target(DecisionDraft& draft);
+  bool wait_target_is_idle(const DecisionDraft& draft) const;
   void advance(Time now);
+  void end_recommendation(Time now);
   void recommend(const DecisionDraft& draft);
   void restart_scale_in_delays(int replicas);
   void follow_schedule_floor(const DecisionDraft& draft);
@@ -74,7 +84,8 @@ class Recommender {
   FreshnessCheck freshness_;
   UnstartedReplicas unstarted_;
   ScheduleFloor schedule_floor_;
-  std::unique_ptr<HpaCycle> cycle_;  // Null except at KEDA's pace.
+  std::unique_ptr<HpaCycle> cycle_;   // Null except at KEDA's pace.
+  std::unique_ptr<WaitTarget> wait_;  // Null until the queue of an object with a wait target has been read.
 };
 
 }  // namespace spate

@@ -43,9 +43,11 @@ class Stabilizer {
   void stop() { started_ = false; }
 
   // Notes that `replicas` was recommended until now.
-  void record(int replicas, const ReadingClocks& clocks) {
+  void record(int replicas, const ReadingClocks& clocks) { record(replicas, replicas, clocks); }
+  // The same, if the scale-down window is to hold only `lasting` of those replicas.
+  void record(int replicas, int lasting, const ReadingClocks& clocks) {
     lowest_.record(replicas, clocks.scale_out());
-    highest_.record(replicas, clocks.scale_in());
+    highest_.record(lasting, clocks.scale_in());
   }
 
   // Prevents a scale-in below `replicas` for a whole scale-down window.

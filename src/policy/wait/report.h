@@ -47,7 +47,7 @@ struct WaitReport {
 
   double load = 0;   // The replicas that the arrivals keep busy: `arrival_rate` times `item_time` over `items_at_once`.
   int needed = 0;    // The fewest replicas that meet the target.
-  int forecast = 0;  // The replicas that are kept ready for a load that earlier days had at this time.
+  int reserve = 0;   // The replicas that are kept for the recent peak, because new ones would start too late.
   int replicas = 0;  // What the wait target asks for: those two, and the replicas that it is too early to remove.
   Release release = Release::never;
   Duration keeps_idle_for{};  // About how long a replica with no work stays.

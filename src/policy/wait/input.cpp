@@ -1,0 +1,52 @@
+#include "policy/wait/input.h"
+
+#include <algorithm>
+
+namespace spate {
+namespace {
+
+// A length beyond this is a server's mistake, and would overflow the arithmetic on times.
+constexpr double kMostItems = 1e12;
+
+template <class Number>
+std::optional<Number> sum_if_both(std::optional<Number> a, std::optional<Number> b) {
+  return a && b ? std::optional<Number>(*a + *b) : std::nullopt;
+}
+
+// The sum tells only what both queues tell.
+QueueState add(const QueueState& a, const QueueState& b) {
+  QueueState sum{.length = a.length + b.length,
+                 .in_flight = sum_if_both(a.in_flight, b.in_flight),
+                 .arrivals = sum_if_both(a.arrivals, b.arrivals),
+                 .oldest_wait = std::max(a.oldest_wait, b.oldest_wait),
+                 .most_consumers = sum_if_both(a.most_consumers, b.most_consumers),
+                 .staleness = std::max(a.staleness, b.staleness),
+                 .pushed = a.pushed && b.pushed};
+  const auto shows_work = [](const QueueState& queue) { return queue.length_includes_taken || queue.in_flight; };
+  if (!sum.in_flight && shows_work(a) && shows_work(b)) {
+    sum.length += a.in_flight.value_or(0) + b.in_flight.value_or(0);
+    sum.length_includes_taken = true;
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::optional<QueueSum> sum_queues(std::span<const Sample> samples) {
+  QueueSum sum;
+  for (const Sample& sample : samples) {
+    if (!sample.reading || !sample.reading->queue) continue;
+    const QueueState& queue = *sample.reading->queue;
+    const double target = sample.reading->metrics.front().target;
+    const bool is_first = sum.queues++ == 0;
+    sum.state = is_first ? queue : add(sum.state, queue);
+    sum.items_per_replica = is_first ? target : std::min(sum.items_per_replica, target);
+    sum.read_at = std::max(sum.read_at, sample.taken_at);
+  }
+  if (sum.queues == 0) return std::nullopt;
+  sum.state.length = std::clamp(sum.state.length, 0.0, kMostItems);
+  if (sum.state.in_flight) sum.state.in_flight = std::clamp(*sum.state.in_flight, 0.0, kMostItems);
+  return sum;
+}
+
+}  // namespace spate

@@ -1,0 +1,65 @@
+#include "policy/wait/occupancy.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace spate {
+namespace {
+
+constexpr double kWeightOfReading = 0.2;
+// Readings catch replicas between two items, or just after they were removed, so a figure this close to 1 means 1.
+constexpr double kAboutOne = 0.2;
+// While items wait, a replica that holds its items until they are done has at least this many on average.
+constexpr double kHoldsItems = 0.5;
+constexpr double kFewestItemsAtOnce = 1e-3;
+
+}  // namespace
+
+Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int ready) {
+  const double may_be_taken = state.length_includes_taken ? state.length : state.in_flight.value_or(0);
+  // What is in flight with no replica was left by workers that are gone.
+  set_aside_ = replicas == 0 && state.in_flight ? may_be_taken : std::min(set_aside_, may_be_taken);
+  learn(state, ready);
+  last_ = state;
+  ready_ = ready;
+
+  const double total = state.length + state.in_flight.value_or(0);
+  if (state.length_includes_taken) {
+    const double in_flight = std::min<double>(state.length - set_aside_, ready);
+    return {state.length - set_aside_ - in_flight, in_flight, total};
+  }
+  return {state.length, shows_work() ? std::optional(may_be_taken - set_aside_) : std::nullopt, total};
+}
+
+void Occupancy::learn(const QueueState& state, int ready) {
+  if (!state.in_flight || ready == 0) return;
+  const double in_flight = *state.in_flight - set_aside_;
+  const double each = in_flight / ready;
+  // After a restart, replicas that hold several items each must not look like too few replicas.
+  if (!last_ && each > 1) items_at_once_ = each;
+  if (!last_ || ready != ready_) return;
+  saw_lasting_work_ = saw_lasting_work_ || (in_flight > 0 && last_->in_flight.value_or(0) > set_aside_);
+  // Only a backlog fills the replicas.
+  if (state.length == 0 || last_->length == 0) return;
+  items_at_once_ = std::lerp(items_at_once_.value_or(std::max(each, 1.0)), each, kWeightOfReading);
+  in_flight_under_backlog_ = std::lerp(in_flight_under_backlog_, in_flight, kWeightOfReading);
+}
+
+bool Occupancy::shows_work() const {
+  return last_ && (last_->length_includes_taken || (last_->in_flight && in_flight_under_backlog_ >= kHoldsItems));
+}
+
+bool Occupancy::count_is_proven() const {
+  return last_ && last_->in_flight && saw_lasting_work_ && items_at_once_.value_or(1) >= kHoldsItems;
+}
+
+bool Occupancy::may_have_work() const {
+  return last_ && (last_->length_includes_taken ? last_->length : last_->in_flight.value_or(0)) > 0;
+}
+
+double Occupancy::items_at_once() const {
+  const double each = items_at_once_.value_or(1);
+  return !shows_work() || std::abs(each - 1) <= kAboutOne ? 1 : std::max(each, kFewestItemsAtOnce);
+}
+
+}  // namespace spate

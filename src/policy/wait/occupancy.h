@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/readings/queue_state.h"
+
+namespace spate {
+
+// Splits a queue's readings into the items that wait and those that replicas work on, and learns how many items one
+// replica works on at once.
+class Occupancy {
+ public:
+  struct Counts {
+    double waiting = 0;
+    std::optional<double> in_flight;  // Empty if nothing in the reading shows it.
+    double total = 0;                 // All the items that the reading shows, in flight or not.
+  };
+
+  Counts observe(const QueueState& state, int replicas, int ready);
+  // Call when the items in flight have stopped finishing. They are then left out of `Counts`, because they say nothing
+  // about the items to come.
+  void set_aside(double items) { set_aside_ += items; }
+
+  // Whether the readings include the items that are being worked on, on their own or as part of the length.
+  bool shows_work() const;
+  // Whether the count of items in flight has been seen to follow the work. It does not if the workers acknowledge an
+  // item before they work on it.
+  bool count_is_proven() const;
+  // Whether a reading shows items in flight that may be running, including those that were set aside.
+  bool may_have_work() const;
+  bool has_set_aside() const { return set_aside_ > 0; }
+  // Below 1 if replicas are idle although items wait, as when the items are in a few ordered groups.
+  double items_at_once() const;
+
+ private:
+  void learn(const QueueState& state, int ready);
+
+  std::optional<QueueState> last_;
+  int ready_ = 0;
+  double set_aside_ = 0;
+  std::optional<double> items_at_once_;
+  double in_flight_under_backlog_ = 1;
+  bool saw_lasting_work_ = false;
+};
+
+}  // namespace spate

@@ -1,0 +1,232 @@
+// Sizes an object for its wait target. Start at `propose`.
+#include "policy/wait/sizer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/quantity.h"
+#include "base/seconds.h"
+#include "policy/wait/basis.h"
+
+namespace spate {
+namespace {
+
+using Obstacle = WaitReport::Obstacle;
+
+// Replicas are added so that items wait for at most this share of the target. The rest is for errors in the estimates.
+constexpr double kUsableShare = 0.9;
+// Replicas are removed only if the others would need no more than this share of that wait, so the count does not flap.
+constexpr double kComfortableShare = 0.6;
+// With no counters, a wrong item time makes a steady backlog look younger than it is, so such a backlog is kept short.
+constexpr double kUncountedShare = 0.6;
+// If less than this share of the target is left once a replica has started, replicas have to be ready beforehand.
+constexpr double kLeastSlack = 0.1;
+constexpr Duration kLongestStartGuess = 15s;
+constexpr Duration kShortestKeep = 3s;
+constexpr int kMostReplicas = 1'000'000;
+// A proposal depends on the items' ages, so it is made again this many times within the target.
+constexpr int kReviewsInTarget = 20;
+// At fewer arrivals a second than this, the queue is at rest.
+constexpr double kNoArrivals = 1e-3;
+
+}  // namespace
+
+WaitSizer::Proposal WaitSizer::propose(const WaitInput& input) {
+  const Situation& situation = input.situation;
+  const Duration target = input.object.annotations.target_wait;
+  measure(input);
+  const Staffing model = staffing(input);
+  fill_in_estimates(input, model);
+
+  const double wait = usable_wait(input, model);
+  const double slack = wait - model.start_time;
+  // A backlog that is already late is worked off within a quarter of a start time, not by one replica for each item.
+  const double soonest = model.start_time + std::max(slack / 2, model.start_time / 4);
+  report_.needed = model.fewest_replicas(goal(model, wait, soonest), kMostReplicas);
+  if (!queue_.item_time()) report_.needed = std::max(report_.needed, by_own_target(input));
+  const bool starts_too_slowly = starts_.start_time() && slack < kLeastSlack * to_seconds(target);
+  report_.reserve = starts_too_slowly ? reserve_.replicas(timing(input), situation.now, input.clock) : 0;
+
+  const double short_wait = kComfortableShare * wait;
+  const int comfortable = model.fewest_replicas(goal(model, short_wait, short_wait / 2), situation.replicas);
+  const int wanted = apply_ceilings(input, std::max(report_.needed, report_.reserve));
+  report_.replicas = delay_scale_in(input, wanted, comfortable);
+  if (queue_.item_time()) {
+    const auto expected = model.longest_wait(std::min(std::max(report_.replicas, situation.replicas), input.most));
+    report_.expected_wait = expected ? std::optional(from_seconds(*expected)) : std::nullopt;
+  }
+
+  const bool at_rest = report_.replicas == 0 && report_.arrival_rate == 0;
+  return {.replicas = report_.replicas,
+          .basis = describe_basis(report_, input.queue.items_per_replica),
+          .has_work = situation.replicas > 0 && queue_.in_flight() > 0 && queue_.occupancy().shows_work() &&
+                      report_.release != WaitReport::Release::known_idle && !input.queue.state.length_includes_taken,
+          .review_at = at_rest ? kNever : situation.now + std::clamp<Duration>(target / kReviewsInTarget, 200ms, 5s)};
+}
+
+int WaitSizer::hold(const ScaledObject& object, Duration clock) {
+  queues_ = 0;
+  return !object.behavior.down && clock - proposed_at_ < object.behavior.down_or_default().window ? report_.replicas
+                                                                                                  : 0;
+}
+
+void WaitSizer::measure(const WaitInput& input) {
+  const Situation& situation = input.situation;
+  const Annotations& annotations = input.object.annotations;
+  const QueueState& state = input.queue.state;
+  proposed_at_ = input.clock;
+  starts_.observe(situation.replicas, situation.ready, situation.now);
+  queue_.configure(
+      {.target = annotations.target_wait,
+       .hint = to_seconds(annotations.item_time),
+       .rate_memory = to_seconds(std::max<Duration>({annotations.target_wait, start_time(input), 2s})) / 2});
+  if (std::exchange(queues_, input.queue.queues) != queues_) queue_.interrupt();
+  // A pushed reading stays true until the next, so it also tells of the time since it was taken.
+  if (std::exchange(read_at_, input.queue.read_at) == read_at_ && !state.pushed) return;
+  const Time at = state.pushed ? situation.now : read_at_;
+  const auto interval = queue_.observe(state, situation.replicas, situation.ready, at);
+  // A scale-in asks for extra readings, which must not make the polls seem more frequent than they are.
+  const Duration gap = state.pushed ? 0s : from_seconds(interval.seconds);
+  poll_gap_ = std::max(gap, (poll_gap_ + gap) / 2);
+  backlogged_ = interval.backlogged;
+  reserve_.observe(interval, timing(input), at);
+  // Throughput that was worked out from a drain falls whenever more items arrive, so it proves nothing.
+  if (queue_.evidence() == WaitReport::Evidence::draining) {
+    guard_ = {};
+  } else {
+    guard_.observe(interval, situation.ready, queue_.in_flight(), at);
+  }
+  if (!inherited_) inherited_ = {situation.replicas, queue_.waiting().size(), situation.now + annotations.target_wait};
+}
+
+Duration WaitSizer::start_time(const WaitInput& input) const {
+  const Duration guess = std::min(input.object.annotations.target_wait / 3, kLongestStartGuess);
+  return starts_.start_time().value_or(std::max(guess, starts_.starting().oldest_age(input.situation.now)));
+}
+
+Reserve::Timing WaitSizer::timing(const WaitInput& input) const {
+  return {.target = to_seconds(input.object.annotations.target_wait),
+          .start_time = to_seconds(start_time(input)),
+          .item_time = queue_.item_time().value_or(0),
+          .items_at_once = queue_.occupancy().items_at_once()};
+}
+
+Staffing WaitSizer::staffing(const WaitInput& input) const {
+  constexpr double kShortestItem = 1e-4;
+  const auto mean = queue_.item_time();
+  const double items_at_once = queue_.occupancy().items_at_once();
+  const int ready = std::min(input.situation.ready, input.situation.replicas);
+  // Items that have run for long show a slowdown before they finish. One item may be twice the mean by chance.
+  const double item_time = mean ? std::max(*mean, queue_.longest_running() / 2) : queue_.longest_running();
+  return {.now = input.situation.now,
+          .waiting = queue_.waiting().oldest_first(),
+          // A slot that has not taken one of the waiting items is not free, whatever the counts say.
+          .in_flight = backlogged_ ? std::max(queue_.in_flight(), ready * items_at_once) : queue_.in_flight(),
+          .item_time = std::max(item_time, kShortestItem),
+          .items_at_once = items_at_once,
+          .ready = ready,
+          .starting = starts_.starting().oldest_first(),
+          .start_time = to_seconds(start_time(input))};
+}
+
+// The part of the target that an item may spend in the queue as spate sees it, in seconds.
+double WaitSizer::usable_wait(const WaitInput& input, const Staffing& model) const {
+  const double whole = kUsableShare * to_seconds(input.object.annotations.target_wait);
+  const double seen = whole - to_seconds(poll_gap_ / 2 + input.queue.state.staleness);
+  // A replica with several items may only have fetched them ahead, so that all but one still wait. The user's item time
+  // tells how much of the measured time that is. Without it, up to half of the slack is left for such a wait.
+  const double hint = to_seconds(input.object.annotations.item_time);
+  const double possible = std::max(model.item_time - std::max(model.item_time / model.items_at_once, hint), 0.0);
+  const double slack = std::max(seen - model.start_time, 0.0);
+  return std::max(seen - std::min(possible, hint > 0 ? slack : slack / 2), whole / 10);
+}
+
+// What arrives while a replica starts has to be provided for now. What arrives later can be provided for later.
+Staffing::Goal WaitSizer::goal(const Staffing& model, double wait, double soonest) const {
+  const bool counted = queue_.evidence() == WaitReport::Evidence::counters;
+  return {.wait = wait,
+          .soonest = soonest,
+          .arrival_rate = report_.arrival_rate,
+          .horizon = model.start_time,
+          .horizon_wait = counted ? wait : kUncountedShare * wait};
+}
+
+// The count by the trigger's own items per replica, for as long as the item time is not known. A backlog that was there
+// at a restart already has its replicas, so at first only what it grows by gets more.
+int WaitSizer::by_own_target(const WaitInput& input) const {
+  const double waiting = queue_.waiting().size();
+  const auto replicas_for = [&](double items) {
+    return std::ceil(std::max(items, 0.0) / input.queue.items_per_replica);
+  };
+  const double busy = std::min<double>(std::ceil(queue_.in_flight() / report_.items_at_once), input.situation.ready);
+  // Replicas that only seem busy, because items wait, are among those that the waiting items ask for.
+  double replicas = replicas_for(waiting) + (queue_.occupancy().shows_work() ? busy : 0);
+  if (inherited_ && inherited_->replicas > 0 && input.situation.now < inherited_->until)
+    replicas = std::min(replicas, inherited_->replicas + replicas_for(waiting - inherited_->waiting));
+  return to_count(replicas);
+}
+
+// Leaves out the replicas that would be of no use, and notes what keeps the target from being met. The object's maximum
+// is left to the Recommender, which names it in the reason.
+int WaitSizer::apply_ceilings(const WaitInput& input, int replicas) {
+  const bool slow = report_.start_time_measured && report_.start_time >= report_.target;
+  report_.obstacle = slow ? Obstacle::slow_start : Obstacle::none;
+  if (const auto consumers = input.queue.state.most_consumers; consumers && replicas > *consumers) {
+    replicas = *consumers;
+    report_.obstacle = Obstacle::partitions;
+  }
+  if (const auto useful = guard_.ceiling(input.situation.now); useful && replicas > *useful) {
+    replicas = *useful;
+    report_.obstacle = Obstacle::throughput;
+  }
+  if (std::min(replicas, report_.needed) > input.most) report_.obstacle = Obstacle::maximum;
+  return replicas;
+}
+
+// Raises `needed` by the present replicas that it is too early to remove.
+int WaitSizer::delay_scale_in(const WaitInput& input, int needed, int comfortable) {
+  // A replica that idles for a whole start time has cost as much as a new one would. Half of that is enough, because
+  // the backlog may grow for a while before a removed replica is missed.
+  const Duration keep = std::max(report_.start_time / 2, kShortestKeep);
+  const auto verdict = release_.judge(input, queue_, keep, poll_gap_);
+  report_.release = verdict.release;
+  report_.keeps_idle_for = std::max(keep, verdict.window);
+
+  const bool capped = report_.obstacle == Obstacle::throughput || report_.obstacle == Obstacle::partitions;
+  int wanted = capped ? needed : std::max(needed, comfortable);
+  // Replicas that are known to be busy are spared one by one, and brief items finish within the grace period. Otherwise
+  // the count covers the items in flight.
+  const int busy = to_count(std::ceil(queue_.in_flight() / std::max(report_.items_at_once, 1.0)));
+  if (verdict.release == WaitReport::Release::brief_items) {
+    wanted = std::max(wanted, queue_.occupancy().shows_work() ? std::min(busy, 1) : 0);
+  } else if (verdict.release != WaitReport::Release::known_idle && (queue_.occupancy().shows_work() || backlogged_)) {
+    wanted = std::max(wanted, busy);
+  }
+
+  const auto highest = [&](Window& window, Duration length, int count) {
+    window.trim(input.clock, length);
+    window.record(count, input.clock);
+    return window.extreme(count);
+  };
+  wanted = highest(held_, verdict.window, highest(recent_, keep, wanted));
+  return std::max(needed, std::min(wanted, input.situation.replicas));
+}
+
+void WaitSizer::fill_in_estimates(const WaitInput& input, const Staffing& model) {
+  const auto item_time = queue_.item_time();
+  const double rate = queue_.arrival_rate(input.situation.now);
+  const bool counts_in_flight = input.queue.state.in_flight && queue_.occupancy().shows_work();
+  report_ = {.target = input.object.annotations.target_wait,
+             .waiting = queue_.waiting().size(),
+             .in_flight = counts_in_flight ? input.queue.state.in_flight : std::nullopt,
+             .arrival_rate = rate < kNoArrivals ? 0 : rate,
+             .item_time = item_time ? std::optional(from_seconds(model.item_time)) : std::nullopt,
+             .evidence = queue_.evidence(),
+             .items_at_once = model.items_at_once,
+             .start_time = start_time(input),
+             .start_time_measured = starts_.start_time().has_value()};
+  if (item_time) report_.load = report_.arrival_rate * model.item_time / model.items_at_once;
+}
+
+}  // namespace spate

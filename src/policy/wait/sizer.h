@@ -1,0 +1,70 @@
+#pragma once
+
+#include "policy/wait/early_release.h"
+#include "policy/wait/reserve.h"
+#include "policy/wait/staffing.h"
+#include "policy/wait/start_timer.h"
+#include "policy/wait/throughput_guard.h"
+
+namespace spate {
+
+// Works out the replicas for an object with `spate.sh/target-wait`, in place of its queue triggers' own targets.
+//
+// QueueEstimator and StartTimer measure, and Staffing turns their figures into a count. Reserve may raise that count
+// and ThroughputGuard may cap it. EarlyRelease says how soon the count may fall.
+class WaitSizer {
+ public:
+  struct Proposal {
+    int replicas = 0;
+    std::string basis;        // The arithmetic, in words.
+    bool has_work = false;    // Replicas are at work that nothing else would spare, so the target must not go idle.
+    Time review_at = kNever;  // When the proposal may change without a new reading.
+  };
+
+  Proposal propose(const WaitInput& input);
+  // Call instead of `propose` while no queue can be read. Returns the count that must stay for now.
+  int hold(const ScaledObject& object, Duration clock);
+  // Call when decisions stop for a while, so that the next reading is not compared with the last.
+  void interrupt() { queue_.interrupt(); }
+
+  // Null unless the last call was to `propose`.
+  const WaitReport* report() const { return queues_ > 0 ? &report_ : nullptr; }
+  int replicas() const { return report_.replicas; }
+
+ private:
+  // What was there when this object first saw the queue.
+  struct Inherited {
+    int replicas = 0;
+    double waiting = 0;
+    Time until;
+  };
+
+  void measure(const WaitInput& input);
+  Duration start_time(const WaitInput& input) const;
+  Reserve::Timing timing(const WaitInput& input) const;
+  Staffing staffing(const WaitInput& input) const;
+  double usable_wait(const WaitInput& input, const Staffing& model) const;
+  Staffing::Goal goal(const Staffing& model, double wait, double soonest) const;
+  int by_own_target(const WaitInput& input) const;
+  int apply_ceilings(const WaitInput& input, int replicas);
+  int delay_scale_in(const WaitInput& input, int needed, int comfortable);
+  void fill_in_estimates(const WaitInput& input, const Staffing& model);
+
+  QueueEstimator queue_;
+  StartTimer starts_;
+  Reserve reserve_;
+  ThroughputGuard guard_;
+  EarlyRelease release_;
+  Window recent_{Window::Keeps::highest};  // Smooths the scale-in.
+  Window held_{Window::Keeps::highest};    // Delays it where work could be lost.
+
+  std::optional<Inherited> inherited_;
+  int queues_ = 0;
+  Time read_at_ = kLongAgo;
+  Duration poll_gap_{};
+  bool backlogged_ = false;
+  Duration proposed_at_{};  // A value of `WaitInput::clock`.
+  WaitReport report_;
+};
+
+}  // namespace spate
