@@ -82,8 +82,6 @@ class Explainer {
                            *snapshot_.replicas - snapshot_.ready == 1 ? "is" : "are",
                            snapshot_.job != nullptr ? "running" : "ready");
       case State::stabilizing:
-        if (keeps_spare_replicas())
-          return fmt::format("Held at {} in case the load returns; it now asks for {}.", size(), wanted());
         return fmt::format("Held at {} by the scale-{} stabilization window of {}; the load asks for {}.", size(),
                            wants_more() ? "up" : "down", duration_text(window()), wanted());
       case State::busy: return fmt::format("Held at {}, because scaling in would remove busy replicas.", size());
@@ -128,7 +126,6 @@ class Explainer {
         return snapshot_.through_hpa ? "The HPA sets the count, after its own windows: see `kubectl describe hpa`."
                                      : when(decision_.review_at) + " the next cycle decides.";
       case State::stabilizing:
-        if (keeps_spare_replicas()) return end_of_spare_replicas();
         return fmt::format("{} the window moves on, and the count may {} towards {}.", when(decision_.review_at),
                            wants_more() ? "rise" : "fall", bounded(wanted()));
       case State::busy: return end_of_hold();
@@ -145,22 +142,34 @@ class Explainer {
     return {};
   }
 
-  // Whether a wait target's own delay holds the count, in place of the scale-down window.
-  bool keeps_spare_replicas() const { return releases_early(snapshot_) && !wants_more(); }
   // Whether the count is the wait target's, and includes replicas that it no longer needs.
   bool has_spare_replicas() const {
     const WaitReport* wait = snapshot_.wait;
-    return sizes_for_wait(snapshot_) && wait->replicas == snapshot_.replicas &&
-           wait->replicas > std::max({wait->needed, wait->reserve, decision_.bounds.least});
+    return wait != nullptr && decision_.why != Why::between_cycles && wait->replicas == snapshot_.replicas &&
+           wait->replicas > std::max({wait->needed, wait->reserve, decision_.bounds.rest});
   }
   std::string end_of_spare_replicas() const {
-    return fmt::format("Unless the load rises, the spare replicas go within about {}.",
-                       estimate_text(snapshot_.wait->keeps_idle_for));
+    return fmt::format("It scales in once fewer replicas have been ample for about {}{}.",
+                       estimate_text(snapshot_.wait->keeps_idle_for),
+                       snapshot_.object->behavior.down ? ", and then as behavior.scaleDown allows" : "");
   }
   // How a steady count relates to the load.
   std::string fit() const {
-    if (!has_spare_replicas()) return ", which matches the load";
-    return fmt::format(" in case the load returns; it now needs {}", snapshot_.wait->needed);
+    const WaitReport* wait = snapshot_.wait;
+    if (has_spare_replicas())
+      return fmt::format(" for now, though the wait target needs only {}", std::max(wait->needed, wait->reserve));
+    const bool is_reserve = wait != nullptr && wait->reserve > wait->needed && wait->reserve == snapshot_.replicas;
+    return is_reserve ? ", ready for the recent peak load" : ", which matches the load";
+  }
+  // A wait target that lets spare replicas go early replaces a cooldown that the manifest leaves unset.
+  bool has_cooldown() const {
+    return !releases_early(snapshot_) || snapshot_.object->sets_cooldown || snapshot_.state == State::cooling_down;
+  }
+  // It replaces the scale-down window too, except for what other triggers ask for.
+  bool has_window() const {
+    const auto is_queue = [](const Sample& sample) { return sample.reading && sample.reading->queue; };
+    return !releases_early(snapshot_) || decision_.why == Why::window ||
+           !std::ranges::all_of(snapshot_.samples(), is_queue);
   }
 
   std::string end_of_hold() const {
@@ -189,13 +198,12 @@ class Explainer {
   }
 
   std::string cooldown() const {
-    if (decision_.cooldown_ends_at == kNever || snapshot_.state == State::frozen || is_trouble(snapshot_.state))
+    if (decision_.cooldown_ends_at == kNever || !has_cooldown() || snapshot_.state == State::frozen ||
+        is_trouble(snapshot_.state))
       return {};
     std::string text = fmt::format("{} the cooldown ends, and it goes to {}, unless a trigger becomes active first.",
                                    when(decision_.cooldown_ends_at), count(decision_.bounds.rest));
-    if (decision_.why != Why::window || decision_.review_at < decision_.cooldown_ends_at - kSameMoment ||
-        releases_early(snapshot_))
-      return text;
+    if (decision_.why != Why::window || decision_.review_at < decision_.cooldown_ends_at - kSameMoment) return text;
     return fmt::format("{} Until then the stabilization window keeps {}.", text, size());
   }
 
@@ -273,11 +281,8 @@ class Explainer {
     const ScaledObject& object = *snapshot_.object;
     const bool rests = inactive_replicas() < std::max(object.min_replicas, 1);
     std::string text = fmt::format("Bounds: {} to {}", object.min_replicas, count(object.max_replicas));
-    // A wait target that lets spare replicas go early replaces the window, and a cooldown that the manifest leaves
-    // unset.
-    const bool early = releases_early(snapshot_);
-    if (!early) text += "; scale-down window " + duration_text(object.behavior.down_or_default().window);
-    if (rests && (!early || object.sets_cooldown))
+    if (has_window()) text += "; scale-down window " + duration_text(object.behavior.down_or_default().window);
+    if (rests && has_cooldown())
       text += fmt::format("; {} after a cooldown of {}", inactive_replicas(), duration_text(object.cooldown));
     return text + ".";
   }

@@ -1,9 +1,9 @@
 #include "observe/wait_explanation.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
+#include "base/seconds.h"
 #include "base/text.h"
 #include "observe/explanation.h"
 
@@ -74,13 +74,12 @@ std::string load(const WaitReport& report) {
 std::string needed(const WaitReport& report) {
   if (!report.item_time) return {};
   // The bound keeps an absurd length from overflowing a Duration.
-  const std::chrono::duration<double> work(
-      std::min(report.waiting * to_seconds(*report.item_time) / report.items_at_once, 1e9));
+  const double work = std::min(report.waiting * to_seconds(*report.item_time) / report.items_at_once, 1e9);
   if (report.waiting < 1)
     return fmt::format("Needed: {}{}.", counted(report.needed, "replica"),
                        report.needed > report.load && report.load > 0 ? ", with room for uneven arrivals" : "");
   return fmt::format("Needed: {}, for the load and for what waits, which is {} of work for one replica.",
-                     counted(report.needed, "replica"), estimate_text(std::chrono::round<Duration>(work)));
+                     counted(report.needed, "replica"), estimate_text(from_seconds(work)));
 }
 
 std::string reserve(const WaitReport& report) {
@@ -92,20 +91,20 @@ std::string reserve(const WaitReport& report) {
 std::string kept(const WaitReport& report) {
   const int spare = report.replicas - std::max(report.needed, report.reserve);
   if (!report.item_time || spare <= 0) return {};
-  return fmt::format("Kept: {}, of which {} {} spare, because more were needed a short while ago.",
-                     counted(report.replicas, "replica"), spare, spare == 1 ? "is" : "are");
+  return fmt::format("Kept: {}, with {} spare {}.", counted(report.replicas, "replica"), spare,
+                     report.release == Release::never ? "that may be at work" : "until the backlog has stayed short");
 }
 
-std::string why_not_early(const WaitReport& report) {
+std::string why_not_early(const WaitReport& report, Duration stated_item_time) {
   // Without a count of the items in flight, a measured item time may be that of many long items at once.
-  if (!report.item_time || (!report.in_flight && report.evidence != Evidence::annotation)) {
+  if (!report.item_time || (!report.in_flight && stated_item_time == 0s)) {
     return "nothing shows that they are idle, or that an item ends well within the grace period. To let them go "
            "sooner, set spate.sh/item-time, and a terminationGracePeriodSeconds of more than twice that.";
   }
   return fmt::format(
       "a removed replica might not finish its item in time. To let them go sooner, set terminationGracePeriodSeconds "
-      "to more than {}, and finish the item on SIGTERM.",
-      std::ceil(2 * to_seconds(*report.item_time)));
+      "to more than {}, and more than twice the longest item.",
+      std::ceil(2 * to_seconds(std::max(*report.item_time, stated_item_time))));
 }
 
 std::string release(const Snapshot& snapshot) {
@@ -118,8 +117,8 @@ std::string release(const Snapshot& snapshot) {
   };
   switch (report.release) {
     case Release::never:
-      return fmt::format("Spare replicas stay for {}, because {}",
-                         duration_text(snapshot.object->behavior.down_or_default().window), why_not_early(report));
+      return fmt::format("Spare replicas stay for up to {}, because {}", estimate_text(report.keeps_idle_for),
+                         why_not_early(report, snapshot.object->annotations.item_time));
     case Release::own_behavior:
       return "Spare replicas go as the manifest's behavior.scaleDown says. Without it they may go sooner.";
     case Release::nothing_in_flight: return early("no item is being worked on");

@@ -70,6 +70,15 @@ bool misses_target(const Snapshot& snapshot, State state) {
          state != State::below_activation && state != State::blind;
 }
 
+// Whether a wait target keeps the last replicas, and will remove them without waiting for the cooldown.
+bool skips_cooldown(const Snapshot& snapshot) {
+  using Release = WaitReport::Release;
+  const WaitReport* wait = snapshot.wait;
+  return wait != nullptr && wait->replicas > 0 && wait->release != Release::never &&
+         wait->release != Release::own_behavior && !snapshot.object->sets_cooldown &&
+         snapshot.decision->why != Why::between_cycles;
+}
+
 State state_of(const Snapshot& snapshot) {
   const Decision& decision = *snapshot.decision;
   if (decision.why == Why::paused) return State::paused;
@@ -83,7 +92,7 @@ State state_of(const Snapshot& snapshot) {
   const bool settled = state == State::steady || state == State::at_minimum;
   const bool rests_next = settled || state == State::awaiting_hpa ||
                           (state == State::stabilizing && decision.cooldown_ends_at - 1s <= decision.review_at);
-  if (decision.cooldown_ends_at != kNever && rests_next) return State::cooling_down;
+  if (decision.cooldown_ends_at != kNever && rests_next && !skips_cooldown(snapshot)) return State::cooling_down;
   return settled && snapshot.ready < snapshot.replicas ? State::pending : state;
 }
 
