@@ -31,11 +31,13 @@ def test_in_a_browser(bed, spate_run, worker, redis):
         redis.set_length(worker.key("thumbnails"), 3)
         manifests = worker("mailer", maxReplicaCount=4) + worker("billing", {"listName": worker.key(MARKUP)})
         manifests += worker("thumbnails", {"activationListLength": "5"})
+        manifests[-1]["metadata"]["annotations"] = {"spate.sh/target-wait": "30s", "spate.sh/item-time": "1.5s"}
         for number in range(100):
             manifests += worker(f"worker-{number:03}")
         bed.write("app.yaml", as_yaml(*manifests))
         find_an_object(browser)
         follow_its_decisions(browser, lambda length: redis.set_length(worker.key("mailer"), length))
+        see_a_wait_target(browser)
         see_markup_as_text(browser)
         look_at_it_in_the_dark_on_a_phone(browser)
         assert browser.errors() == []
@@ -99,6 +101,13 @@ def follow_its_decisions(browser, fill):
     until(lambda: re.search(r"load \d+wanted \d+current \d+", browser.text("#legend")), "values under the pointer")
     browser.press(Keys.ESCAPE)
     reaches(["default/mailer"], lambda: browser.texts(NAMES))
+
+
+def see_a_wait_target(browser):
+    browser.evaluate("location.hash = '#/ScaledObject/default/thumbnails'")
+    until(lambda: "1.5 s, from spate.sh/item-time" in browser.text("#wait"), "estimates")
+    assert browser.texts("#wait dd")[0] == "30 s"
+    browser.screenshot("wait")
 
 
 def see_markup_as_text(browser):
