@@ -28,7 +28,7 @@ A parameter takes the first value that is not blank from the places under "Read 
 constexpr std::string_view kQueuesIntroduction =
     R"(A [wait target](../guides/wait-target.md) applies to these types, and to no others. The more a type tells, the sooner spate knows the item time, and the sooner it can release idle replicas.
 
-"Length" says whether the queue's length counts only the items that wait, or also those that workers have taken. "In flight" is a separate count of the taken items, and "Arrivals" a counter of the items that came. "Busy workers" means that spate can ask which replicas are at work. If the server refuses or lacks a figure, spate goes on with the rest.
+"Length" says whether the queue's length counts only the items that wait, or also those that workers have taken. "In flight" is a separate count of the taken items, "Arrivals" a counter of the items that came, and "Oldest wait" the age of the first item that waits. "Busy workers" means that spate can ask which replicas are at work. If the server refuses or lacks a figure, spate goes on with the rest.
 
 A server knows of a taken item only until it is acknowledged, deleted or committed. If your workers do that before the work, as with automatic acknowledgement, a busy replica looks idle: keep the pods' grace period longer than an item, or set `behavior.scaleDown`. A database query must count the items that wait.
 )";
@@ -173,8 +173,12 @@ Row queue_cells(const SourceType& type, const TriggerTraits::Queue& queue) {
   const auto yes = [](bool tells) { return tells ? "yes" : ""; };
   const bool only_waiting = queue.in_flight || type.traits.counts == TriggerTraits::Counts::waiting;
   const size_t note = type.summary.find(kWaitTargetNote);
-  return {only_waiting ? "waiting" : "waiting and taken", yes(queue.in_flight), yes(queue.arrivals),
-          yes(queue.busy_workers), note == std::string::npos ? "" : type.summary.substr(note + kWaitTargetNote.size())};
+  return {only_waiting ? "waiting" : "waiting and taken",
+          yes(queue.in_flight),
+          yes(queue.arrivals),
+          yes(queue.oldest_wait),
+          yes(queue.busy_workers),
+          note == std::string::npos ? "" : type.summary.substr(note + kWaitTargetNote.size())};
 }
 
 // Types that tell the same share a row.
@@ -191,7 +195,8 @@ std::string markdown_queues(const SourceCatalog& catalog) {
   }
   if (groups.empty()) return "";
   std::string text = fmt::format("\n## What each queue tells a wait target\n\n{}\n", kQueuesIntroduction);
-  text += "| Type | Length | In flight | Arrivals | Busy workers | Notes |\n|---|---|---|---|---|---|\n";
+  text +=
+      "| Type | Length | In flight | Arrivals | Oldest wait | Busy workers | Notes |\n|---|---|---|---|---|---|---|\n";
   for (auto& [cells, types] : groups) {
     cells.insert(cells.begin(), join(types, ", "));
     text += markdown_row(cells);

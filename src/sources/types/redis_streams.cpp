@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "sources/queues/arrival_counter.h"
 #include "sources/queues/wait_target.h"
+#include "sources/redis/entry_age.h"
 #include "sources/redis/key_source.h"
 #include "sources/redis/lag_correction.h"
 #include "sources/redis/stream_totals.h"
@@ -75,8 +76,10 @@ class StreamSource final : public redis::KeySource {
   Result<> start(const SourceContext& context) override {
     services_ = &context.services;
     TRY_VOID(KeySource::start(context));
-    if (context.owner.has_wait_target())
-      for_wait_target_ = std::make_unique<ForWaitTarget>(redis::StreamTotalsReader(*services_, client()->settings()));
+    if (!context.owner.has_wait_target()) return {};
+    const redis::ClientSettings& settings = client()->settings();
+    for_wait_target_ = std::make_unique<ForWaitTarget>(redis::StreamTotalsReader(*services_, settings),
+                                                       redis::EntryAgeReader(*services_, settings));
     return {};
   }
 
@@ -99,6 +102,7 @@ class StreamSource final : public redis::KeySource {
  private:
   struct ForWaitTarget {
     redis::StreamTotalsReader totals;
+    redis::EntryAgeReader age;
     ArrivalCounter arrivals;
   };
 
@@ -200,6 +204,8 @@ class StreamSource final : public redis::KeySource {
       if (const auto totals = co_await for_wait_target_->totals.read(key_))
         state.arrivals = for_wait_target_->arrivals.advance(static_cast<double>(totals->added));
     }
+    if (const Reply* last = group.find("last-delivered-id"); last != nullptr && waiting > 0)
+      state.oldest_wait = co_await for_wait_target_->age.read(key_, last->text);
     set_queue(reading, state);
   }
 
@@ -295,14 +301,16 @@ SourceType stream_type(std::string name, Topology topology, std::string tested_o
               kMostEntriesCounted, redis::LagCorrection::kLimit.entries, redis::topology_notes(topology),
               wait_target_note(fmt::format(
                   "Without `consumerGroup`, only the length, which includes taken entries, and arrivals. Arrivals need "
-                  "Redis 7 and `XINFO`; without a group, also entries under {} KiB. A group is active while entries "
+                  "Redis 7 and `XINFO`; without a group, also entries under {} KiB. The oldest wait needs Redis 6.2, "
+                  "`XRANGE`, `TIME` and IDs that Redis chose. A group is active while entries "
                   "wait, even without `lagCount`.",
                   redis::StreamTotalsReader::kLargestReply / 2 / 1024))),
           .interval = 1s,
           .tested_on = std::move(tested_on),
           .make = [topology] { return std::make_unique<StreamSource>(topology); },
-          .traits = {
-              .pushes = true, .unit = "item", .queue = {{.arrivals = true, .in_flight = true, .busy_workers = true}}}};
+          .traits = {.pushes = true,
+                     .unit = "item",
+                     .queue = {{.arrivals = true, .in_flight = true, .oldest_wait = true, .busy_workers = true}}}};
 }
 
 }  // namespace

@@ -120,6 +120,26 @@ def test_a_wait_target_is_told_what_waits_runs_and_came(scene, stream):
     tell((11, None, 12), (7, 3, 12))
 
 
+def test_the_oldest_wait_is_that_of_the_first_undelivered_entry(scene, stream):
+    create_group(scene, stream)
+    now = int(scene.redis.call("TIME")[0])
+    for hours in (3, 2):
+        scene.redis.call("XADD", stream, f"{(now - hours * 3600) * 1000}-0", "job", "x")
+    numbered = scene.key("numbered")
+    create_group(scene, numbered)
+    scene.redis.call("XADD", numbered, "1-1", "job", "x")
+    queue = WatchedQueue(scene, scene.redis.stream_trigger(stream, **LAG))
+    without_times = WatchedQueue(scene, scene.redis.stream_trigger(numbered, **LAG), "numbered")
+
+    def hours_waited():
+        return (queue("oldestWaitSeconds")[-1] or 0) // 3600
+
+    scene.reaches(3, hours_waited)
+    deliver(scene, stream, 1)
+    scene.reaches(2, hours_waited)
+    scene.reaches((1, 0, 1, None), lambda: without_times("oldestWaitSeconds"))
+
+
 def test_a_key_of_another_type_is_named(scene, stream):
     scene.redis.put(stream, 1)
     scale_on(scene, stream, replicas=2, **LAG)
