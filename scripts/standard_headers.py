@@ -5,9 +5,9 @@ Names are listed without `std::` or `std::ranges::`. If a name is under several 
 
 NAMES_IN = {
     "algorithm": """adjacent_find all_of any_of binary_search clamp copy copy_if count count_if equal fill find
-        find_first_of find_if find_if_not for_each includes is_permutation is_sorted is_sorted_until lower_bound max
-        max_element min min_element minmax mismatch none_of nth_element partial_sort remove remove_copy replace
-        replace_if reverse rotate sort stable_sort transform unique upper_bound""",
+        find_first_of find_if find_if_not for_each includes is_permutation is_sorted is_sorted_until lower_bound
+        make_heap max max_element min min_element minmax mismatch none_of nth_element partial_sort partition pop_heap
+        push_heap remove remove_copy replace replace_if reverse rotate sort stable_sort transform unique upper_bound""",
     "array": "array to_array get size ssize begin end",
     "atomic": "atomic",
     "bit": "bit_cast",
@@ -16,7 +16,7 @@ NAMES_IN = {
     "cerrno": "errno",
     "charconv": "from_chars errc",
     "chrono": "chrono chrono_literals",
-    "cmath": "abs ceil floor fmod isfinite isnan llround log10 lround nan pow round sin trunc",
+    "cmath": "abs ceil cos exp floor fmod isfinite isnan llround log log10 log1p lround nan pow round sin sqrt trunc",
     "compare": "partial_ordering",
     "condition_variable": "condition_variable",
     "coroutine": "coroutine_handle noop_coroutine suspend_always",
