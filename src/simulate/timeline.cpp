@@ -4,7 +4,7 @@
 
 namespace spate::simulate {
 
-Timeline::Point& Timeline::at(Duration time, const Levels& standing) {
+void Timeline::extend(Duration time, const Levels& standing) {
   constexpr size_t kMostPoints = 800;
   while (points_.empty() || time >= last_ends_) {
     if (!points_.empty() && standing.waiting > 0)
@@ -22,7 +22,6 @@ Timeline::Point& Timeline::at(Duration time, const Levels& standing) {
     points_.push_back({.waiting = standing.waiting, .replicas = standing.replicas});
     last_ends_ += step_;
   }
-  return points_.back();
 }
 
 }  // namespace spate::simulate

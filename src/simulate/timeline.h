@@ -24,11 +24,16 @@ class Timeline {
   };
 
   // Returns the point that covers `time`. `standing` are the levels that have held since the last call.
-  Point& at(Duration time, const Levels& standing);
+  Point& at(Duration time, const Levels& standing) {
+    if (points_.empty() || time >= last_ends_) extend(time, standing);
+    return points_.back();
+  }
   const std::vector<Point>& points() const { return points_; }
   Duration step() const { return step_; }
 
  private:
+  void extend(Duration time, const Levels& standing);
+
   std::vector<Point> points_;
   Duration step_ = 250ms;
   Duration last_ends_{};

@@ -16,34 +16,36 @@ Workers::Workers(Loop& loop, Time origin, std::span<const Item> items, WorkerMod
 
 Workers::PodId Workers::add_pod(bool started_already) {
   const PodId id = next_pod_++;
-  pods_.emplace_hint(pods_.end(), id, PodState{.ready_at = loop_.now() + (started_already ? 0s : model_.start_time)});
-  starting_.push_back(id);
+  const Time ready_at = loop_.now() + (started_already ? 0s : model_.start_time);
+  starting_.push_back(&pods_.emplace_hint(pods_.end(), id, PodState{.id = id, .ready_at = ready_at})->second);
   if (!started_already) ++figures_.pods_started;
   next_event_.soon();
   return id;
 }
 
 void Workers::remove_pod(PodId id) {
-  const PodState pod = std::move(pods_.extract(id).mapped());
+  const auto removed = pods_.extract(id);
+  const PodState& pod = removed.mapped();
   next_event_.soon();
-  if (!pod.ready) starting_.erase(std::ranges::lower_bound(starting_, id));
-  if (pod.turns > 0) std::erase(line_, id);
+  if (!pod.ready) starting_.erase(std::ranges::lower_bound(starting_, id, {}, &PodState::id));
+  if (pod.turns > 0) std::erase(line_, &pod);
   for (size_t i = pod.prefetched.size(); i > 0; --i) returned_.push_front(pod.prefetched[i - 1].item);
   prefetched_ -= static_cast<int>(pod.prefetched.size());
-  if (pod.working > 0) stop_work(id);
+  if (pod.working > 0) stop_work(pod);
 }
 
 // Interrupts what a removed pod cannot finish in time, and pays for the time that the pod lingers.
-void Workers::stop_work(PodId id) {
+void Workers::stop_work(const PodState& pod) {
   const Time now = loop_.now();
   Duration lingers{};
-  for (const Work& work : work_) {
-    if (work.pod == id) lingers = std::max(lingers, work.done_at - now);
+  for (Work& work : work_) {
+    if (work.pod != &pod) continue;
+    lingers = std::max(lingers, work.done_at - now);
+    if (work.done_at - now <= model_.grace) work.pod = nullptr;
   }
   figures_.replica_seconds += to_seconds(std::min(lingers, model_.grace));
   if (lingers <= model_.grace) return;
-  const auto lost = std::ranges::partition(
-      work_, [&](const Work& work) { return work.pod != id || work.done_at - now <= model_.grace; });
+  const auto lost = std::ranges::partition(work_, [&](const Work& work) { return work.pod != &pod; });
   std::ranges::sort(lost, {}, &Work::order);
   for (const Work& work : lost) returned_.push_front(work.delivery.item);
   figures_.interrupted += static_cast<double>(lost.size());
@@ -55,8 +57,8 @@ std::map<Workers::PodId, Time> Workers::busy_since() const {
   // A pod's prefetched items were taken after those that it works on.
   std::map<PodId, Time> since;
   for (const Work& work : work_) {
-    if (!pods_.contains(work.pod)) continue;
-    Time& oldest = since.try_emplace(work.pod, kNever).first->second;
+    if (work.pod == nullptr) continue;
+    Time& oldest = since.try_emplace(work.pod->id, kNever).first->second;
     oldest = std::min(oldest, work.delivery.at);
   }
   return since;
@@ -88,32 +90,29 @@ void Workers::finish_work(Time now) {
     work_.pop_back();
     const Item& item = *work.delivery.item;
     waits_.push_back(static_cast<float>(to_seconds(work.done_at - item.takes - origin_ - item.arrives)));
-    const auto found = pods_.find(work.pod);
-    if (found == pods_.end()) continue;
-    PodState& pod = found->second;
+    if (work.pod == nullptr) continue;
+    PodState& pod = *work.pod;
     --pod.working;
     if (!pod.prefetched.empty()) {
-      begin_work(work.pod, pod, pod.prefetched.front());
+      begin_work(pod, pod.prefetched.front());
       pod.prefetched.erase(pod.prefetched.begin());
       --prefetched_;
     }
     if (!model_.one_shot) {
-      join_line(work.pod, pod);
+      join_line(pod);
     } else if (pod.working == 0) {
-      pods_.erase(found);
-      on_ended(work.pod);
+      end_one_shot(pod.id);
     }
   }
 }
 
 void Workers::start_pods(Time now) {
-  while (!starting_.empty() && pods_.at(starting_.front()).ready_at <= now) {
-    const PodId id = starting_.front();
+  while (!starting_.empty() && starting_.front()->ready_at <= now) {
+    PodState& pod = *starting_.front();
     starting_.pop_front();
-    PodState& pod = pods_.at(id);
     pod.ready = true;
-    join_line(id, pod);
-    if (on_started) on_started(id);
+    join_line(pod);
+    if (on_started) on_started(pod.id);
   }
 }
 
@@ -125,24 +124,23 @@ void Workers::hand_out(Time now) {
     } else {
       returned_.pop_front();
     }
-    const PodId id = line_.front();
+    PodState& pod = *line_.front();
     line_.pop_front();
-    PodState& pod = pods_.at(id);
     --pod.turns;
     if (pod.working < model_.concurrency) {
-      begin_work(id, pod, delivery);
+      begin_work(pod, delivery);
     } else {
       pod.prefetched.push_back(delivery);
       ++prefetched_;
     }
-    join_line(id, pod);
+    join_line(pod);
   }
 }
 
-void Workers::begin_work(PodId id, PodState& pod, Delivery delivery) {
+void Workers::begin_work(PodState& pod, Delivery delivery) {
   const Time now = loop_.now();
   ++pod.working;
-  work_.push_back({now + delivery.item->takes, next_order_++, delivery, id});
+  work_.push_back({now + delivery.item->takes, next_order_++, delivery, &pod});
   std::ranges::push_heap(work_, std::greater());
   Duration& longest = timeline_.at(now - origin_, standing_).wait;
   longest = std::max(longest, now - origin_ - delivery.item->arrives);
@@ -150,18 +148,21 @@ void Workers::begin_work(PodId id, PodState& pod, Delivery delivery) {
 
 // A pod that prefetches goes to the back of the line after each item. So items are dealt in turn to all pods that have
 // room, as a broker deals them, and one may wait in a busy pod while another pod is idle.
-void Workers::join_line(PodId id, PodState& pod) {
+void Workers::join_line(PodState& pod) {
   const int room = model_.concurrency + model_.prefetch - pod.working - static_cast<int>(pod.prefetched.size());
-  for (; pod.turns < std::min(room, model_.concurrency); ++pod.turns) line_.push_back(id);
+  for (; pod.turns < std::min(room, model_.concurrency); ++pod.turns) line_.push_back(&pod);
 }
 
 void Workers::end_idle_one_shots() {
   for (; !line_.empty(); line_.pop_front()) {
-    const auto pod = pods_.find(line_.front());
-    if (pod == pods_.end() || pod->second.working > 0) continue;
-    pods_.erase(pod);
-    on_ended(line_.front());
+    PodState& pod = *line_.front();
+    if (--pod.turns == 0 && pod.working == 0) end_one_shot(pod.id);
   }
+}
+
+void Workers::end_one_shot(PodId id) {
+  pods_.erase(id);
+  on_ended(id);
 }
 
 // Adds up replica-seconds. The engine's warm-up, before time 0, is not counted.
@@ -178,7 +179,7 @@ void Workers::changed() {
   point.waiting = std::max(point.waiting, standing_.waiting);
   point.replicas = std::max(point.replicas, standing_.replicas);
   next_event_.at(std::min({next_arrival(), work_.empty() ? kNever : work_.front().done_at,
-                           starting_.empty() ? kNever : pods_.at(starting_.front()).ready_at}));
+                           starting_.empty() ? kNever : starting_.front()->ready_at}));
   if (on_change) on_change();
 }
 

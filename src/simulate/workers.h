@@ -49,6 +49,7 @@ class Workers {
     Time at;
   };
   struct PodState {
+    PodId id = 0;
     Time ready_at;
     bool ready = false;
     int working = 0;                   // The items that it works on.
@@ -97,7 +98,7 @@ class Workers {
     Time done_at;
     int64_t order;  // Of items that end together, the one that began first is handled first.
     Delivery delivery;
-    PodId pod;
+    PodState* pod;  // Null if the pod has been removed.
 
     bool operator>(const Work& other) const { return std::tie(done_at, order) > std::tie(other.done_at, other.order); }
   };
@@ -107,10 +108,11 @@ class Workers {
   void finish_work(Time now);
   void start_pods(Time now);
   void hand_out(Time now);
-  void begin_work(PodId id, PodState& pod, Delivery delivery);
-  void join_line(PodId id, PodState& pod);
+  void begin_work(PodState& pod, Delivery delivery);
+  void join_line(PodState& pod);
   void end_idle_one_shots();
-  void stop_work(PodId id);
+  void end_one_shot(PodId id);
+  void stop_work(const PodState& pod);
   Duration open_wait() const;
   void account();
   void changed();
@@ -126,9 +128,9 @@ class Workers {
   std::deque<const Item*> returned_;  // The items that removed pods gave back, which are handed out first.
   std::map<PodId, PodState> pods_;
   PodId next_pod_ = 0;
-  std::deque<PodId> starting_;
-  std::deque<PodId> line_;  // The pod that has had room the longest gets the next item.
-  std::vector<Work> work_;  // A heap, with the earliest end in front. It includes the work of removed pods.
+  std::deque<PodState*> starting_;
+  std::deque<PodState*> line_;  // The pod that has had room the longest gets the next item.
+  std::vector<Work> work_;      // A heap, with the earliest end in front. It includes the work of removed pods.
   int64_t next_order_ = 0;
 
   Time changed_at_;
