@@ -146,7 +146,7 @@ class Explainer {
   bool has_spare_replicas() const {
     const WaitReport* wait = snapshot_.wait;
     return wait != nullptr && decision_.why != Why::between_cycles && wait->replicas == snapshot_.replicas &&
-           wait->replicas > std::max({wait->needed, wait->reserve, decision_.bounds.rest});
+           wait->replicas > std::max(replicas_in_use(*wait), decision_.bounds.rest);
   }
   std::string end_of_spare_replicas() const {
     return fmt::format("It scales in once fewer replicas have been ample for about {}{}.",
@@ -156,8 +156,7 @@ class Explainer {
   // How a steady count relates to the load.
   std::string fit() const {
     const WaitReport* wait = snapshot_.wait;
-    if (has_spare_replicas())
-      return fmt::format(" for now, though the wait target needs only {}", std::max(wait->needed, wait->reserve));
+    if (has_spare_replicas()) return fmt::format(" for now, though the wait target needs {}", replicas_in_use(*wait));
     const bool is_reserve = wait != nullptr && wait->reserve > wait->needed && wait->reserve == snapshot_.replicas;
     return is_reserve ? ", ready for the recent peak load" : ", which matches the load";
   }

@@ -24,7 +24,7 @@ std::string describe_metric(const Snapshot& snapshot, const TriggerRunner& runne
   std::string amount = amount_in_words(runner.traits().unit, metric);
   if (trigger.in_formula) return amount + ", which goes into the formula";
   if (metric.exact) return amount;
-  if (runner.serves_wait_target() && sizes_for_wait(snapshot)) return amount + ", which goes to the wait target";
+  if (runner.serves_wait_target() && sizes_for_wait(snapshot)) return amount + ", which the wait target sizes for";
   const bool each =
       !metric.pods && trigger.metric_type.value_or(MetricType::average_value) == MetricType::average_value;
   const char* share = snapshot.job != nullptr ? " a Job" : each ? " a replica" : "";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/quantity.h"
 #include "base/seconds.h"
 #include "base/text.h"
 #include "observe/explanation.h"
@@ -28,6 +29,13 @@ std::string counted(double number, std::string_view noun) {
 // Under the hpa driver, an object with a wait target keeps its HPA only for a cpu or memory trigger.
 bool hpa_sets_count(const Snapshot& snapshot) {
   return snapshot.through_hpa && std::ranges::any_of(snapshot.specs(), &TriggerSpec::is_resource);
+}
+
+// The expected wait allows for the maximum, but not for a pause, the brake or an activation threshold.
+bool is_held_back(const Snapshot& snapshot) {
+  const Decision* decision = snapshot.decision;
+  return decision != nullptr && decision->replicas < std::min(snapshot.wait->needed, decision->bounds.most) &&
+         decision->replicas < snapshot.wait->replicas;
 }
 
 // Each function below returns one line of the explanation, or "" if it has nothing to say.
@@ -75,6 +83,10 @@ std::string needed(const WaitReport& report) {
   if (!report.item_time) return {};
   // The bound keeps an absurd length from overflowing a Duration.
   const double work = std::min(report.waiting * to_seconds(*report.item_time) / report.items_at_once, 1e9);
+  if (report.needed > 0 && report.needed < report.load) {
+    return fmt::format("Needed: {} for now. That is less than the load, because the target lets a backlog build up.",
+                       counted(report.needed, "replica"));
+  }
   if (report.waiting < 1)
     return fmt::format("Needed: {}{}.", counted(report.needed, "replica"),
                        report.needed > report.load && report.load > 0 ? ", with room for uneven arrivals" : "");
@@ -89,13 +101,15 @@ std::string reserve(const WaitReport& report) {
 }
 
 std::string kept(const WaitReport& report) {
-  const int spare = report.replicas - std::max(report.needed, report.reserve);
+  const int spare = report.replicas - replicas_in_use(report);
   if (!report.item_time || spare <= 0) return {};
-  return fmt::format("Kept: {}, with {} spare {}.", counted(report.replicas, "replica"), spare,
-                     report.release == Release::never ? "that may be at work" : "until the backlog has stayed short");
+  return fmt::format(
+      "Kept: {}, with {} spare {}.", counted(report.replicas, "replica"), spare,
+      report.release == Release::after_window ? "that may be at work" : "until the backlog has stayed short");
 }
 
 std::string why_not_early(const WaitReport& report, Duration stated_item_time) {
+  if (!report.item_time && report.in_flight) return "the item time has not been measured yet.";
   // Without a count of the items in flight, a measured item time may be that of many long items at once.
   if (!report.item_time || (!report.in_flight && stated_item_time == 0s)) {
     return "nothing shows that they are idle, or that an item ends well within the grace period. To let them go "
@@ -116,7 +130,7 @@ std::string release(const Snapshot& snapshot) {
     return fmt::format("Spare replicas go after about {}, because {}.", estimate_text(report.keeps_idle_for), because);
   };
   switch (report.release) {
-    case Release::never:
+    case Release::after_window:
       return fmt::format("Spare replicas stay for up to {}, because {}", estimate_text(report.keeps_idle_for),
                          why_not_early(report, snapshot.object->annotations.item_time));
     case Release::own_behavior:
@@ -128,9 +142,14 @@ std::string release(const Snapshot& snapshot) {
   return {};
 }
 
-std::string expected_wait(const WaitReport& report) {
+std::string expected_wait(const Snapshot& snapshot) {
+  const WaitReport& report = *snapshot.wait;
   const std::string target = estimate_text(report.target);
   if (!report.expected_wait) return fmt::format("Expected wait: not known. The target is {}.", target);
+  if (is_held_back(snapshot)) {
+    return fmt::format("Expected wait: more than {}, because the count is held below what the target of {} asks for.",
+                       estimate_text(*report.expected_wait), target);
+  }
   return fmt::format("Expected wait: {}, {} the target of {}.", estimate_text(*report.expected_wait),
                      *report.expected_wait > report.target ? "over" : "within", target);
 }
@@ -149,9 +168,9 @@ std::string obstacle(const Snapshot& snapshot) {
 std::vector<std::string> explain_wait(const Snapshot& snapshot) {
   if (snapshot.wait == nullptr) return {};
   const WaitReport& report = *snapshot.wait;
-  std::vector<std::string> lines{expected_wait(report), obstacle(snapshot), queue(report),  item_time(report),
-                                 start_time(report),    load(report),       needed(report), reserve(report),
-                                 kept(report),          release(snapshot)};
+  std::vector<std::string> lines{
+      expected_wait(snapshot), obstacle(snapshot), queue(report), item_time(report), start_time(report), load(report),
+      needed(report),          reserve(report),    kept(report),  release(snapshot)};
   std::erase(lines, "");
   return lines;
 }
@@ -183,12 +202,16 @@ std::string obstacle_fix(const WaitReport& report) {
   return {};
 }
 
+int replicas_in_use(const WaitReport& report) {
+  return std::max({report.needed, report.reserve, to_count(std::ceil(report.load))});
+}
+
 bool sizes_for_wait(const Snapshot& snapshot) {
   return snapshot.wait != nullptr && snapshot.wait->item_time && !hpa_sets_count(snapshot);
 }
 
 bool releases_early(const Snapshot& snapshot) {
-  return snapshot.wait != nullptr && !hpa_sets_count(snapshot) && snapshot.wait->release != Release::never &&
+  return snapshot.wait != nullptr && !hpa_sets_count(snapshot) && snapshot.wait->release != Release::after_window &&
          snapshot.wait->release != Release::own_behavior;
 }
 
@@ -208,7 +231,7 @@ std::string_view name_of(Evidence evidence) {
 
 std::string_view name_of(Release release) {
   switch (release) {
-    case Release::never: return "AfterWindow";
+    case Release::after_window: return "AfterWindow";
     case Release::own_behavior: return "OwnBehavior";
     case Release::nothing_in_flight: return "NothingInFlight";
     case Release::brief_items: return "BriefItems";

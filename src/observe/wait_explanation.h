@@ -13,6 +13,8 @@ std::vector<std::string> explain_wait(const Snapshot& snapshot);
 std::string obstacle_cause(const WaitReport& report);
 std::string obstacle_fix(const WaitReport& report);
 
+// The replicas that are not spare. For a while, the target may need fewer than the arrivals keep busy.
+int replicas_in_use(const WaitReport& report);
 // Whether the wait target has replaced the queue triggers' own targets.
 bool sizes_for_wait(const Snapshot& snapshot);
 // Whether spare replicas go without waiting for the scale-down window.
