@@ -86,7 +86,7 @@ void ScaledObjectReconciler::follow_workers(const Decision& decision) {
 Task<bool> ScaledObjectReconciler::confirm_scale_in(int from, const Decision& decision) {
   // Replicas that have not started hold no work.
   if (WorkerCheck* check = decision.why == Why::taken_back ? nullptr : worker_check()) co_await check->refresh();
-  if (decision.needs_busy_check && busy_check() == BusyState::Check::none) co_return false;
+  if (decision.needs_check != BusyState::Check::none && busy_check() < decision.needs_check) co_return false;
   if (!busy_replicas()) co_return true;
   const auto state = target_->state();
   if (!state || !*state || (*state)->replicas != from) co_return false;

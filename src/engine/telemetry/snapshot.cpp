@@ -74,7 +74,7 @@ bool misses_target(const Snapshot& snapshot, State state) {
 bool skips_cooldown(const Snapshot& snapshot) {
   using Release = WaitReport::Release;
   const WaitReport* wait = snapshot.wait;
-  return wait != nullptr && wait->replicas > 0 && wait->release != Release::never &&
+  return wait != nullptr && wait->replicas > 0 && wait->release != Release::after_window &&
          wait->release != Release::own_behavior && !snapshot.object->sets_cooldown &&
          snapshot.decision->why != Why::between_cycles;
 }

@@ -15,7 +15,7 @@ inline constexpr Duration kDefaultMaxHold = 24h;
 
 // What is known of the target's busy replicas, as an input of a decision.
 struct BusyState {
-  // How a scale-in would find out which replicas are busy.
+  // How a scale-in would find out which replicas are busy, from the weakest way to the strongest.
   enum class Check : uint8_t {
     none,
     unacknowledged_items,  // This misses the work of replicas that acknowledge an item before they work on it.
@@ -42,14 +42,14 @@ class BusyHold {
   };
 
   // Notes that busy replicas stand in the way of a scale-in, and returns when the hold ends. `max_hold` is the
-  // object's own bound. `measured_brief` is true if a wait target has already seen that the jobs are brief.
-  End end(const BusyState& busy, std::optional<Duration> max_hold, Time now, bool measured_brief = false) {
+  // object's own bound.
+  End end(const BusyState& busy, std::optional<Duration> max_hold, Time now) {
     began_at_ = std::min(began_at_, now);
     // A long job may have run while no scale-in was due, and the workers were not being watched.
     const bool was_watching = std::exchange(seen_at_, now) >= now - kLongestUnwatched;
     if (!busy.only_brief_jobs || !was_watching) only_brief_since_ = now;
     const Time bound = max_hold ? began_at_ + *max_hold : default_bound(busy, now);
-    const Time trusted_at = measured_brief ? now : only_brief_since_ + kBriefJobsHold;
+    const Time trusted_at = only_brief_since_ + kBriefJobsHold;
     return busy.only_brief_jobs && trusted_at < bound ? End{trusted_at, true} : End{bound};
   }
 

@@ -86,8 +86,9 @@ struct Decision {
   bool scale_in_due = false;
   bool may_remove_busy = false;       // A pause or the bound on a hold lets this scale-in interrupt work.
   bool holds_for_brief_jobs = false;  // The hold ends, or has ended, because no long job has been seen.
-  bool needs_busy_check = false;      // This scale-in is early only because the workers can be asked.
-  Time hold_ends_at = kNever;         // When busy replicas stop holding up the scale-in, if they do now.
+  // An early scale-in may go ahead only if the workers can still be checked at least this well.
+  BusyState::Check needs_check = BusyState::Check::none;
+  Time hold_ends_at = kNever;  // When busy replicas stop holding up the scale-in, if they do now.
 
   // The caller must decide again by `review_at`, and as soon as it has the readings or the count that are asked for.
   Time review_at = kNever;

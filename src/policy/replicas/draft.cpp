@@ -46,9 +46,7 @@ void DecisionDraft::spare_busy(BusyHold& hold) {
   // An HPA does not choose which pods go, so it may remove none while one is busy.
   const bool holds_hpa = hpa_may_scale_in && fewest > 0 && !situation.busy.declared;
   if (decision.replicas >= fewest && !holds_hpa) return;
-  const bool measured_brief = wait != nullptr && wait->release == WaitReport::Release::brief_items;
-  const auto [ends_at, for_brief_jobs] =
-      hold.end(situation.busy, object.annotations.max_hold, situation.now, measured_brief);
+  const auto [ends_at, for_brief_jobs] = hold.end(situation.busy, object.annotations.max_hold, situation.now);
   decision.holds_for_brief_jobs = for_brief_jobs;
   if (ends_at <= situation.now) {
     decision.may_remove_busy = true;

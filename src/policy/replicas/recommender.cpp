@@ -18,12 +18,12 @@ Stabilizer::Lengths window_lengths(const ScaledObject& object) {
 
 }  // namespace
 
-// A wait target delays its own scale-in, so the scale-down window and the cooldown hold only what else asks for
-// replicas.
 struct Recommender::WaitTarget {
   WaitSizer sizer;
-  std::optional<int> others;  // What that is. Empty if the manifest has a window, which then holds all replicas.
-  int present = 0;            // How many of the replicas that it asks for were there at the last decision.
+  // The replicas that the other triggers ask for. The sizer delays its own scale-in, so only these go into the
+  // scale-down window. Empty if the manifest has a `scaleDown` behavior, whose window then holds all replicas.
+  std::optional<int> others;
+  int present = 0;  // How many of the replicas that the sizer asks for existed at the last decision.
 };
 
 Recommender::Recommender(Past past) : cooldown_(past) {}
@@ -172,12 +172,9 @@ DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& s
                     .hpa_floor = schedule_floor_.lingering(),
                     .review_at = std::min(demand.review_at, schedule_floor_.lingers_until()),
                     .wanted = demand.replicas};
-  if (draft.wait != nullptr) {
-    draft.decision.needs_busy_check = draft.wait->release == WaitReport::Release::known_idle;
-    // An HPA follows the triggers' own targets, so a wait target can only raise its minimum.
-    if (situation.hpa_sets_count)
-      draft.decision.hpa_floor = std::max(draft.decision.hpa_floor, std::min(draft.wait->replicas, bounds.most));
-  }
+  if (draft.wait != nullptr && draft.wait->release == WaitReport::Release::known_idle)
+    draft.decision.needs_check = situation.busy.check;
+  if (draft.wait != nullptr && situation.hpa_sets_count) raise_hpa_floor(draft);
   // The windows must record the demand even while something else sets the count, such as a lowered maximum.
   if (draft.fast() && !situation.hpa_sets_count) recommend(draft);
   return draft;
@@ -185,7 +182,7 @@ DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& s
 
 // Adds the proposal of the object's wait target to the demand, if it has one.
 void Recommender::add_wait_target(DecisionDraft& draft) {
-  const auto queue = sum_queues(draft.situation.samples);
+  const auto queue = sum_queues(draft.situation.samples, draft.situation.ready);
   if (!wait_ && !queue) return;
   if (!wait_) wait_ = std::make_unique<WaitTarget>();
   Demand& demand = draft.demand;
@@ -201,16 +198,26 @@ void Recommender::add_wait_target(DecisionDraft& draft) {
   auto proposal = wait_->sizer.propose({draft.object, draft.situation, *queue, clocks_.scale_in(), draft.bounds.most});
   propose(demand, proposal.replicas, std::move(proposal.basis), true);
   demand.active = demand.active || proposal.has_work;
-  demand.review_at = std::min(demand.review_at, proposal.review_at);
+  // Items below the activation threshold wake nothing, however long they wait.
+  if (demand.active || draft.situation.replicas > 0) demand.review_at = std::min(demand.review_at, proposal.review_at);
   wait_->present = std::min(proposal.replicas, draft.situation.replicas);
   draft.wait = wait_->sizer.report();
+}
+
+// An HPA follows the triggers' own targets, so a wait target can only raise its minimum. The HPA jumps to its minimum
+// whatever its `behavior` says, so it is not raised above the count if the manifest limits scaling out.
+void Recommender::raise_hpa_floor(DecisionDraft& draft) {
+  const ScaledObject& object = draft.object;
+  int most = draft.bounds.most;
+  if (object.annotations.scale_out_paused || object.behavior.up) most = std::min(most, draft.situation.replicas);
+  draft.decision.hpa_floor = std::max(draft.decision.hpa_floor, std::min(draft.wait->replicas, most));
 }
 
 // Whether a wait target may go to the idle count before the default cooldown is over.
 bool Recommender::wait_target_is_idle(const DecisionDraft& draft) const {
   if (draft.wait == nullptr || draft.object.sets_cooldown || cooldown_.is_initial()) return false;
   const auto release = draft.wait->release;
-  if (release == WaitReport::Release::never || release == WaitReport::Release::own_behavior) return false;
+  if (release == WaitReport::Release::after_window || release == WaitReport::Release::own_behavior) return false;
   return !draft.situation.hpa_sets_count &&
          stabilizer_.scale_in_to(draft.demand.replicas.value_or(0), draft.windows, clocks_).replicas == 0;
 }

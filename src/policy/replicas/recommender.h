@@ -56,6 +56,7 @@ class Recommender {
   void apply_brake(Decision& decision, const Situation& situation) const;
   DecisionDraft assess(const ScaledObject& object, const Situation& situation);
   void add_wait_target(DecisionDraft& draft);
+  static void raise_hpa_floor(DecisionDraft& draft);
   bool wait_target_is_idle(const DecisionDraft& draft) const;
   void advance(Time now);
   void end_recommendation(Time now);

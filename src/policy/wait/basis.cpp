@@ -14,10 +14,11 @@ namespace {
 std::string describe_need(const WaitReport& report, double items_per_replica) {
   const std::string waiting = format_number(std::round(report.waiting));
   if (!report.item_time) {
-    return fmt::format("the item time is not known yet, and {} waiting at {} a replica needs {}", waiting,
-                       format_number(items_per_replica), report.needed);
+    return fmt::format(
+        "the item time is not known yet, so {} waiting, at up to {} a replica, and the work in hand need {}", waiting,
+        format_number(items_per_replica), report.needed);
   }
-  return fmt::format("to start items within {}, {} waiting and {} arriving a second at {} each need {}",
+  return fmt::format("to start items within {}, {} waiting and {} arriving a second at {} each need {} for now",
                      describe(report.target), waiting, format_number(std::round(report.arrival_rate * 100) / 100),
                      describe(*report.item_time), report.needed);
 }
@@ -31,12 +32,12 @@ std::string describe_basis(const WaitReport& report, double items_per_replica) {
   if (report.obstacle == WaitReport::Obstacle::partitions)
     return fmt::format("{}, but the partitions have work for no more, so it stays at {}", need, report.replicas);
   if (report.replicas > std::max(report.needed, report.reserve)) {
-    const bool is_safety = report.release == WaitReport::Release::never;
+    const bool is_safety = report.release == WaitReport::Release::after_window;
     return fmt::format("{}; it keeps {} {}", need, report.replicas,
-                       is_safety ? "in case they are at work" : "until the backlog has stayed short");
+                       is_safety ? "in case they are at work" : "until the load has stayed low");
   }
   if (report.reserve > report.needed)
-    return fmt::format("{}; the recent peak needs {}, and new replicas would start too late", need, report.reserve);
+    return fmt::format("{}; the recent peak needs {}, and new replicas would come too late", need, report.reserve);
   return need;
 }
 

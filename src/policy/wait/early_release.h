@@ -9,13 +9,8 @@ namespace spate {
 // readings show that no work can be lost.
 class EarlyRelease {
  public:
-  struct Verdict {
-    WaitReport::Release release = WaitReport::Release::never;
-    Duration window{};  // How long spare replicas must stay. Zero unless `release` is `never`.
-  };
-
   // `quiet_for` is how long a queue must show no work before that is believed. `poll_gap` is the time between readings.
-  Verdict judge(const WaitInput& input, const QueueEstimator& queue, Duration quiet_for, Duration poll_gap);
+  WaitReport::Release judge(const WaitInput& input, const QueueEstimator& queue, Duration quiet_for, Duration poll_gap);
 
  private:
   bool items_are_brief(const WaitInput& input, const QueueEstimator& queue, Duration poll_gap);

@@ -1,6 +1,9 @@
 #include "policy/wait/input.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "base/quantity.h"
 
 namespace spate {
 namespace {
@@ -21,6 +24,7 @@ QueueState add(const QueueState& a, const QueueState& b) {
                  .oldest_wait = std::max(a.oldest_wait, b.oldest_wait),
                  .most_consumers = sum_if_both(a.most_consumers, b.most_consumers),
                  .staleness = std::max(a.staleness, b.staleness),
+                 .may_hide_work = a.may_hide_work || b.may_hide_work,
                  .pushed = a.pushed && b.pushed};
   const auto shows_work = [](const QueueState& queue) { return queue.length_includes_taken || queue.in_flight; };
   if (!sum.in_flight && shows_work(a) && shows_work(b)) {
@@ -32,12 +36,18 @@ QueueState add(const QueueState& a, const QueueState& b) {
 
 }  // namespace
 
-std::optional<QueueSum> sum_queues(std::span<const Sample> samples) {
+std::optional<QueueSum> sum_queues(std::span<const Sample> samples, int ready) {
   QueueSum sum;
   for (const Sample& sample : samples) {
     if (!sample.reading || !sample.reading->queue) continue;
     const QueueState& queue = *sample.reading->queue;
-    const double target = sample.reading->metrics.front().target;
+    const Metric& metric = sample.reading->metrics.front();
+    const double target = metric.target;
+    // The metric may leave out the items in flight, and then it asks for nothing for them.
+    const double taken = queue.length_includes_taken ? std::min<double>(queue.length, ready)
+                                                     : std::min(metric.value, queue.in_flight.value_or(0));
+    if (queue.length_includes_taken || metric.value != queue.length)
+      sum.replicas_for_taken = std::max(sum.replicas_for_taken, to_count(std::ceil(taken / target)));
     const bool is_first = sum.queues++ == 0;
     sum.state = is_first ? queue : add(sum.state, queue);
     sum.items_per_replica = is_first ? target : std::min(sum.items_per_replica, target);

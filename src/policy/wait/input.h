@@ -12,10 +12,11 @@ struct QueueSum {
   int queues = 0;
   Time read_at = kLongAgo;       // Of the newest reading.
   double items_per_replica = 1;  // The lowest of the triggers' own targets.
+  int replicas_for_taken = 0;    // What the triggers' own targets ask for on account of the items in flight.
 };
 
-// Empty if no queue has a reading.
-std::optional<QueueSum> sum_queues(std::span<const Sample> samples);
+// Empty if no queue has a reading. `ready` is the number of replicas that may have taken items.
+std::optional<QueueSum> sum_queues(std::span<const Sample> samples, int ready = 0);
 
 // All that a wait target's size depends on, apart from what it has learnt.
 struct WaitInput {

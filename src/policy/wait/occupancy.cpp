@@ -9,16 +9,18 @@ namespace {
 constexpr double kWeightOfReading = 0.2;
 // Readings catch replicas between two items, or just after they were removed, so a figure this close to 1 means 1.
 constexpr double kAboutOne = 0.2;
-// While items wait, a replica that holds its items until they are done has at least this many on average.
+// While items wait, workers that hold each item until it is done have at least this many in flight on average: in all
+// if only one of them can get work, and for each replica if all can.
 constexpr double kHoldsItems = 0.5;
 constexpr double kFewestItemsAtOnce = 1e-3;
 
 }  // namespace
 
-Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int ready) {
+Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int ready, Time at, Duration patience) {
   const double may_be_taken = state.length_includes_taken ? state.length : state.in_flight.value_or(0);
   // What is in flight with no replica was left by workers that are gone.
   set_aside_ = replicas == 0 && state.in_flight ? may_be_taken : std::min(set_aside_, may_be_taken);
+  watch_takes(state, ready, at, patience);
   learn(state, ready);
   last_ = state;
   ready_ = ready;
@@ -28,7 +30,22 @@ Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int 
     const double in_flight = std::min<double>(state.length - set_aside_, ready);
     return {state.length - set_aside_ - in_flight, in_flight, total};
   }
-  return {state.length, shows_work() ? std::optional(may_be_taken - set_aside_) : std::nullopt, total};
+  return {state.length - untaken_, shows_work() ? std::optional(may_be_taken - set_aside_) : std::nullopt, total};
+}
+
+void Occupancy::watch_takes(const QueueState& state, int ready, Time at, Duration patience) {
+  if (state.length < untaken_ || state.length_includes_taken) untaken_ = 0;
+  // With no counter, any change of the length may hide an item that was taken.
+  const auto taken = [](const QueueState& queue) { return queue.arrivals.value_or(0) - queue.length; };
+  const bool moved = !last_ || taken(state) != taken(*last_) || state.in_flight != last_->in_flight;
+  if (moved || state.length == untaken_ || state.length_includes_taken || ready <= ready_at_last_take_) {
+    ready_at_last_take_ = ready;
+    new_replicas_idle_since_.reset();
+  } else if (!new_replicas_idle_since_) {
+    new_replicas_idle_since_ = at;
+  } else if (at - *new_replicas_idle_since_ >= patience) {
+    untaken_ = state.length;
+  }
 }
 
 void Occupancy::learn(const QueueState& state, int ready) {
@@ -39,10 +56,11 @@ void Occupancy::learn(const QueueState& state, int ready) {
   if (!last_ && each > 1) items_at_once_ = each;
   if (!last_ || ready != ready_) return;
   saw_lasting_work_ = saw_lasting_work_ || (in_flight > 0 && last_->in_flight.value_or(0) > set_aside_);
-  // Only a backlog fills the replicas.
-  if (state.length == 0 || last_->length == 0) return;
+  // Only a backlog is sure to fill the replicas. Without one, a reading can only show that they hold more.
+  const bool backlogged = state.length > untaken_ && last_->length > untaken_ && !new_replicas_idle_since_;
+  if (!backlogged && each <= items_at_once_.value_or(1)) return;
   items_at_once_ = std::lerp(items_at_once_.value_or(std::max(each, 1.0)), each, kWeightOfReading);
-  in_flight_under_backlog_ = std::lerp(in_flight_under_backlog_, in_flight, kWeightOfReading);
+  if (backlogged) in_flight_under_backlog_ = std::lerp(in_flight_under_backlog_, in_flight, kWeightOfReading);
 }
 
 bool Occupancy::shows_work() const {

@@ -16,7 +16,8 @@ class Occupancy {
     double total = 0;                 // All the items that the reading shows, in flight or not.
   };
 
-  Counts observe(const QueueState& state, int replicas, int ready);
+  // `patience` is how long a new replica may take to start on one of the waiting items.
+  Counts observe(const QueueState& state, int replicas, int ready, Time at = {}, Duration patience = 1min);
   // Call when the items in flight have stopped finishing. They are then left out of `Counts`, because they say nothing
   // about the items to come.
   void set_aside(double items) { set_aside_ += items; }
@@ -29,14 +30,23 @@ class Occupancy {
   // Whether a reading shows items in flight that may be running, including those that were set aside.
   bool may_have_work() const;
   bool has_set_aside() const { return set_aside_ > 0; }
+  // The ready replicas that must be busy, because items wait. One that has become ready since an item was last taken is
+  // not among them: it may be unable to take the items that wait.
+  int kept_busy() const { return last_ && last_->length > untaken_ ? ready_at_last_take_ : 0; }
+  // The items that new replicas have not taken, such as a stale row in a table. They are left out of `Counts`.
+  double untaken() const { return untaken_; }
   // Below 1 if replicas are idle although items wait, as when the items are in a few ordered groups.
   double items_at_once() const;
 
  private:
+  void watch_takes(const QueueState& state, int ready, Time at, Duration patience);
   void learn(const QueueState& state, int ready);
 
   std::optional<QueueState> last_;
   int ready_ = 0;
+  int ready_at_last_take_ = 0;
+  std::optional<Time> new_replicas_idle_since_;
+  double untaken_ = 0;
   double set_aside_ = 0;
   std::optional<double> items_at_once_;
   double in_flight_under_backlog_ = 1;

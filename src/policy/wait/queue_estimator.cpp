@@ -1,6 +1,7 @@
 #include "policy/wait/queue_estimator.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace spate {
@@ -13,6 +14,10 @@ constexpr double kClearlyQuicker = 5;
 // Items count as stuck when none has finished for this many item times, and for this many seconds.
 constexpr double kStuckAfterItems = 20;
 constexpr double kStuckAfter = 60;
+// In multiples of the time by which the server's figures may lag.
+constexpr double kCatchesUpWithin = 4;
+// A replica that is ready may still have to connect before it takes its first item.
+constexpr Duration kPatience = 1min;
 
 }  // namespace
 
@@ -27,13 +32,14 @@ bool QueueEstimator::continues(const QueueState& state) const {
 
 // For a queue that shows only what waits. With no counter either, the work is assumed to die away while nothing waits.
 double QueueEstimator::guess_in_flight(const QueueState& state, int ready, Time at) const {
-  if (state.length > 0) return ready;
+  if (state.length > occupancy_.untaken()) return occupancy_.kept_busy();
   const double load = arrival_rate(at) * item_time().value_or(0);
   return std::min<double>(ready, state.arrivals ? load : load / 2);
 }
 
 QueueEstimator::Interval QueueEstimator::observe(const QueueState& state, int replicas, int ready, Time at) {
-  const auto counts = occupancy_.observe(state, replicas, ready);
+  const auto counts =
+      occupancy_.observe(state, replicas, ready, at, std::max(settings_.target, kPatience) + state.staleness);
   const double in_flight = counts.in_flight.value_or(guess_in_flight(state, ready, at));
   const Last current{state, counts.total, at};
   if (!continues(state)) {
@@ -52,9 +58,9 @@ QueueEstimator::Interval QueueEstimator::observe(const QueueState& state, int re
                       .growth = counts.total - last.total + newly_taken,
                       .in_flight = in_flight,
                       .work = (state.pushed ? in_flight_ : (in_flight_ + in_flight) / 2) * interval.seconds,
-                      .light = counts.waiting == 0 && waiting_.size() == 0};
-  const bool had_work =
-      counts.in_flight ? in_flight_ > 0 || (interval.backlogged && ready > 0) : change.work > 0 && interval.backlogged;
+                      .light = counts.waiting == 0 && waiting_.size() == 0 && std::max(in_flight, in_flight_) <= ready};
+  const bool had_work = counts.in_flight ? in_flight_ > 0 || (interval.backlogged && occupancy_.kept_busy() > 0)
+                                         : change.work > 0 && interval.backlogged;
   if (state.arrivals && last.state.arrivals) {
     interval.arrived = *state.arrivals - *last.state.arrivals;
     follow_counter(change, interval);
@@ -67,13 +73,25 @@ QueueEstimator::Interval QueueEstimator::observe(const QueueState& state, int re
   arrivals_.add(interval.arrived, change.at, settings_.rate_memory);
   follow_waiting(counts.waiting, change.at, at, interval);
   if (state.oldest_wait) waiting_.stretch_back_to(at - *state.oldest_wait, at);
+  // With no counter, arrivals are estimates, and only a backlog or a rise of the items in flight is certain.
+  if (state.arrivals ? interval.started > 0 : counts.waiting > 0 || in_flight > in_flight_) started_at_ = at;
   in_flight_ = in_flight;
   if (counts.in_flight && counts.waiting == 0) set_aside_stuck_items(at);
   return interval;
 }
 
+// A server may update its counter later than its length. The items that the counter then owes must not count as
+// finished when it catches up. Those that it never counts, such as retries, are forgotten.
+double QueueEstimator::count_finished(const Change& change, const Interval& interval) {
+  const double staleness = last_ ? to_seconds(last_->state.staleness) : 0;
+  const double owed = staleness > 0 ? uncounted_ * std::exp(-interval.seconds / (kCatchesUpWithin * staleness)) : 0;
+  const double balance = interval.arrived - change.growth - owed;
+  uncounted_ = std::max(-balance, 0.0);
+  return std::max(balance, 0.0);
+}
+
 void QueueEstimator::follow_counter(const Change& change, Interval& interval) {
-  const double finished = interval.finished = std::max(interval.arrived - change.growth, 0.0);
+  const double finished = interval.finished = count_finished(change, interval);
   if (!occupancy_.shows_work()) {
     if (interval.backlogged) item_timer_.add(finished, change.work, change.in_flight);
     return;
@@ -84,9 +102,9 @@ void QueueEstimator::follow_counter(const Change& change, Interval& interval) {
   longest_finished_ = finished > 0 ? to_seconds(working_.oldest_age(change.at)) : 0;
   item_timer_.add(finished, working_.take_oldest(finished, change.at), change.in_flight);
   working_.take_newest(working_.size() - change.in_flight);
+  if (change.light) light_timer_.add(finished, change.work, change.in_flight);
 
   if (!last_ || !last_->state.length_includes_taken) return;
-  if (change.light) light_timer_.add(finished, change.work, change.in_flight);
   unfinished_.add(finished + last_->total - unfinished_.size(), change.at);
   stay_timer_.add(finished, unfinished_.take_oldest(finished, change.at), change.in_flight);
   unfinished_.take_newest(unfinished_.size() - last_->total);
@@ -128,8 +146,20 @@ WaitReport::Evidence QueueEstimator::evidence() const {
 std::optional<double> QueueEstimator::item_time() const {
   const auto source = evidence();
   if (source == WaitReport::Evidence::none) return std::nullopt;
-  const auto measured = source == WaitReport::Evidence::draining ? drain_timer_.estimate() : item_timer_.mean();
-  return std::clamp(measured.value_or(settings_.hint), kShortestItem, kLongestItem);
+  const auto drained = drain_timer_.estimate();
+  // A replica that holds several items may work on them one after another, until a drain shows that it does better.
+  const double in_turn = settings_.hint * std::max(occupancy_.items_at_once(), 1.0);
+  const double stated = std::clamp(drained.value_or(in_turn), settings_.hint, in_turn);
+  const auto measured = source == WaitReport::Evidence::draining ? drained : item_timer_.mean();
+  return std::clamp(measured.value_or(stated), kShortestItem, kLongestItem);
+}
+
+QueueEstimator::Prefetch QueueEstimator::prefetch() const {
+  const double held_for = item_time().value_or(0);
+  const auto alone = settings_.hint > 0 ? std::optional(settings_.hint) : light_timer_.reliable_mean();
+  const double worked_for = std::max(held_for / occupancy_.items_at_once(), alone.value_or(0));
+  return {.wait = std::max(held_for - worked_for, 0.0),
+          .certain = alone && evidence() == WaitReport::Evidence::counters};
 }
 
 double QueueEstimator::longest_running() const {
@@ -139,6 +169,7 @@ double QueueEstimator::longest_running() const {
 }
 
 std::optional<double> QueueEstimator::item_time_at_most() const {
+  if (last_ && last_->state.may_hide_work) return std::nullopt;
   const auto mean = item_timer_.reliable_mean();
   if (occupancy_.count_is_proven()) return item_timer_.mean() ? mean : drain_timer_.estimate();
   // If the length includes the work, a replica may have several items without that showing, each for longer than the

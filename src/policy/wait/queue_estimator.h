@@ -40,8 +40,17 @@ class QueueEstimator {
   std::optional<double> item_time() const;
   WaitReport::Evidence evidence() const;
 
+  // The part of the item time that an item may spend waiting inside a replica that has fetched it ahead.
+  struct Prefetch {
+    double wait = 0;
+    bool certain = false;  // Otherwise the replica may just as well work on all its items at once.
+  };
+  Prefetch prefetch() const;
+
   // Some item has been worked on for about this long or longer, or had been when it finished at the last reading.
   double longest_running() const;
+  // How long ago an item was last seen to start.
+  double since_last_start(Time now) const { return to_seconds(now - started_at_); }
   // The mean item time is no longer than this. Empty if the readings cannot show that.
   std::optional<double> item_time_at_most() const;
 
@@ -57,11 +66,12 @@ class QueueEstimator {
     double growth = 0;     // Of the items that have not finished.
     double in_flight = 0;  // At the second reading.
     double work = 0;       // The seconds of work that were done on all items together.
-    bool light = false;    // There were so few items that none can have waited.
+    bool light = false;    // There were no more items than replicas, so none had to wait or to share a replica.
   };
 
   bool continues(const QueueState& state) const;
   double guess_in_flight(const QueueState& state, int ready, Time at) const;
+  double count_finished(const Change& change, const Interval& interval);
   void follow_counter(const Change& change, Interval& interval);
   void follow_length(const Change& change, Interval& interval);
   void follow_waiting(double waiting, Time changed_at, Time at, Interval& interval);
@@ -73,7 +83,9 @@ class QueueEstimator {
   double in_flight_ = 0;
   FadingRate arrivals_;
   Time progress_at_;  // When an item was last seen to finish, or there was nothing to finish.
+  Time started_at_;
   double longest_finished_ = 0;
+  double uncounted_ = 0;  // Items that the length has shown before the counter.
 
   Cohorts waiting_;
   Cohorts working_;

@@ -18,7 +18,7 @@ struct WaitReport {
   };
   // Why spare replicas may go before the scale-down window is over.
   enum class Release : uint8_t {
-    never,              // Work could be lost, so they stay for the whole window.
+    after_window,       // Work could be lost, so they stay for the whole window.
     own_behavior,       // The manifest has a `scaleDown` behavior, which decides instead.
     nothing_in_flight,  // No item is being worked on.
     brief_items,        // The items are well inside the pods' grace period.
@@ -49,7 +49,7 @@ struct WaitReport {
   int needed = 0;    // The fewest replicas that meet the target.
   int reserve = 0;   // The replicas that are kept for the recent peak, because new ones would start too late.
   int replicas = 0;  // What the wait target asks for: those two, and the replicas that it is too early to remove.
-  Release release = Release::never;
+  Release release = Release::after_window;
   Duration keeps_idle_for{};  // About how long a replica with no work stays.
   Obstacle obstacle = Obstacle::none;
 };

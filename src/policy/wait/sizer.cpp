@@ -18,12 +18,13 @@ using Obstacle = WaitReport::Obstacle;
 constexpr double kUsableShare = 0.9;
 // Replicas are removed only if the others would need no more than this share of that wait, so the count does not flap.
 constexpr double kComfortableShare = 0.6;
-// With no counters, a wrong item time makes a steady backlog look younger than it is, so such a backlog is kept short.
-constexpr double kUncountedShare = 0.6;
+// With no counters, a wrong item time makes a backlog look younger than it is. So a new backlog may settle at the first
+// of these shares of the wait, and one that has lasted for a whole wait at the second.
+constexpr double kNewBacklogShare = 0.7;
+constexpr double kOldBacklogShare = 0.3;
 // If less than this share of the target is left once a replica has started, replicas have to be ready beforehand.
 constexpr double kLeastSlack = 0.1;
 constexpr Duration kLongestStartGuess = 15s;
-constexpr Duration kShortestKeep = 3s;
 constexpr int kMostReplicas = 1'000'000;
 // A proposal depends on the items' ages, so it is made again this many times within the target.
 constexpr int kReviewsInTarget = 20;
@@ -45,23 +46,31 @@ WaitSizer::Proposal WaitSizer::propose(const WaitInput& input) {
   const double soonest = model.start_time + std::max(slack / 2, model.start_time / 4);
   report_.needed = model.fewest_replicas(goal(model, wait, soonest), kMostReplicas);
   if (!queue_.item_time()) report_.needed = std::max(report_.needed, by_own_target(input));
+  // No count makes replicas take these items, so they get what they would without a wait target.
+  report_.needed =
+      std::max(report_.needed, to_count(std::ceil(queue_.occupancy().untaken() / input.queue.items_per_replica)));
   const bool starts_too_slowly = starts_.start_time() && slack < kLeastSlack * to_seconds(target);
   report_.reserve = starts_too_slowly ? reserve_.replicas(timing(input), situation.now, input.clock) : 0;
 
   const double short_wait = kComfortableShare * wait;
   const int comfortable = model.fewest_replicas(goal(model, short_wait, short_wait / 2), situation.replicas);
-  const int wanted = apply_ceilings(input, std::max(report_.needed, report_.reserve));
-  report_.replicas = delay_scale_in(input, wanted, comfortable);
-  if (queue_.item_time()) {
-    const auto expected = model.longest_wait(std::min(std::max(report_.replicas, situation.replicas), input.most));
-    report_.expected_wait = expected ? std::optional(from_seconds(*expected)) : std::nullopt;
-  }
+  const int useful = useful_replicas(input);
+  const int wanted = std::min(std::max(report_.needed, report_.reserve), useful);
+  const auto kept =
+      delay_.keep(input, queue_, std::min(std::max(wanted, comfortable), useful), report_.start_time, poll_gap_);
+  report_.replicas = std::max(wanted, kept.replicas);
+  report_.release = kept.release;
+  report_.keeps_idle_for = kept.idle_for;
+  report_.obstacle = find_obstacle(input);
 
+  // A trigger that counts only the waiting items is inactive while replicas work on the last of them.
+  const bool has_counted_work =
+      report_.in_flight > 0 && queue_.in_flight() > 0 && kept.release != WaitReport::Release::known_idle;
   const bool at_rest = report_.replicas == 0 && report_.arrival_rate == 0;
   return {.replicas = report_.replicas,
           .basis = describe_basis(report_, input.queue.items_per_replica),
-          .has_work = situation.replicas > 0 && queue_.in_flight() > 0 && queue_.occupancy().shows_work() &&
-                      report_.release != WaitReport::Release::known_idle && !input.queue.state.length_includes_taken,
+          .has_work =
+              situation.replicas > 0 && (has_counted_work || (kept.outlasts_cooldown && !input.object.sets_cooldown)),
           .review_at = at_rest ? kNever : situation.now + std::clamp<Duration>(target / kReviewsInTarget, 200ms, 5s)};
 }
 
@@ -89,7 +98,7 @@ void WaitSizer::measure(const WaitInput& input) {
   // A scale-in asks for extra readings, which must not make the polls seem more frequent than they are.
   const Duration gap = state.pushed ? 0s : from_seconds(interval.seconds);
   poll_gap_ = std::max(gap, (poll_gap_ + gap) / 2);
-  backlogged_ = interval.backlogged;
+  backlog_since_ = interval.backlogged ? std::optional(backlog_since_.value_or(at)) : std::nullopt;
   reserve_.observe(interval, timing(input), at);
   // Throughput that was worked out from a drain falls whenever more items arrive, so it proves nothing.
   if (queue_.evidence() == WaitReport::Evidence::draining) {
@@ -102,7 +111,8 @@ void WaitSizer::measure(const WaitInput& input) {
 
 Duration WaitSizer::start_time(const WaitInput& input) const {
   const Duration guess = std::min(input.object.annotations.target_wait / 3, kLongestStartGuess);
-  return starts_.start_time().value_or(std::max(guess, starts_.starting().oldest_age(input.situation.now)));
+  return starts_.start_time().value_or(
+      std::clamp(starts_.starting().oldest_age(input.situation.now), guess, StartTimer::kLongest));
 }
 
 Reserve::Timing WaitSizer::timing(const WaitInput& input) const {
@@ -119,37 +129,39 @@ Staffing WaitSizer::staffing(const WaitInput& input) const {
   const int ready = std::min(input.situation.ready, input.situation.replicas);
   // Items that have run for long show a slowdown before they finish. One item may be twice the mean by chance.
   const double item_time = mean ? std::max(*mean, queue_.longest_running() / 2) : queue_.longest_running();
-  return {.now = input.situation.now,
-          .waiting = queue_.waiting().oldest_first(),
-          // A slot that has not taken one of the waiting items is not free, whatever the counts say.
-          .in_flight = backlogged_ ? std::max(queue_.in_flight(), ready * items_at_once) : queue_.in_flight(),
-          .item_time = std::max(item_time, kShortestItem),
-          .items_at_once = items_at_once,
-          .ready = ready,
-          .starting = starts_.starting().oldest_first(),
-          .start_time = to_seconds(start_time(input))};
+  return {
+      .now = input.situation.now,
+      .waiting = queue_.waiting().oldest_first(),
+      // A slot that has not taken one of the waiting items is not free, whatever the counts say.
+      .in_flight = std::max(queue_.in_flight(), backlog_since_ ? queue_.occupancy().kept_busy() * items_at_once : 0),
+      .item_time = std::max(item_time, kShortestItem),
+      .items_at_once = items_at_once,
+      .ready = ready,
+      .starting = starts_.starting().oldest_first(),
+      .start_time = to_seconds(start_time(input))};
 }
 
 // The part of the target that an item may spend in the queue as spate sees it, in seconds.
 double WaitSizer::usable_wait(const WaitInput& input, const Staffing& model) const {
   const double whole = kUsableShare * to_seconds(input.object.annotations.target_wait);
   const double seen = whole - to_seconds(poll_gap_ / 2 + input.queue.state.staleness);
-  // A replica with several items may only have fetched them ahead, so that all but one still wait. The user's item time
-  // tells how much of the measured time that is. Without it, up to half of the slack is left for such a wait.
-  const double hint = to_seconds(input.object.annotations.item_time);
-  const double possible = std::max(model.item_time - std::max(model.item_time / model.items_at_once, hint), 0.0);
+  // A wait inside the replicas that is only possible gets up to half of the slack.
+  const auto prefetch = queue_.prefetch();
   const double slack = std::max(seen - model.start_time, 0.0);
-  return std::max(seen - std::min(possible, hint > 0 ? slack : slack / 2), whole / 10);
+  return std::max(seen - std::min(prefetch.wait, prefetch.certain ? slack : slack / 2), whole / 10);
 }
 
 // What arrives while a replica starts has to be provided for now. What arrives later can be provided for later.
 Staffing::Goal WaitSizer::goal(const Staffing& model, double wait, double soonest) const {
-  const bool counted = queue_.evidence() == WaitReport::Evidence::counters;
+  const double lasted = backlog_since_ ? to_seconds(model.now - *backlog_since_) : 0;
+  const double share = queue_.evidence() == WaitReport::Evidence::counters
+                           ? 1
+                           : std::lerp(kNewBacklogShare, kOldBacklogShare, std::min(lasted / wait, 1.0));
   return {.wait = wait,
           .soonest = soonest,
           .arrival_rate = report_.arrival_rate,
           .horizon = model.start_time,
-          .horizon_wait = counted ? wait : kUncountedShare * wait};
+          .horizon_wait = share * wait};
 }
 
 // The count by the trigger's own items per replica, for as long as the item time is not known. A backlog that was there
@@ -167,50 +179,20 @@ int WaitSizer::by_own_target(const WaitInput& input) const {
   return to_count(replicas);
 }
 
-// Leaves out the replicas that would be of no use, and notes what keeps the target from being met. The object's maximum
-// is left to the Recommender, which names it in the reason.
-int WaitSizer::apply_ceilings(const WaitInput& input, int replicas) {
-  const bool slow = report_.start_time_measured && report_.start_time >= report_.target;
-  report_.obstacle = slow ? Obstacle::slow_start : Obstacle::none;
-  if (const auto consumers = input.queue.state.most_consumers; consumers && replicas > *consumers) {
-    replicas = *consumers;
-    report_.obstacle = Obstacle::partitions;
-  }
-  if (const auto useful = guard_.ceiling(input.situation.now); useful && replicas > *useful) {
-    replicas = *useful;
-    report_.obstacle = Obstacle::throughput;
-  }
-  if (std::min(replicas, report_.needed) > input.most) report_.obstacle = Obstacle::maximum;
-  return replicas;
+// The count beyond which replicas would be of no use. The object's maximum is left to the Recommender, which names it
+// in the reason.
+int WaitSizer::useful_replicas(const WaitInput& input) const {
+  return std::min(input.queue.state.most_consumers.value_or(kMostReplicas),
+                  guard_.ceiling(input.situation.now).value_or(kMostReplicas));
 }
 
-// Raises `needed` by the present replicas that it is too early to remove.
-int WaitSizer::delay_scale_in(const WaitInput& input, int needed, int comfortable) {
-  // A replica that idles for a whole start time has cost as much as a new one would. Half of that is enough, because
-  // the backlog may grow for a while before a removed replica is missed.
-  const Duration keep = std::max(report_.start_time / 2, kShortestKeep);
-  const auto verdict = release_.judge(input, queue_, keep, poll_gap_);
-  report_.release = verdict.release;
-  report_.keeps_idle_for = std::max(keep, verdict.window);
-
-  const bool capped = report_.obstacle == Obstacle::throughput || report_.obstacle == Obstacle::partitions;
-  int wanted = capped ? needed : std::max(needed, comfortable);
-  // Replicas that are known to be busy are spared one by one, and brief items finish within the grace period. Otherwise
-  // the count covers the items in flight.
-  const int busy = to_count(std::ceil(queue_.in_flight() / std::max(report_.items_at_once, 1.0)));
-  if (verdict.release == WaitReport::Release::brief_items) {
-    wanted = std::max(wanted, queue_.occupancy().shows_work() ? std::min(busy, 1) : 0);
-  } else if (verdict.release != WaitReport::Release::known_idle && (queue_.occupancy().shows_work() || backlogged_)) {
-    wanted = std::max(wanted, busy);
-  }
-
-  const auto highest = [&](Window& window, Duration length, int count) {
-    window.trim(input.clock, length);
-    window.record(count, input.clock);
-    return window.extreme(count);
-  };
-  wanted = highest(held_, verdict.window, highest(recent_, keep, wanted));
-  return std::max(needed, std::min(wanted, input.situation.replicas));
+Obstacle WaitSizer::find_obstacle(const WaitInput& input) const {
+  const int useful = useful_replicas(input);
+  if (std::min(report_.needed, useful) > input.most) return Obstacle::maximum;
+  if (queue_.occupancy().untaken() > 0) return Obstacle::throughput;
+  if (report_.needed > useful)
+    return useful == input.queue.state.most_consumers ? Obstacle::partitions : Obstacle::throughput;
+  return report_.start_time_measured && report_.start_time >= report_.target ? Obstacle::slow_start : Obstacle::none;
 }
 
 void WaitSizer::fill_in_estimates(const WaitInput& input, const Staffing& model) {
@@ -218,7 +200,7 @@ void WaitSizer::fill_in_estimates(const WaitInput& input, const Staffing& model)
   const double rate = queue_.arrival_rate(input.situation.now);
   const bool counts_in_flight = input.queue.state.in_flight && queue_.occupancy().shows_work();
   report_ = {.target = input.object.annotations.target_wait,
-             .waiting = queue_.waiting().size(),
+             .waiting = queue_.waiting().size() + queue_.occupancy().untaken(),
              .in_flight = counts_in_flight ? input.queue.state.in_flight : std::nullopt,
              .arrival_rate = rate < kNoArrivals ? 0 : rate,
              .item_time = item_time ? std::optional(from_seconds(model.item_time)) : std::nullopt,
@@ -226,7 +208,12 @@ void WaitSizer::fill_in_estimates(const WaitInput& input, const Staffing& model)
              .items_at_once = model.items_at_once,
              .start_time = start_time(input),
              .start_time_measured = starts_.start_time().has_value()};
-  if (item_time) report_.load = report_.arrival_rate * model.item_time / model.items_at_once;
+  if (!item_time) return;
+  report_.load = report_.arrival_rate * model.item_time / model.items_at_once;
+  const auto in_queue = model.longest_wait(input.situation.replicas);
+  if (!in_queue || queue_.occupancy().untaken() > 0) return;
+  const auto prefetch = queue_.prefetch();
+  report_.expected_wait = from_seconds(*in_queue + (prefetch.certain && model.in_flight > 0 ? prefetch.wait : 0));
 }
 
 }  // namespace spate

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policy/wait/early_release.h"
 #include "policy/wait/reserve.h"
+#include "policy/wait/scale_in_delay.h"
 #include "policy/wait/staffing.h"
 #include "policy/wait/start_timer.h"
 #include "policy/wait/throughput_guard.h"
@@ -11,7 +11,7 @@ namespace spate {
 // Works out the replicas for an object with `spate.sh/target-wait`, in place of its queue triggers' own targets.
 //
 // QueueEstimator and StartTimer measure, and Staffing turns their figures into a count. Reserve may raise that count
-// and ThroughputGuard may cap it. EarlyRelease says how soon the count may fall.
+// and ThroughputGuard may cap it. ScaleInDelay says how soon the count may fall.
 class WaitSizer {
  public:
   struct Proposal {
@@ -46,24 +46,22 @@ class WaitSizer {
   double usable_wait(const WaitInput& input, const Staffing& model) const;
   Staffing::Goal goal(const Staffing& model, double wait, double soonest) const;
   int by_own_target(const WaitInput& input) const;
-  int apply_ceilings(const WaitInput& input, int replicas);
-  int delay_scale_in(const WaitInput& input, int needed, int comfortable);
+  int useful_replicas(const WaitInput& input) const;
+  WaitReport::Obstacle find_obstacle(const WaitInput& input) const;
   void fill_in_estimates(const WaitInput& input, const Staffing& model);
 
   QueueEstimator queue_;
   StartTimer starts_;
   Reserve reserve_;
   ThroughputGuard guard_;
-  EarlyRelease release_;
-  Window recent_{Window::Keeps::highest};  // Smooths the scale-in.
-  Window held_{Window::Keeps::highest};    // Delays it where work could be lost.
+  ScaleInDelay delay_;
 
   std::optional<Inherited> inherited_;
   int queues_ = 0;
   Time read_at_ = kLongAgo;
   Duration poll_gap_{};
-  bool backlogged_ = false;
-  Duration proposed_at_{};  // A value of `WaitInput::clock`.
+  std::optional<Time> backlog_since_;  // Empty unless items waited at the last two readings.
+  Duration proposed_at_{};             // A value of `WaitInput::clock`.
   WaitReport report_;
 };
 

@@ -12,6 +12,10 @@ namespace {
 // The weight of one replica's start in the averages, and the most that replicas which start together have.
 constexpr double kWeightOfOne = 0.1;
 constexpr double kWeightOfMany = 0.5;
+// A replica that was stuck, as for want of an image, says little about the next. So one start counts as at most this
+// many times the mean, or this many seconds if that is more.
+constexpr double kMostOverMean = 3;
+constexpr double kAlwaysBelieved = 120;
 
 }  // namespace
 
@@ -22,7 +26,8 @@ void StartTimer::observe(int replicas, int ready, Time now) {
   starting_.take_newest(-added);
   const double started = starting_.size() - std::max(replicas - ready, 0);
   if (started < 1) return;
-  const double seconds = starting_.take_oldest(started, now) / started;
+  const double longest = mean_ ? std::max(kMostOverMean * *mean_, kAlwaysBelieved) : to_seconds(kLongest);
+  const double seconds = std::min({starting_.take_oldest(started, now) / started, longest, to_seconds(kLongest)});
   const double error = seconds - mean_.value_or(seconds);
   const double weight = std::min(started * kWeightOfOne, kWeightOfMany);
   mean_ = mean_.value_or(seconds) + weight * error;

@@ -9,6 +9,8 @@ namespace spate {
 // Measures how long a target's replicas take from being asked for to being ready, from its two counts alone.
 class StartTimer {
  public:
+  static constexpr Duration kLongest = 15min;
+
   void observe(int replicas, int ready, Time now);
 
   // A time within which most replicas have started. Empty until one has.

@@ -23,7 +23,9 @@ constexpr double kFall = 0.8;
 constexpr int kSuspicionIfLevel = 3;
 constexpr int kSuspicionIfFalling = 2;
 constexpr int kSuspicionForCap = 6;
-constexpr Duration kBetweenTrials = 5min;
+// The pause doubles after each trial that fails.
+constexpr Duration kFirstTrialAfter = 5min;
+constexpr Duration kLongestBetweenTrials = 1h;
 constexpr double kTrialFactor = 2;
 
 }  // namespace
@@ -53,18 +55,22 @@ void ThroughputGuard::compare(const Period& period, Time now) {
   if (gained || lost) {
     suspicion_ = 0;
   } else if (stepped) {
+    const bool was_capped = suspicion_ == kSuspicionForCap;
     // The first step that failed may still have brought a little, so its replicas stay.
     if (suspicion_ == 0) ceiling_ = to_count(std::ceil(period.replicas()));
     suspicion_ =
         std::min(suspicion_ + (throughput < kFall ? kSuspicionIfFalling : kSuspicionIfLevel), kSuspicionForCap);
-    next_trial_ = now + kBetweenTrials;
+    between_trials_ = was_capped ? std::min(2 * between_trials_, kLongestBetweenTrials) : kFirstTrialAfter;
+    next_trial_ = now + between_trials_;
   }
+  // Replicas that are at work may keep the count above the ceiling, and a trial must add to them.
+  if (now < next_trial_) trial_ = to_count(kTrialFactor * std::max<double>(ceiling_, period.replicas()));
   if (stepped || gained || replicas <= 1) reference_ = period;
 }
 
 std::optional<int> ThroughputGuard::ceiling(Time now) const {
   if (suspicion_ < kSuspicionForCap) return std::nullopt;
-  return now < next_trial_ ? ceiling_ : to_count(ceiling_ * kTrialFactor);
+  return now < next_trial_ ? ceiling_ : trial_;
 }
 
 }  // namespace spate

@@ -31,6 +31,8 @@ class ThroughputGuard {
   std::optional<Period> reference_;  // The last period before the count rose.
   int suspicion_ = 0;                // Rises with each step that fails.
   int ceiling_ = 0;
+  int trial_ = 0;  // The ceiling from `next_trial_` on.
+  Duration between_trials_{};
   Time next_trial_;
 };
 

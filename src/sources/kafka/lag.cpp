@@ -68,6 +68,8 @@ QueueState queue_state(const LagRules& rules, const std::vector<Position>& posit
     ++followed;
   }
   state.arrivals = arrivals.advance(ends, followed);
+  // Clients that are built on librdkafka commit a message once it has been fetched, unless they are told otherwise.
+  state.may_hide_work = true;
   if (!rules.allow_idle_consumers && !positions.empty())
     state.most_consumers = rules.limit_to_lagging ? std::max(lagging, 1) : static_cast<int>(positions.size());
   return state;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "policy/replicas/window.h"
+#include "policy/wait/early_release.h"
+
+namespace spate {
+
+// Takes the place of the scale-down window for a wait target. It keeps spare replicas briefly where EarlyRelease finds
+// that no work can be lost, and otherwise for at least as long as the window would.
+class ScaleInDelay {
+ public:
+  struct Kept {
+    int replicas = 0;  // At most the present count.
+    WaitReport::Release release = WaitReport::Release::after_window;
+    Duration idle_for{};             // About how long a replica with no work stays.
+    bool outlasts_cooldown = false;  // Long items may be running that no trigger shows.
+  };
+
+  // `wanted` is the count that the load asks for now. `poll_gap` is the time between readings.
+  Kept keep(const WaitInput& input, const QueueEstimator& queue, int wanted, Duration start_time, Duration poll_gap);
+
+ private:
+  int step_down(const WaitInput& input, int wanted, Duration between_steps) const;
+
+  EarlyRelease release_;
+  Window recent_{Window::Keeps::highest};  // Smooths the scale-in.
+  Window held_{Window::Keeps::highest};    // Delays it where work could be lost.
+  int replicas_ = 0;
+  Duration fell_at_{};  // When the count last fell, as a value of `WaitInput::clock`.
+};
+
+}  // namespace spate
