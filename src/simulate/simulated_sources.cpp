@@ -93,6 +93,8 @@ class QueueSource final : public Source {
     }
     if (tells_.arrivals) state.arrivals = workers_.arrived();
     if (tells_.oldest_wait) state.oldest_wait = workers_.front_wait();
+    // A partitioned topic's lag follows the committed offsets, which may run ahead of the work.
+    state.may_hide_work = model_.traits.partitioned;
     return std::make_shared<const QueueState>(state);
   }
 

@@ -43,11 +43,14 @@ TEST(SimulatedSource, TellsAWaitTargetWhatTheRealTypeWouldAndNoMore) {
   } rows[] = {
       {kList, std::nullopt},
       {kStream, QueueState{.length = 4, .length_includes_taken = true, .arrivals = 5}},
-      {kGroup, QueueState{.length = 3, .in_flight = 1, .arrivals = 5}, true},
+      {kGroup, QueueState{.length = 3, .in_flight = 1, .arrivals = 5, .oldest_wait = 15s}, true},
       {kSqs, QueueState{.length = 3, .in_flight = 1}},
+      {"{type: kafka, metadata: {lagThreshold: '7'}}",
+       QueueState{.length = 4, .length_includes_taken = true, .arrivals = 5, .may_hide_work = true}},
   };
   const auto fields = [](const QueueState& state) {
-    return std::tuple(state.length, state.length_includes_taken, state.in_flight, state.arrivals, state.oldest_wait);
+    return std::tuple(state.length, state.length_includes_taken, state.in_flight, state.arrivals, state.oldest_wait,
+                      state.may_hide_work);
   };
   for (const auto& row : rows) {
     SCOPED_TRACE(row.trigger);
