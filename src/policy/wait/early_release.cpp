@@ -9,6 +9,8 @@ using Release = WaitReport::Release;
 
 // Items vary, so they count as brief only if the mean fits into the grace period this many times.
 constexpr int kItemsInGrace = 2;
+// The user's item time alone must fit in this many times, because it says nothing of how much the items vary.
+constexpr int kStatedItemsInGrace = 4;
 // One long item shows that there are more of its kind.
 constexpr Duration kLongItemMemory = 1h;
 
@@ -28,7 +30,7 @@ bool EarlyRelease::items_are_brief(const WaitInput& input, const QueueEstimator&
   if (hint > limit) return false;
   if (queue.evidence() == WaitReport::Evidence::counters && queue.item_time() > to_seconds(limit)) return false;
   const auto measured = queue.item_time_at_most();
-  return hint > 0s || (measured && *measured <= to_seconds(limit));
+  return (hint > 0s && hint <= *situation.grace / kStatedItemsInGrace) || (measured && *measured <= to_seconds(limit));
 }
 
 Release EarlyRelease::judge(const WaitInput& input, const QueueEstimator& queue, Duration quiet_for,

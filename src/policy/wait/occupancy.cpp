@@ -18,8 +18,10 @@ constexpr double kFewestItemsAtOnce = 1e-3;
 
 Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int ready, Time at, Duration patience) {
   const double may_be_taken = state.length_includes_taken ? state.length : state.in_flight.value_or(0);
-  // What is in flight with no replica was left by workers that are gone.
-  set_aside_ = replicas == 0 && state.in_flight ? may_be_taken : std::min(set_aside_, may_be_taken);
+  // What is in flight when the last replica goes was left by workers that are gone. A later rise is somebody's work.
+  const bool last_replica_gone = replicas == 0 && (!last_ || replicas_ > 0);
+  set_aside_ = last_replica_gone && state.in_flight ? may_be_taken : std::min(set_aside_, may_be_taken);
+  replicas_ = replicas;
   watch_takes(state, ready, at, patience);
   learn(state, ready);
   last_ = state;
@@ -53,12 +55,14 @@ void Occupancy::learn(const QueueState& state, int ready) {
   const double in_flight = *state.in_flight - set_aside_;
   const double each = in_flight / ready;
   // After a restart, replicas that hold several items each must not look like too few replicas.
-  if (!last_ && each > 1) items_at_once_ = each;
+  // Replicas may be at work before they are known to be ready, so a figure that is not averaged counts them all.
+  const double at_least = in_flight / std::max(ready, replicas_);
+  if (!last_ && at_least > 1) items_at_once_ = at_least;
   if (!last_ || ready != ready_) return;
   saw_lasting_work_ = saw_lasting_work_ || (in_flight > 0 && last_->in_flight.value_or(0) > set_aside_);
   // Only a backlog is sure to fill the replicas. Without one, a reading can only show that they hold more.
   const bool backlogged = state.length > untaken_ && last_->length > untaken_ && !new_replicas_idle_since_;
-  if (!backlogged && each <= items_at_once_.value_or(1)) return;
+  if (!backlogged && at_least <= items_at_once_.value_or(1)) return;
   items_at_once_ = std::lerp(items_at_once_.value_or(std::max(each, 1.0)), each, kWeightOfReading);
   if (backlogged) in_flight_under_backlog_ = std::lerp(in_flight_under_backlog_, in_flight, kWeightOfReading);
 }

@@ -43,6 +43,7 @@ class Occupancy {
   void learn(const QueueState& state, int ready);
 
   std::optional<QueueState> last_;
+  int replicas_ = 0;
   int ready_ = 0;
   int ready_at_last_take_ = 0;
   std::optional<Time> new_replicas_idle_since_;

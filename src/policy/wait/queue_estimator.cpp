@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/seconds.h"
+
 namespace spate {
 namespace {
 
@@ -70,6 +72,7 @@ QueueEstimator::Interval QueueEstimator::observe(const QueueState& state, int re
   // With no counter, any change of the length may hide an item that finished.
   if (!had_work || (state.arrivals ? interval.finished > 0 : counts.total != last.total)) progress_at_ = at;
 
+  if (interval.arrived > 0) arrived_at_ = at;
   arrivals_.add(interval.arrived, change.at, settings_.rate_memory);
   follow_waiting(counts.waiting, change.at, at, interval);
   if (state.oldest_wait) waiting_.stretch_back_to(at - *state.oldest_wait, at);
@@ -112,8 +115,8 @@ void QueueEstimator::follow_counter(const Change& change, Interval& interval) {
 
 // With no counter, the item time says how many items must have finished, and so how many must have arrived.
 void QueueEstimator::follow_length(const Change& change, Interval& interval) {
-  if (change.work > 0 && (occupancy_.shows_work() || interval.backlogged))
-    drain_timer_.add(-change.growth, change.work, change.in_flight);
+  // Once nothing waits, only the ends of items are left to see, which would make them look short.
+  if (change.work > 0 && interval.backlogged) drain_timer_.add(-change.growth, change.work, change.in_flight);
   const auto seconds = item_time();
   interval.finished = std::max(seconds ? change.work / *seconds : 0, -change.growth);
   interval.arrived = change.growth + interval.finished;
@@ -122,7 +125,9 @@ void QueueEstimator::follow_length(const Change& change, Interval& interval) {
 void QueueEstimator::follow_waiting(double waiting, Time changed_at, Time at, Interval& interval) {
   waiting_.add(std::max(interval.arrived, waiting - waiting_.size()), changed_at);
   interval.started = std::max(waiting_.size() - waiting, 0.0);
-  interval.started_late = std::min(waiting_.count_older_than(at - settings_.target), interval.started);
+  const Prefetch inside = prefetch();
+  const Duration allowed = settings_.target - from_seconds(inside.certain ? inside.wait : 0);
+  interval.started_late = std::min(waiting_.count_older_than(at - allowed), interval.started);
   waiting_.take_oldest(interval.started, at);
   if (waiting == 0) waiting_ = {};
 }
@@ -159,7 +164,7 @@ QueueEstimator::Prefetch QueueEstimator::prefetch() const {
   const auto alone = settings_.hint > 0 ? std::optional(settings_.hint) : light_timer_.reliable_mean();
   const double worked_for = std::max(held_for / occupancy_.items_at_once(), alone.value_or(0));
   return {.wait = std::max(held_for - worked_for, 0.0),
-          .certain = alone && evidence() == WaitReport::Evidence::counters};
+          .certain = alone && (item_timer_.mean() || drain_timer_.estimate())};
 }
 
 double QueueEstimator::longest_running() const {
@@ -171,7 +176,9 @@ double QueueEstimator::longest_running() const {
 std::optional<double> QueueEstimator::item_time_at_most() const {
   if (last_ && last_->state.may_hide_work) return std::nullopt;
   const auto mean = item_timer_.reliable_mean();
-  if (occupancy_.count_is_proven()) return item_timer_.mean() ? mean : drain_timer_.estimate();
+  if (occupancy_.count_is_proven() && item_timer_.mean()) return mean;
+  // With no counter, nothing shows the long items among the others, so a drain counts double.
+  if (const auto drained = drain_timer_.estimate(); drained && occupancy_.count_is_proven()) return 2 * *drained;
   // If the length includes the work, a replica may have several items without that showing, each for longer than the
   // mean says. That cannot be so while the load is light, and no item takes longer than its whole stay.
   const auto stay = stay_timer_.reliable_mean();

@@ -49,7 +49,8 @@ class QueueEstimator {
 
   // Some item has been worked on for about this long or longer, or had been when it finished at the last reading.
   double longest_running() const;
-  // How long ago an item was last seen to start.
+  // How long ago an item was last seen to arrive, and to start.
+  double since_last_arrival(Time now) const { return to_seconds(now - arrived_at_); }
   double since_last_start(Time now) const { return to_seconds(now - started_at_); }
   // The mean item time is no longer than this. Empty if the readings cannot show that.
   std::optional<double> item_time_at_most() const;
@@ -83,6 +84,7 @@ class QueueEstimator {
   double in_flight_ = 0;
   FadingRate arrivals_;
   Time progress_at_;  // When an item was last seen to finish, or there was nothing to finish.
+  Time arrived_at_;
   Time started_at_;
   double longest_finished_ = 0;
   double uncounted_ = 0;  // Items that the length has shown before the counter.

@@ -16,6 +16,9 @@ constexpr Duration kShortestKeep = 3s;
 constexpr Duration kLongestKeep = 5min;
 // Items that outlast the grace period lengthen the window by this many item times.
 constexpr int kItemTimesInWindow = 3;
+// Each scale-in may interrupt an item, so it is made only to save this share of the replicas.
+constexpr double kSavingForRisk = 0.2;
+constexpr double kSavingForLongItems = 0.5;
 // Where the work cannot be seen, one step removes one in this many replicas.
 constexpr int kStepsDown = 5;
 
@@ -37,10 +40,19 @@ int replicas_for_work(const WaitInput& input, const QueueEstimator& queue, Relea
   return in_flight > 0 ? 1 : 0;
 }
 
-// Whether a burst is over and its last items are still running. Those are its longest, whatever the mean says.
-bool is_tail_of_burst(const WaitInput& input, const QueueEstimator& queue, Duration quiet_for) {
-  if (!queue.occupancy().shows_work() || queue.waiting().size() > 0 || queue.in_flight() == 0) return false;
-  return queue.since_last_start(input.situation.now) > std::min(queue.item_time().value_or(0), to_seconds(quiet_for));
+// Whether the replicas are still working off a backlog, or its last items. Removing one would save nothing, and the
+// last items are the longest, whatever the mean says.
+bool is_finishing_backlog(const WaitInput& input, const QueueEstimator& queue, Duration quiet_for) {
+  const Time now = input.situation.now;
+  if (queue.waiting().size() > 0) {
+    // A length that includes the work may look like a short backlog for as long as items keep arriving, as when offsets
+    // are committed every few seconds.
+    const bool may_be_none =
+        input.queue.state.length_includes_taken && queue.since_last_arrival(now) < to_seconds(quiet_for);
+    return queue.waiting().oldest_age(now) > (may_be_none ? input.object.annotations.target_wait / 3 : quiet_for);
+  }
+  return queue.occupancy().shows_work() && queue.in_flight() > 0 &&
+         queue.since_last_start(now) > std::min(queue.item_time().value_or(0), to_seconds(quiet_for));
 }
 
 int highest(Window& window, Duration length, int count, Duration clock) {
@@ -68,11 +80,16 @@ ScaleInDelay::Kept ScaleInDelay::keep(const WaitInput& input, const QueueEstimat
   if (long_item > 0s && shows_work) window = std::max(window, input.object.annotations.max_hold.value_or(0s));
   const int held = highest(held_, window, wanted, input.clock);
 
-  if (release == Release::brief_items && is_tail_of_burst(input, queue, brief_keep / 2)) wanted = present;
+  if (release == Release::brief_items && is_finishing_backlog(input, queue, brief_keep / 2))
+    wanted = std::max(wanted, input.situation.ready);
   if (release != Release::after_window) return {std::min(wanted, present), release, brief_keep};
-  if (long_item == 0s || shows_work) return {std::min(held, present), release, window};
-  const int stepped = step_down(input, held, long_item / 2);
-  return {stepped, release, window, /*outlasts_cooldown=*/stepped > 0};
+  if (long_item > 0s && !shows_work) {
+    const int stepped = step_down(input, held, long_item / 2);
+    return {stepped, release, window, /*outlasts_cooldown=*/stepped > 0};
+  }
+  const bool may_have_work = !shows_work || queue.occupancy().may_have_work();
+  const double least_saving = !may_have_work ? 0 : long_item > 0s ? kSavingForLongItems : kSavingForRisk;
+  return {held > (1 - least_saving) * present ? present : held, release, window};
 }
 
 // An empty queue may also mean that idle replicas take each item at once. Small steps show that, by a backlog, before

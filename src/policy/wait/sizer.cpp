@@ -41,15 +41,8 @@ WaitSizer::Proposal WaitSizer::propose(const WaitInput& input) {
   fill_in_estimates(input, model);
 
   const double wait = usable_wait(input, model);
-  const double slack = wait - model.start_time;
-  // A backlog that is already late is worked off within a quarter of a start time, not by one replica for each item.
-  const double soonest = model.start_time + std::max(slack / 2, model.start_time / 4);
-  report_.needed = model.fewest_replicas(goal(model, wait, soonest), kMostReplicas);
-  if (!queue_.item_time()) report_.needed = std::max(report_.needed, by_own_target(input));
-  // No count makes replicas take these items, so they get what they would without a wait target.
-  report_.needed =
-      std::max(report_.needed, to_count(std::ceil(queue_.occupancy().untaken() / input.queue.items_per_replica)));
-  const bool starts_too_slowly = starts_.start_time() && slack < kLeastSlack * to_seconds(target);
+  report_.needed = needed_replicas(input, model, wait);
+  const bool starts_too_slowly = starts_.start_time() && wait - model.start_time < kLeastSlack * to_seconds(target);
   report_.reserve = starts_too_slowly ? reserve_.replicas(timing(input), situation.now, input.clock) : 0;
 
   const double short_wait = kComfortableShare * wait;
@@ -151,15 +144,30 @@ double WaitSizer::usable_wait(const WaitInput& input, const Staffing& model) con
   return std::max(seen - std::min(prefetch.wait, prefetch.certain ? slack : slack / 2), whole / 10);
 }
 
+int WaitSizer::needed_replicas(const WaitInput& input, const Staffing& model, double wait) const {
+  // A backlog that is already late is worked off within a quarter of a start time, not by one replica for each item.
+  const double slack = wait - model.start_time;
+  const double soonest = model.start_time + std::max(slack / 2, model.start_time / 4);
+  int needed = model.fewest_replicas(goal(model, wait, soonest), kMostReplicas);
+  if (!queue_.item_time()) needed = std::max(needed, by_own_target(input));
+  // Items that wait inside the replicas are a backlog that only spare capacity can shrink.
+  if (const auto prefetch = queue_.prefetch(); prefetch.certain && prefetch.wait > std::max(slack, wait / 4))
+    needed = std::max(needed, to_count(std::ceil(report_.load + std::sqrt(report_.load))));
+  // No count makes replicas take these items, so they get what they would without a wait target.
+  return std::max(needed, to_count(std::ceil(queue_.occupancy().untaken() / input.queue.items_per_replica)));
+}
+
 // What arrives while a replica starts has to be provided for now. What arrives later can be provided for later.
 Staffing::Goal WaitSizer::goal(const Staffing& model, double wait, double soonest) const {
   const double lasted = backlog_since_ ? to_seconds(model.now - *backlog_since_) : 0;
   const double share = queue_.evidence() == WaitReport::Evidence::counters
                            ? 1
                            : std::lerp(kNewBacklogShare, kOldBacklogShare, std::min(lasted / wait, 1.0));
+  // An item that takes longer than the wait needs a replica to itself, which can be started once the item is there.
+  const bool anticipates = model.item_time <= wait || wait <= model.start_time;
   return {.wait = wait,
           .soonest = soonest,
-          .arrival_rate = report_.arrival_rate,
+          .arrival_rate = anticipates ? report_.arrival_rate : 0,
           .horizon = model.start_time,
           .horizon_wait = share * wait};
 }

@@ -44,6 +44,7 @@ class WaitSizer {
   Reserve::Timing timing(const WaitInput& input) const;
   Staffing staffing(const WaitInput& input) const;
   double usable_wait(const WaitInput& input, const Staffing& model) const;
+  int needed_replicas(const WaitInput& input, const Staffing& model, double wait) const;
   Staffing::Goal goal(const Staffing& model, double wait, double soonest) const;
   int by_own_target(const WaitInput& input) const;
   int useful_replicas(const WaitInput& input) const;
