@@ -7,6 +7,7 @@ import yaml
 
 from support.hpa_driver import HpaDriver
 from support.live import Live, series
+from support.node import PENDING_LABEL, set_pod_phase
 from support.rollouts import Rollout
 from support.spate import ROOT
 from support.wait import reaches, until
@@ -142,3 +143,20 @@ def test_the_grace_period_decides_whether_spare_replicas_go_early(scene):
     assert "terminationGracePeriodSeconds to more than 40" in detail(live, scene.namespace)["explanation"]["wait"][-1]
     scene.cluster.call("PATCH", scene.target, {"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 60}}}})
     reaches("BriefItems", release)
+
+
+def test_pods_that_start_too_slowly_are_named_as_the_reason_for_a_missed_target(scene):
+    scene.deployment(pod_labels={PENDING_LABEL: "true"})
+    scene.fill(2)
+    scene.scaled_object(metadata=annotated("500ms", item="1s"))
+    live = Live(scene.controller)
+    until(lambda: scene.pods("Pending"), "pod")
+    scene.stays(0, lambda: scene.pods("Running"), seconds=1)
+    set_pod_phase(scene.cluster, scene.items("v1", "Pod")[0], "Running")
+
+    reaches({"app": "MissingTarget"}, live.states)
+    seen = detail(live, scene.namespace)
+    assert seen["trouble"] and "an item may wait only 500 ms" in seen["explanation"]["summary"]
+    assert "MissingTarget" in [decision["state"] for decision in seen["decisions"]]
+    assert series(scene.controller, "spate_wait_obstacle", obstacle="SlowStart") == [1]
+    assert series(scene.controller, "keda_scaled_object_errors_total") == [0]
