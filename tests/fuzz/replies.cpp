@@ -137,6 +137,7 @@ void beanstalkd_stats(std::string_view input) {
   const auto cut = beanstalkd::TubeStats::parse(input.substr(0, stats->reply_size - 1));
   require(cut && !*cut, "a reply that lacks a byte is waited for");
   std::ignore = stats->jobs(true);
+  std::ignore = stats->queue();
 }
 
 void etcd_messages(std::string_view input) {

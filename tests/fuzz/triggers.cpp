@@ -205,7 +205,7 @@ TextMap with_address(TextMap values, const CannedServer& server) {
   return values;
 }
 
-Result<Reading> read(const Case& chosen, CannedServer::Speaks speaks, std::string_view replies) {
+Result<Reading> read(const Case& chosen, CannedServer::Speaks speaks, std::string_view replies, bool has_wait_target) {
   CannedServer server(speaks, replies);
   const ScopedVariables issuers{{{"AZURE_AUTHORITY_HOST", server.url()},
                                  {"GCE_METADATA_HOST", server.address()},
@@ -218,7 +218,7 @@ Result<Reading> read(const Case& chosen, CannedServer::Speaks speaks, std::strin
   TriggerInputs inputs{.authentication = with_address(chosen.authentication, server)};
   if (trigger.type.starts_with("gcp")) inputs.identity.provider = "gcp";
   Problems problems;
-  const TriggerOwner owner;
+  const TriggerOwner owner{.target_wait = has_wait_target ? 30s : 0s};
   const auto source = configure_source(source_catalog(), trigger, inputs, problems).source;
   require(source && source->start({server.services(), owner, trigger, [] {}}),
           fmt::format("{} can be started: {}", chosen.name, problems.error_text()));
@@ -231,11 +231,13 @@ Target trigger_target(std::string_view name) {
     const auto [case_name, replies] = first_line_and_rest(input);
     const auto chosen = std::ranges::find(kCases, case_name, &Case::name);
     if (chosen == kCases.end()) return;
-    const auto reading = read(*chosen, kSpeaks, replies);
+    // The input's length decides, so that the fuzzer tries both. A seed answers only the requests of a plain read.
+    const bool is_seed = replies == join(chosen->replies, kNextReply);
+    const auto reading = read(*chosen, kSpeaks, replies, /*has_wait_target=*/!is_seed && input.size() % 2 == 0);
     require(reading ? !reading->metrics.empty() : !reading.error().message.empty(), "a read gives a value or a cause");
     // If a seed stopped producing a reading, most of its parser would go unfuzzed. Only HTTP cases are checked, because
     // on a slow machine a raw conversation can time out.
-    if (kSpeaks == CannedServer::Speaks::http && !reading && replies == join(chosen->replies, kNextReply))
+    if (kSpeaks == CannedServer::Speaks::http && !reading && is_seed)
       require(false, fmt::format("the seed of {} gives a reading: {}", case_name, reading.error().message));
   };
   Target target{name, run};

@@ -9,6 +9,7 @@
 #include "sources/aws/endpoints.h"
 #include "sources/types/catalog.h"
 #include "support/loopback.h"
+#include "support/queue_text.h"
 #include "support/variables.h"
 
 // Each source reads from a server on loopback, which spate's variables also name as every issuer of tokens.
@@ -106,6 +107,14 @@ std::string metric_data(std::string_view result, std::string_view more = "") {
 std::string blobs(std::string_view listed, std::string_view marker = "") {
   return fmt::format("<EnumerationResults><Blobs>{}</Blobs><NextMarker>{}</NextMarker></EnumerationResults>", listed,
                      marker);
+}
+
+TEST(CloudReads, TellAWaitTargetThatMonitoringDataIsOld) {
+  Cloud cloud;
+  cloud.owner.target_wait = 30s;
+  cloud.pages = {R"({"timeSeriesData": [{"pointData": [{"values": [{"int64Value": "4"}]}]}]})"};
+  ASSERT_EQ(cloud.open("gcp-pubsub", {}), "");
+  EXPECT_EQ(queue_text(await(cloud.net.loop, cloud.source->read()).value().queue.get()), "4 unfinished, 180 s old");
 }
 
 TEST(CloudReads, AskTheRightThingAndTellNoDataFromZero) {

@@ -165,12 +165,12 @@ TEST(ConnectionString, AnyPasswordSurvivesAndAnyHostIsPlain) {
   }
 }
 
-// A server in virtual time, where a query is the number of milliseconds that it takes.
 Result<double> value_of(const Result<Answer>& answer) {
   if (!answer) return fail(answer.error());
   return answer->value;
 }
 
+// A server in virtual time, where a query is the number of milliseconds that it takes.
 struct Pool : testing::Test {
   struct Fake final : Connection {
     explicit Fake(Pool& owner) : pool(owner) { ++pool.open; }

@@ -3,6 +3,7 @@
 #include "engine/triggers/configure.h"
 #include "sources/types/catalog.h"
 #include "support/loopback.h"
+#include "support/queue_text.h"
 
 namespace spate {
 namespace {
@@ -66,9 +67,10 @@ class HttpTypes : public testing::Test {
     const auto reading = await(net.loop, configured.source->read());
     if (!reading) return reading.error().message;
     const Metric& metric = reading->metrics.at(0);
-    return fmt::format("{}={}{}{};{}", metric.name, metric.value, reading->active ? "" : " idle",
+    return fmt::format("{}={}{}{};{}{}", metric.name, metric.value, reading->active ? "" : " idle",
                        reading->partial ? " partial" : "",
-                       metric.taken > 0 ? fmt::format(" {} taken", metric.taken) : "");
+                       metric.taken > 0 ? fmt::format(" {} taken", metric.taken) : "",
+                       reading->queue ? " [" + queue_text(reading->queue.get()) + "]" : "");
   }
 
   std::string read(const std::string& type, TextMap metadata, const std::string& reply, int status = 200) {
@@ -187,6 +189,8 @@ TEST_F(HttpTypes, AzurePipelines) {
           {{{"poolName", "a"}}, R"({"value":[{"id":1},{"id":2}]})", "several agent pools"},
           {{{"fetchUnfinishedJobsOnly", "true"}}, R"({"value":[]})", "=0 idle;"}});
   EXPECT_EQ(server.requests.back().query, "completedRequestCount=0");
+  owner.target_wait = 30s;
+  expect("azure-pipelines", {{{{"scaleOnInFlight", "false"}}, jobs, "=3; [3 waiting, 1 in flight]"}});
 }
 
 TEST_F(HttpTypes, AzurePipelinesCountsPastTheMostJobsThatItsTopLists) {
@@ -356,6 +360,31 @@ std::string grid(const std::vector<std::string>& queue, Json nodes = Json::array
   const Json data = Json::object({{"sessionsInfo", Json::object({{"sessionQueueRequests", Json::strings(queue)}})},
                                   {"nodesInfo", Json::object({{"nodes", std::move(nodes)}})}});
   return Json::object({{"data", data}}).dump();
+}
+
+TEST_F(HttpTypes, OnlyAWaitTargetIsToldOfTheQueue) {
+  const std::string backlog = R"({"subscriptions":{"s":{"msgBacklog":9,"msgDelayed":2}}})";
+  EXPECT_EQ(read("pulsar", {}, backlog), "pulsar-persistent---t-n-q-s=9;");
+  owner.target_wait = 30s;
+  expect("pulsar", {{{}, backlog, "=9; [7 unfinished]"}});
+  expect("selenium-grid", {{{{"nodeMaxSessions", "2"}},
+                            grid(std::vector<std::string>(5, R"({"browserName":"chrome"})")),
+                            "=3; [5 waiting, 0 in flight]"}});
+  expect("artemis-queue",
+         {{{},
+           R"({"status":200,"value":{"MessageCount":9,"DeliveringCount":2,"MessagesAdded":50,"ScheduledCount":3}})",
+           "=9; [4 waiting, 2 in flight, 47 arrived]"}});
+}
+
+TEST_F(HttpTypes, JolokiaIsAskedForTheLengthAloneOnceItRefusesMore) {
+  owner.target_wait = 30s;
+  server.answer = [](const ServedRequest& request) {
+    return text_response(200,
+                         request.path.ends_with("/QueueSize") ? R"({"status":200,"value":4})" : R"({"status":403})");
+  };
+  EXPECT_THAT(read("activemq", Settings()), testing::EndsWith("=4;"));
+  EXPECT_THAT(read_again(), testing::EndsWith("=4;"));
+  EXPECT_EQ(server.requests.size(), 3);
 }
 
 TEST_F(HttpTypes, SeleniumGrid) {

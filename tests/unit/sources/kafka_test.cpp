@@ -10,6 +10,7 @@
 #include "sources/kafka/lag.h"
 #include "sources/kafka/login_params.h"
 #include "sources/types/catalog.h"
+#include "support/queue_text.h"
 
 namespace spate::kafka {
 namespace {
@@ -91,6 +92,30 @@ TEST(KafkaLag, TellsTheLagBeforeTheCapAndAfterExclusions) {
   const Lag lag = total_lag({}, lagging({200, 300, 400}), {{"t", 2}});
   EXPECT_EQ(lag.for_sizing, 30);
   EXPECT_EQ(lag.uncapped, 500);
+}
+
+TEST(KafkaLag, TellsAWaitTargetOnlyWhatTheOffsetsShow) {
+  const std::vector<Position> uncommitted{at(0, 100, 130), at(1, std::nullopt, 50, 10)};
+  const struct {
+    LagRules rules;
+    std::vector<Position> positions;
+    std::set<Partition> excluded;
+    const char* want;
+  } rows[] = {
+      {{}, lagging({200, 0, 400}), {}, "600 unfinished, 900 arrived, 3 consumers"},
+      {{.allow_idle_consumers = true}, lagging({200, 0}), {}, "200 unfinished, 400 arrived"},
+      {{.limit_to_lagging = true}, lagging({200, 0}), {}, "200 unfinished, 400 arrived, 1 consumers"},
+      {{}, lagging({200, 0}), {{"t", 1}}, "200 unfinished, 400 arrived, 2 consumers"},
+      {{}, lagging({0, 1}), {{"t", 1}}, "0 waiting, 100 arrived, 2 consumers"},
+      {{}, uncommitted, {}, "31 unfinished, 130 arrived, 2 consumers"},
+      {{.from_earliest = true}, uncommitted, {}, "70 unfinished, 180 arrived, 2 consumers"},
+      {{.zero_without_commit = true}, uncommitted, {}, "30 waiting, 130 arrived, 2 consumers"},
+  };
+  for (const auto& row : rows) {
+    ArrivalCounter arrivals;
+    const QueueState state = queue_state(row.rules, row.positions, row.excluded, arrivals);
+    EXPECT_EQ(queue_text(&state), row.want);
+  }
 }
 
 TEST(KafkaLag, AnUnknownPartitionAddsNoLagButStillTakesAConsumer) {

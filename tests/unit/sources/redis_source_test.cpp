@@ -11,6 +11,7 @@
 #include "sources/redis/client.h"
 #include "sources/types/catalog.h"
 #include "support/await.h"
+#include "support/queue_text.h"
 
 namespace spate {
 namespace {
@@ -116,6 +117,42 @@ TEST_F(RedisSource, GivesKedasMetric) {
   EXPECT_FALSE(source->pushes());
   EXPECT_EQ(await(loop, source->read()), (Reading{.metrics = {{"redis-a-b", 7, 2}}, .active = false}));
   EXPECT_TRUE(source->pushes());
+}
+
+TEST_F(RedisSource, AStreamsTotalsAreAskedOnlyForAWaitTargetAndNotAgainIfTheyAreMissing) {
+  server.replies["XLEN"] = ":7\r\n";
+  EXPECT_EQ(read(*start({}, "redis-streams")), "7");
+  EXPECT_EQ(server.heard["XINFO"], 0);
+
+  owner.target_wait = 30s;
+  const std::string length = "+length\r\n:8\r\n";
+  const std::string totals = length + "+entries-added\r\n:50\r\n";
+  const std::string large = fmt::format("+first-entry\r\n$70000\r\n{}\r\n", std::string(70'000, 'x'));
+  const struct {
+    std::string reply;
+    const char* want;
+    int asked;
+  } rows[] = {{"*4\r\n" + totals, "8 unfinished, 50 arrived", 2},
+              {"-ERR no such key\r\n", "0 unfinished, 0 arrived", 2},
+              {"*2\r\n" + length, "no queue", 1},
+              {"*6\r\n" + totals + large, "no queue", 1},
+              {"-NOPERM no\r\n", "no queue", 1}};
+  for (const auto& row : rows) {
+    server.replies["XINFO"] = row.reply;
+    server.heard.clear();
+    const auto source = start({}, "redis-streams");
+    EXPECT_EQ(read(*source), "7");
+    EXPECT_EQ(queue_text(await(loop, source->read()).value().queue.get()), row.want);
+    EXPECT_EQ(server.heard["XINFO"], row.asked) << row.want;
+  }
+}
+
+TEST_F(RedisSource, AGroupThatMayNotBeListedStillHasItsPendingEntries) {
+  owner.target_wait = 30s;
+  server.replies.insert({{"XPENDING", "*1\r\n:3\r\n"}, {"XINFO", "-NOPERM no\r\n"}});
+  const Reading reading = await(loop, start({{"consumerGroup", "g"}}, "redis-streams")->read()).value();
+  EXPECT_EQ(reading.metrics.front().value, 3);
+  EXPECT_THAT(reading.gap, HasSubstr("does not see the entries that wait"));
 }
 
 TEST_F(RedisSource, TenThousandReadsShareOneConnection) {
