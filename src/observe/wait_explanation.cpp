@@ -113,12 +113,12 @@ std::string why_not_early(const WaitReport& report, Duration stated_item_time) {
   // Without a count of the items in flight, a measured item time may be that of many long items at once.
   if (!report.item_time || (!report.in_flight && stated_item_time == 0s)) {
     return "nothing shows that they are idle, or that an item ends well within the grace period. To let them go "
-           "sooner, set spate.sh/item-time, and a terminationGracePeriodSeconds of more than twice that.";
+           "sooner, set spate.sh/item-time, and a terminationGracePeriodSeconds of at least four times that.";
   }
   return fmt::format(
       "a removed replica might not finish its item in time. To let them go sooner, set terminationGracePeriodSeconds "
-      "to more than {}, and more than twice the longest item.",
-      std::ceil(2 * to_seconds(std::max(*report.item_time, stated_item_time))));
+      "to at least {}, and to more than twice the longest item.",
+      std::ceil(4 * to_seconds(std::max(*report.item_time, stated_item_time))));
 }
 
 std::string release(const Snapshot& snapshot) {

@@ -40,19 +40,20 @@ int replicas_for_work(const WaitInput& input, const QueueEstimator& queue, Relea
   return in_flight > 0 ? 1 : 0;
 }
 
-// Whether the replicas are still working off a backlog, or its last items. Removing one would save nothing, and the
-// last items are the longest, whatever the mean says.
-bool is_finishing_backlog(const WaitInput& input, const QueueEstimator& queue, Duration quiet_for) {
+// Whether the replicas are working off a backlog. Removing one would then save nothing.
+bool has_backlog(const WaitInput& input, const QueueEstimator& queue, Duration noise) {
   const Time now = input.situation.now;
-  if (queue.waiting().size() > 0) {
-    // A length that includes the work may look like a short backlog for as long as items keep arriving, as when offsets
-    // are committed every few seconds.
-    const bool may_be_none =
-        input.queue.state.length_includes_taken && queue.since_last_arrival(now) < to_seconds(quiet_for);
-    return queue.waiting().oldest_age(now) > (may_be_none ? input.object.annotations.target_wait / 3 : quiet_for);
-  }
-  return queue.occupancy().shows_work() && queue.in_flight() > 0 &&
-         queue.since_last_start(now) > std::min(queue.item_time().value_or(0), to_seconds(quiet_for));
+  // A length that includes the work may look like a short backlog for as long as items keep arriving, as when offsets
+  // are committed every few seconds.
+  if (input.queue.state.length_includes_taken && queue.since_last_arrival(now) < to_seconds(noise))
+    noise = std::max(noise, input.object.annotations.target_wait / 3);
+  return queue.waiting().oldest_age(now) > noise;
+}
+
+// Whether only the last items of a burst are running. Those are its longest, whatever the mean says.
+bool is_tail_of_burst(const WaitInput& input, const QueueEstimator& queue, Duration noise) {
+  if (!queue.occupancy().shows_work() || queue.in_flight() == 0 || queue.waiting().size() > 0) return false;
+  return queue.since_last_start(input.situation.now) > std::min(queue.item_time().value_or(0), to_seconds(noise));
 }
 
 int highest(Window& window, Duration length, int count, Duration clock) {
@@ -63,14 +64,18 @@ int highest(Window& window, Duration length, int count, Duration clock) {
 
 }  // namespace
 
-ScaleInDelay::Kept ScaleInDelay::keep(const WaitInput& input, const QueueEstimator& queue, int wanted,
+ScaleInDelay::Kept ScaleInDelay::keep(const WaitInput& input, const QueueEstimator& queue, Load load,
                                       Duration start_time, Duration poll_gap) {
+  int wanted = std::min(load.wanted, load.useful);
   const int present = input.situation.replicas;
   if (present < std::exchange(replicas_, present)) fell_at_ = input.clock;
   // A replica that idles for a whole start time has cost as much as a new one would. Half of that is enough, because
   // the backlog may grow for a while before a removed replica is missed.
   const Duration brief_keep = std::clamp(start_time / 2, kShortestKeep, kLongestKeep);
   const Release release = release_.judge(input, queue, brief_keep, poll_gap);
+  // Nothing picks the idle replicas for removal here, so a scale-in waits for a moment when it is worth the risk.
+  if (release == Release::brief_items && has_backlog(input, queue, brief_keep / 2))
+    wanted = std::max(wanted, std::min(input.situation.ready, load.useful));
   wanted = highest(recent_, brief_keep, std::max(wanted, replicas_for_work(input, queue, release)), input.clock);
 
   // The window runs even while replicas may go early, so that it is there if the grounds for that fall away.
@@ -80,7 +85,7 @@ ScaleInDelay::Kept ScaleInDelay::keep(const WaitInput& input, const QueueEstimat
   if (long_item > 0s && shows_work) window = std::max(window, input.object.annotations.max_hold.value_or(0s));
   const int held = highest(held_, window, wanted, input.clock);
 
-  if (release == Release::brief_items && is_finishing_backlog(input, queue, brief_keep / 2))
+  if (release == Release::brief_items && is_tail_of_burst(input, queue, brief_keep / 2))
     wanted = std::max(wanted, input.situation.ready);
   if (release != Release::after_window) return {std::min(wanted, present), release, brief_keep};
   if (long_item > 0s && !shows_work) {

@@ -9,6 +9,10 @@ namespace spate {
 // that no work can be lost, and otherwise for at least as long as the window would.
 class ScaleInDelay {
  public:
+  struct Load {
+    int wanted = 0;  // The count that the load asks for now.
+    int useful = 0;  // Replicas beyond this count would finish no more items.
+  };
   struct Kept {
     int replicas = 0;  // At most the present count.
     WaitReport::Release release = WaitReport::Release::after_window;
@@ -16,8 +20,8 @@ class ScaleInDelay {
     bool outlasts_cooldown = false;  // Long items may be running that no trigger shows.
   };
 
-  // `wanted` is the count that the load asks for now. `poll_gap` is the time between readings.
-  Kept keep(const WaitInput& input, const QueueEstimator& queue, int wanted, Duration start_time, Duration poll_gap);
+  // `poll_gap` is the time between readings.
+  Kept keep(const WaitInput& input, const QueueEstimator& queue, Load load, Duration start_time, Duration poll_gap);
 
  private:
   int step_down(const WaitInput& input, int wanted, Duration between_steps) const;

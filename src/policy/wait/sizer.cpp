@@ -49,8 +49,7 @@ WaitSizer::Proposal WaitSizer::propose(const WaitInput& input) {
   const int comfortable = model.fewest_replicas(goal(model, short_wait, short_wait / 2), situation.replicas);
   const int useful = useful_replicas(input);
   const int wanted = std::min(std::max(report_.needed, report_.reserve), useful);
-  const auto kept =
-      delay_.keep(input, queue_, std::min(std::max(wanted, comfortable), useful), report_.start_time, poll_gap_);
+  const auto kept = delay_.keep(input, queue_, {std::max(wanted, comfortable), useful}, report_.start_time, poll_gap_);
   report_.replicas = std::max(wanted, kept.replicas);
   report_.release = kept.release;
   report_.keeps_idle_for = kept.idle_for;
