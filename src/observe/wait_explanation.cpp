@@ -31,13 +31,6 @@ bool hpa_sets_count(const Snapshot& snapshot) {
   return snapshot.through_hpa && std::ranges::any_of(snapshot.specs(), &TriggerSpec::is_resource);
 }
 
-// The expected wait allows for the maximum, but not for a pause, the brake or an activation threshold.
-bool is_held_back(const Snapshot& snapshot) {
-  const Decision* decision = snapshot.decision;
-  return decision != nullptr && decision->replicas < std::min(snapshot.wait->needed, decision->bounds.most) &&
-         decision->replicas < snapshot.wait->replicas;
-}
-
 // Each function below returns one line of the explanation, or "" if it has nothing to say.
 
 std::string queue(const WaitReport& report) {
@@ -142,14 +135,9 @@ std::string release(const Snapshot& snapshot) {
   return {};
 }
 
-std::string expected_wait(const Snapshot& snapshot) {
-  const WaitReport& report = *snapshot.wait;
+std::string expected_wait(const WaitReport& report) {
   const std::string target = estimate_text(report.target);
   if (!report.expected_wait) return fmt::format("Expected wait: not known. The target is {}.", target);
-  if (is_held_back(snapshot)) {
-    return fmt::format("Expected wait: more than {}, because the count is held below what the target of {} asks for.",
-                       estimate_text(*report.expected_wait), target);
-  }
   return fmt::format("Expected wait: {}, {} the target of {}.", estimate_text(*report.expected_wait),
                      *report.expected_wait > report.target ? "over" : "within", target);
 }
@@ -168,9 +156,9 @@ std::string obstacle(const Snapshot& snapshot) {
 std::vector<std::string> explain_wait(const Snapshot& snapshot) {
   if (snapshot.wait == nullptr) return {};
   const WaitReport& report = *snapshot.wait;
-  std::vector<std::string> lines{
-      expected_wait(snapshot), obstacle(snapshot), queue(report), item_time(report), start_time(report), load(report),
-      needed(report),          reserve(report),    kept(report),  release(snapshot)};
+  std::vector<std::string> lines{expected_wait(report), obstacle(snapshot), queue(report),  item_time(report),
+                                 start_time(report),    load(report),       needed(report), reserve(report),
+                                 kept(report),          release(snapshot)};
   std::erase(lines, "");
   return lines;
 }

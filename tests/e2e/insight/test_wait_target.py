@@ -133,14 +133,14 @@ def test_a_custom_kind_has_its_ready_pods_counted(scene):
 def test_the_grace_period_decides_whether_spare_replicas_go_early(scene):
     scene.deployment()
     scene.fill(3)
-    scene.scaled_object(metadata=annotated("5m", item="20s"))
+    scene.scaled_object(metadata=annotated("5m", item="10s"))
     live = Live(scene.controller)
 
     def release():
         return (detail(live, scene.namespace).get("wait") or {}).get("release")
 
     reaches("AfterWindow", release)
-    assert "terminationGracePeriodSeconds to more than 40" in detail(live, scene.namespace)["explanation"]["wait"][-1]
+    assert "terminationGracePeriodSeconds to at least 40" in detail(live, scene.namespace)["explanation"]["wait"][-1]
     scene.cluster.call("PATCH", scene.target, {"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 60}}}})
     reaches("BriefItems", release)
 
