@@ -16,7 +16,8 @@ NAMES_IN = {
     "cerrno": "errno",
     "charconv": "from_chars errc",
     "chrono": "chrono chrono_literals",
-    "cmath": "abs ceil cos exp floor fmod isfinite isnan llround log log10 log1p lround nan pow round sin sqrt trunc",
+    "cmath": "abs ceil cos exp floor fmod isfinite isnan lerp llround log log10 log1p lround nan pow round sin sqrt "
+    "trunc",
     "compare": "partial_ordering",
     "condition_variable": "condition_variable",
     "coroutine": "coroutine_handle noop_coroutine suspend_always",
@@ -49,7 +50,8 @@ NAMES_IN = {
     "numbers": "numbers",
     "numeric": "accumulate reduce",
     "optional": "nullopt optional",
-    "random": "minstd_rand mt19937 mt19937_64 random_device uniform_int_distribution",
+    "random": "minstd_rand mt19937 mt19937_64 poisson_distribution random_device uniform_int_distribution "
+    "uniform_real_distribution",
     "ranges": "views",
     "set": "multiset set erase_if size ssize begin end",
     "span": "span size ssize begin end",

@@ -6,8 +6,8 @@
 #include "engine/scaled_object/takeover.h"
 #include "engine/scaled_object/worker_check.h"
 #include "engine/schedules/index.h"
+#include "policy/recommender/recommender.h"
 #include "policy/replicas/contention.h"
-#include "policy/replicas/recommender.h"
 
 namespace spate {
 

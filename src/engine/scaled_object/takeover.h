@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/leadership/checkpoints.h"
-#include "policy/replicas/recommender.h"
+#include "policy/recommender/recommender.h"
 
 namespace spate {
 

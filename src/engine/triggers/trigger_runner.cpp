@@ -27,8 +27,8 @@ constexpr int kMostPollSpeedUp = 5;
 constexpr Duration kResolveRetry = 5s;
 constexpr Duration kMaxStartRetry = 5min;
 // The first push is read at once. While pushes keep coming, the gap between reads doubles up to the maximum.
-constexpr Duration kMinPushGap = 5ms;
-constexpr Duration kMaxPushGap = 200ms;
+constexpr auto kMinPushGap = 5ms;
+constexpr auto kMaxPushGap = 200ms;
 // Polls are spread over this many slots of their interval. The slots are few, so that polls go out in batches.
 constexpr int kPollSlots = 20;
 // A metered service may limit the calls in each second, so its polls must not be batched.
@@ -103,7 +103,7 @@ Task<Result<WorkerReport>> ask_probe(std::shared_ptr<WorkerProbe> probe, Duratio
 
 TriggerRunner::TriggerRunner(const EngineContext& engine, const TriggerOwner& owner, const TriggerSpec& spec, Pace pace,
                              Sample& sample, std::function<void()> changed)
-    : engine_(engine), owner_(owner), spec_(spec), pace_(pace), sample_(sample), changed_(std::move(changed)) {
+    : engine_(engine), owner_(owner), spec_(spec), sample_(sample), changed_(std::move(changed)), pace_(pace) {
   resolver_.soon();
 }
 
@@ -152,8 +152,8 @@ void TriggerRunner::build(const TriggerInputs& inputs, bool is_retry) {
     if (!started) {
       error = fmt::format("{}: {}", spec_.field(), redact_all(started.error().message, configured_.secrets));
       // Retry, because the cause may go away without an edit, as when a missing file or library is installed.
-      failed_starts_ = is_retry ? failed_starts_ + 1 : 0;
-      const Duration delay = std::min(kResolveRetry * (1 << std::min(failed_starts_, 10)), kMaxStartRetry);
+      failed_starts_ = is_retry ? std::min(failed_starts_ + 1, 10) : 0;
+      const Duration delay = std::min(kResolveRetry * (1 << failed_starts_), kMaxStartRetry);
       resolver_.no_later_than(engine_.loop().now() + delay);
     }
   }
@@ -292,7 +292,7 @@ void TriggerRunner::start_reading() {
   const Time now = engine_.loop().now();
   if (std::exchange(pushed_, false)) {
     const bool in_burst = now - read_began_ < 2 * push_gap_;
-    push_gap_ = in_burst ? std::min(2 * push_gap_, kMaxPushGap) : kMinPushGap;
+    push_gap_ = in_burst ? std::min<std::chrono::milliseconds>(2 * push_gap_, kMaxPushGap) : kMinPushGap;
   }
   read_began_ = now;
   lateness_ = now - std::min(std::exchange(poll_due_, kNever), now);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
+
 #include "engine/credentials/trigger_inputs.h"
 #include "engine/ports/platform.h"
 #include "engine/ports/worker_probe.h"
@@ -94,21 +97,21 @@ class TriggerRunner {
   const EngineContext& engine_;
   const TriggerOwner& owner_;
   const TriggerSpec& spec_;
-  Pace pace_;
   Sample& sample_;
   std::function<void()> changed_;
 
   std::string error_;
   std::string metric_name_;
   std::vector<Problem> warnings_;
+  Pace pace_;
   bool misconfigured_ = false;
   bool awaits_metrics_api_ = false;
   bool running_ = false;
   bool pushed_ = false;
+  uint8_t failed_starts_ = 0;
   int failures_ = 0;
-  int failed_starts_ = 0;
-  // The shortest time between the starts of two reads that pushes ask for.
-  Duration push_gap_{};
+  // The shortest time between the starts of two reads that pushes ask for. It has 32 bits to save memory.
+  std::chrono::duration<int32_t, std::chrono::milliseconds::period> push_gap_{};
   Duration lateness_{};
   // Set by `was_failing`.
   Time failed_before_ = kNever;

@@ -178,9 +178,7 @@ int WaitSizer::by_own_target(const WaitInput& input) const {
   const auto replicas_for = [&](double items) {
     return std::ceil(std::max(items, 0.0) / input.queue.items_per_replica);
   };
-  const double busy = std::min<double>(std::ceil(queue_.in_flight() / report_.items_at_once), input.situation.ready);
-  // Replicas that only seem busy, because items wait, are among those that the waiting items ask for.
-  double replicas = replicas_for(waiting) + (queue_.occupancy().shows_work() ? busy : 0);
+  double replicas = replicas_for(waiting + (queue_.occupancy().shows_work() ? queue_.in_flight() : 0));
   if (inherited_ && inherited_->replicas > 0 && input.situation.now < inherited_->until)
     replicas = std::min(replicas, inherited_->replicas + replicas_for(waiting - inherited_->waiting));
   return to_count(replicas);

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "policy/recommender/draft.h"
 #include "policy/replicas/cooldown.h"
-#include "policy/replicas/draft.h"
 #include "policy/replicas/freshness.h"
 #include "policy/replicas/hpa_cycle.h"
 #include "policy/replicas/rate_limit.h"

@@ -1,6 +1,6 @@
 // Decides a ScaledObject's replica count. Start at `decide`, which applies KEDA's activation rules, the HPA's algorithm
 // and the brake.
-#include "policy/replicas/recommender.h"
+#include "policy/recommender/recommender.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "policy/replicas/draft.h"
+#include "policy/recommender/draft.h"
 
 #include <fmt/core.h>
 
