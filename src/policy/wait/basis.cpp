@@ -15,7 +15,7 @@ std::string describe_need(const WaitReport& report, double items_per_replica) {
   const std::string waiting = format_number(std::round(report.waiting));
   if (!report.item_time) {
     return fmt::format(
-        "the item time is not known yet, so {} waiting, at up to {} a replica, and the work in hand need {}", waiting,
+        "the item time is not known yet, so {} waiting and those in flight, at up to {} a replica, need {}", waiting,
         format_number(items_per_replica), report.needed);
   }
   return fmt::format("to start items within {}, {} waiting and {} arriving a second at {} each need {} for now",

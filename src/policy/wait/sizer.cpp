@@ -120,7 +120,8 @@ Staffing WaitSizer::staffing(const WaitInput& input) const {
   const double items_at_once = queue_.occupancy().items_at_once();
   const int ready = std::min(input.situation.ready, input.situation.replicas);
   // Items that have run for long show a slowdown before they finish. One item may be twice the mean by chance.
-  const double item_time = mean ? std::max(*mean, queue_.longest_running() / 2) : queue_.longest_running();
+  const double running = queue_.longest_running() - to_seconds(poll_gap_);
+  const double item_time = mean ? std::max(*mean, running / 2) : running;
   return {
       .now = input.situation.now,
       .waiting = queue_.waiting().oldest_first(),

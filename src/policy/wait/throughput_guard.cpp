@@ -36,15 +36,18 @@ void ThroughputGuard::observe(const QueueEstimator::Interval& interval, int read
     *this = {};
     return;
   }
+  if (current_.seconds == 0) current_.in_flight_before = in_flight;
   current_.seconds += interval.seconds;
   current_.replica_seconds += ready * interval.seconds;
   current_.finished += interval.finished;
   // New replicas finish nothing during their first item, so a period lasts for at least two items each.
-  if (current_.finished >= std::max(kItemsInPeriod, 2 * in_flight) && current_.seconds >= kShortestPeriod)
-    compare(std::exchange(current_, {}), now);
+  if (current_.finished < std::max(kItemsInPeriod, 2 * in_flight) || current_.seconds < kShortestPeriod) return;
+  // The items that are in flight are half done, on average.
+  current_.finished += std::max(in_flight - current_.in_flight_before, 0.0) / 2;
+  compare(std::exchange(current_, {}), ready, now);
 }
 
-void ThroughputGuard::compare(const Period& period, Time now) {
+void ThroughputGuard::compare(const Period& period, int ready, Time now) {
   const Period reference = reference_.value_or(period);
   const double replicas = period.replicas() / reference.replicas();
   const double throughput = period.throughput() / reference.throughput();
@@ -52,6 +55,7 @@ void ThroughputGuard::compare(const Period& period, Time now) {
   const bool gained = throughput >= (stepped ? 1 + kLeastGain * (replicas - 1) : kStep);
   // If taking replicas away has cost throughput, they were of use after all.
   const bool lost = replicas < kFall && throughput < std::min(kFall, std::sqrt(replicas));
+  next_step_ = stepped && !gained ? std::optional(to_count(kTrialFactor * ready)) : std::nullopt;
   if (gained || lost) {
     suspicion_ = 0;
   } else if (stepped) {
@@ -69,7 +73,7 @@ void ThroughputGuard::compare(const Period& period, Time now) {
 }
 
 std::optional<int> ThroughputGuard::ceiling(Time now) const {
-  if (suspicion_ < kSuspicionForCap) return std::nullopt;
+  if (suspicion_ < kSuspicionForCap) return next_step_;
   return now < next_trial_ ? ceiling_ : trial_;
 }
 

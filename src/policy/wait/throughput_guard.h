@@ -20,16 +20,18 @@ class ThroughputGuard {
     double seconds = 0;
     double replica_seconds = 0;
     double finished = 0;
+    double in_flight_before = 0;
 
     double replicas() const { return replica_seconds / seconds; }
     double throughput() const { return finished / seconds; }
   };
 
-  void compare(const Period& period, Time now);
+  void compare(const Period& period, int ready, Time now);
 
   Period current_;
   std::optional<Period> reference_;  // The last period before the count rose.
   int suspicion_ = 0;                // Rises with each step that fails.
+  std::optional<int> next_step_;     // After a failed step, the count may rise only to this until that too is judged.
   int ceiling_ = 0;
   int trial_ = 0;  // The ceiling from `next_trial_` on.
   Duration between_trials_{};
