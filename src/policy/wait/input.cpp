@@ -8,8 +8,15 @@
 namespace spate {
 namespace {
 
-// A length beyond this is a server's mistake, and would overflow the arithmetic on times.
-constexpr double kMostItems = 1e12;
+// Figures beyond these limits are a server's mistake, and would overflow the arithmetic.
+QueueState within_limits(QueueState queue) {
+  constexpr double kMostItems = 1e12;
+  constexpr int kMostConsumers = 1'000'000;
+  queue.length = std::clamp(queue.length, 0.0, kMostItems);
+  if (queue.in_flight) queue.in_flight = std::clamp(*queue.in_flight, 0.0, kMostItems);
+  if (queue.most_consumers) queue.most_consumers = std::clamp(*queue.most_consumers, 1, kMostConsumers);
+  return queue;
+}
 
 template <class Number>
 std::optional<Number> sum_if_both(std::optional<Number> a, std::optional<Number> b) {
@@ -40,7 +47,7 @@ std::optional<QueueSum> sum_queues(std::span<const Sample> samples, int ready) {
   QueueSum sum;
   for (const Sample& sample : samples) {
     if (!sample.reading || !sample.reading->queue) continue;
-    const QueueState& queue = *sample.reading->queue;
+    const QueueState queue = within_limits(*sample.reading->queue);
     const Metric& metric = sample.reading->metrics.front();
     const double target = metric.target;
     // The metric may leave out the items in flight, and then it asks for nothing for them.
@@ -54,8 +61,6 @@ std::optional<QueueSum> sum_queues(std::span<const Sample> samples, int ready) {
     sum.read_at = std::max(sum.read_at, sample.taken_at);
   }
   if (sum.queues == 0) return std::nullopt;
-  sum.state.length = std::clamp(sum.state.length, 0.0, kMostItems);
-  if (sum.state.in_flight) sum.state.in_flight = std::clamp(*sum.state.in_flight, 0.0, kMostItems);
   return sum;
 }
 
