@@ -13,13 +13,13 @@ bool is_finished(JsonView job) { return job["status"]["conditions"].is_array(); 
 bool is_suspended(JsonView job) { return job["spec"]["suspend"].boolean().value_or(false); }
 bool is_scheduled(JsonView job) { return job["metadata"]["annotations"][kScheduleAnnotation].is_string(); }
 
-Cluster::Cluster(Loop& loop, Dice& dice, bool through_hpas, ApiServer::Observer observer)
+Cluster::Cluster(Loop& loop, Dice& dice, bool through_hpas, bool with_wait_target, ApiServer::Observer observer)
     : server(loop,
              [this, observer = std::move(observer)](const std::string& plural, const Change& change, const Call* call) {
                observer(plural, change, call);
                changed(plural, change);
              }),
-      apps(choose_apps(dice, through_hpas)),
+      apps(choose_apps(dice, through_hpas, with_wait_target)),
       loop_(loop),
       dice_(dice),
       controllers_(loop) {}
@@ -41,8 +41,31 @@ std::vector<JsonView> Cluster::unfinished_jobs() {
 
 void Cluster::fill(App& app, int length) {
   Queue& queue = app.queue;
+  if (app.has_wait_target()) {
+    // Items that were taken out by hand would look like finished work, so this queue is only ever topped up.
+    length = std::max(length, queue.length);
+    queue.arrivals += length - queue.length;
+  }
   queue.length = length;
+  if (app.has_wait_target()) hand_out_items(app);
   if (queue.pushes && loop_.now() >= queue.faulty_until) queue.followers.notify_all();
+}
+
+void Cluster::hand_out_items(App& app) {
+  for (std::string& pod : pods_of(app, "Running")) {
+    if (app.queue.length == 0 || !busy_pods_.insert(pod).second) continue;
+    --app.queue.length;
+    ++app.queue.in_flight;
+    workers_.spawn(work_on_item(app, std::move(pod)));
+  }
+}
+
+// The item takes its time even if the pod is removed. It is the referee that says whether the pod could be removed.
+Task<> Cluster::work_on_item(App& app, std::string pod) {
+  co_await sleep_for(dice_.span(app.item_time * 4 / 5, app.item_time * 6 / 5));
+  busy_pods_.erase(pod);
+  --app.queue.in_flight;
+  fill(app, app.queue.length);
 }
 
 void Cluster::churn(const App& app, Duration length, Duration interval) {
@@ -111,6 +134,7 @@ Task<> Cluster::start_pods(App& app, std::vector<std::string> names) {
   co_await sleep_for(dice_.span(app.pod_start / 2, app.pod_start));
   for (const auto& name : names) server.patch("pods", name, phase("Running"));
   show_counts(app);
+  if (app.has_wait_target()) fill(app, app.queue.length);
 }
 
 void Cluster::show_counts(const App& app) {

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <set>
+
 #include "faults/api_server.h"
 #include "faults/manifests.h"
 
 namespace spate::faults {
 
 // The simulated cluster: the API server, the apps, and models of Kubernetes' Deployment and Job controllers, garbage
-// collector and kubelets.
+// collector and kubelets, and of the workers of an app with a wait target.
 class Cluster {
  public:
-  Cluster(Loop& loop, Dice& dice, bool through_hpas, ApiServer::Observer observer);
+  Cluster(Loop& loop, Dice& dice, bool through_hpas, bool with_wait_target, ApiServer::Observer observer);
 
   // Null if no app has that name.
   App* find_app(std::string_view name);
@@ -39,6 +41,8 @@ class Cluster {
   void show_counts(const App& app);
   Task<> change_status(const App& app, Time until, Duration interval);
   Task<> run_job(Json job);
+  void hand_out_items(App& app);
+  Task<> work_on_item(App& app, std::string pod);
 
   Loop& loop_;
   Dice& dice_;
@@ -46,6 +50,8 @@ class Cluster {
   int status_changes_ = 0;
   Running churning_;
   std::optional<TaskGroup> controllers_;
+  std::set<std::string> busy_pods_;
+  TaskGroup workers_{loop_};
 };
 
 bool is_finished(JsonView job);

@@ -40,7 +40,7 @@ void Drills::settle(int fewest_items, int most_items) {
   people_.unblock_scaling();
   for (App& app : cluster_.apps) {
     app.cpu_load = 0;
-    if (!app.runs_jobs) people_.fill(app, dice_.count(fewest_items, most_items));
+    if (!app.drains()) people_.fill(app, dice_.count(fewest_items, most_items));
   }
   faults_.end_all();
   world_.pass(kAftermath);
@@ -115,7 +115,10 @@ void Drills::leaders_die_in_turn() {
   settle(10, 30);
   for (App& app : cluster_.apps) {
     // The first takeover starts a timer again, and the timer may run out while there is no leader.
-    if (!app.runs_jobs) start_timer(app, {.extra = 2 * kLongestTerm});
+    if (!app.drains()) start_timer(app, {.extra = 2 * kLongestTerm});
+    if (!app.has_wait_target()) continue;
+    raise(app);
+    liveness_.expect_rise(app, {.extra = 2 * kLongestTerm}, "while leaders keep dying");
   }
   // Without leader election there is no Lease to carry checkpoints, so the process is killed only once.
   if (!world_.flags.elects) {
@@ -270,6 +273,32 @@ void Drills::edit_scaled_job() {
   world_.pass(dice_.span(0s, 1s));
   people_.edit_template(app);
   if (app.rollout == "immediate") liveness_.expect_rollout(app);
+}
+
+// The backlog has had its replicas for a while, so a new leader that knows nothing of the items has little to change.
+void Drills::take_over_backlog() {
+  constexpr int kReplicas = 6;
+  App& app = *std::ranges::find_if(cluster_.apps, &App::has_wait_target);
+  world_.tell("drill: a takeover in the middle of a backlog");
+  settle(0, kLightLoad);
+  people_.edit_maximum(app, 100);
+  world_.pass(1s);
+  people_.fill(app, static_cast<int>(kReplicas * app.target_wait / app.item_time));
+  world_.pass(app.pod_start + kPollInterval + 2s);
+  if (world_.flags.elects) {
+    faults_.stop(*world_.leader());
+  } else {
+    kill_leader();
+  }
+  const int before = cluster_.replicas(app);
+  for (const Time end = world_.loop.now() + app.target_wait / 3; world_.loop.now() < end; world_.pass(500ms)) {
+    const int replicas = cluster_.replicas(app);
+    const bool dips = app.queue.length > 0 && replicas < std::min(before, kReplicas);
+    if (dips || replicas > 2 * std::max(before, kReplicas)) {
+      throw RuleBroken(fmt::format("{} went from {} to {}, against the rule: a takeover causes no dip and no surge",
+                                   app.name, before, replicas));
+    }
+  }
 }
 
 void Drills::hold() {

@@ -19,6 +19,8 @@ class Drills {
 
   // Consecutive numbers run the drills in turn.
   void run(uint64_t number);
+  // For a world that has an app with a wait target.
+  void take_over_backlog();
   // Ends all faults, gives each ScaledObject a random load in the range, and waits until counts and statuses are right.
   void settle(int fewest_items, int most_items);
   // Waits until spate has stopped writing, and its Lease holds no checkpoints for a successor.

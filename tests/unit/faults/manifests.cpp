@@ -1,6 +1,7 @@
 #include "faults/manifests.h"
 
 #include "base/encoding.h"
+#include "faults/api_server.h"
 #include "spec/objects/schedule.h"
 
 namespace spate::faults {
@@ -19,6 +20,13 @@ Json direction(std::optional<Duration> window, int pods, Duration period) {
   return rules;
 }
 
+Json annotations(const App& app) {
+  Json all = Json::object({{"spate.sh/pace", app.keda_pace ? "keda" : "fast"}});
+  if (app.has_wait_target()) all.set("spate.sh/target-wait", fmt::format("{}s", app.target_wait / 1s));
+  if (app.states_item_time) all.set("spate.sh/item-time", fmt::format("{}s", app.item_time / 1s));
+  return all;
+}
+
 Json triggers(const App& app) {
   Json queue = json("{{'type': 'queue', 'authenticationRef': {{'name': '{}'}}}}", app.name);
   if (app.by_value) queue.set("metricType", "Value");
@@ -31,8 +39,7 @@ Json triggers(const App& app) {
 }  // namespace
 
 Json scaling_manifest(const App& app, int maximum) {
-  const Json metadata =
-      json("{{'name': '{}', 'annotations': {{'spate.sh/pace': '{}'}}}}", app.name, app.keda_pace ? "keda" : "fast");
+  const Json metadata = Json::object({{"name", app.name}, {"annotations", annotations(app)}});
   Json spec = Json::object({{"maxReplicaCount", maximum}, {"triggers", triggers(app)}});
   if (app.runs_jobs) {
     spec.set("jobTargetRef", job_template("first")).set("successfulJobsHistoryLimit", 2);
@@ -41,7 +48,8 @@ Json scaling_manifest(const App& app, int maximum) {
     return keda_object("ScaledJob", metadata, spec);
   }
   spec.set("scaleTargetRef", Json::object({{"name", app.name}}));
-  spec.set("minReplicaCount", app.min).set("cooldownPeriod", app.cooldown / 1s);
+  spec.set("minReplicaCount", app.min);
+  if (!app.has_wait_target() || app.cooldown > 0s) spec.set("cooldownPeriod", app.cooldown / 1s);
   if (app.fallback > 0)
     spec.set("fallback", Json::object({{"failureThreshold", kFailureThreshold}, {"replicas", app.fallback}}));
   Json behavior;
@@ -68,6 +76,14 @@ Json deployment_manifest(const std::string& name, int replicas, const char* ns) 
       "{{'metadata': {{'name': '{0}', 'namespace': '{1}'}}, "
       "'spec': {{'replicas': {2}, 'selector': {{'matchLabels': {{'app': '{0}'}}}}}}}}",
       name, ns, replicas);
+}
+
+Json target_manifest(const App& app, int replicas) {
+  Json manifest = deployment_manifest(app.name, replicas, kNamespace);
+  if (!app.has_wait_target()) return manifest;
+  Json spec = manifest["spec"];
+  spec.set("template", json("{{'spec': {{'terminationGracePeriodSeconds': {}}}}}", kGrace / 1s));
+  return manifest.set("spec", spec);
 }
 
 Json hung_manifest(const std::string& name) {

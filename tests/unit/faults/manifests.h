@@ -30,6 +30,8 @@ Json scaling_manifest(const App& app, int maximum);
 Json authentication_manifest(const App& app);
 Json secret_manifest(const App& app);
 Json deployment_manifest(const std::string& name, int replicas, const char* ns);
+// The app's Deployment.
+Json target_manifest(const App& app, int replicas);
 // A ScaledObject in kHungNamespace whose trigger is always active.
 Json hung_manifest(const std::string& name);
 // Adds the target and the time to `spec`. If `at` is empty, the Schedule fires every kCronPeriod.

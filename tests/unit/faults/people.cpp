@@ -138,7 +138,7 @@ void People::delete_target(const App& app) {
 
 void People::create_target(const App& app, int replicas) {
   world_.tell("the Deployment of {} is created with {} replicas", app.name, replicas);
-  cluster_.server.create("deployments", deployment_manifest(app.name, replicas, kNamespace));
+  cluster_.server.create("deployments", target_manifest(app, replicas));
 }
 
 void People::add_random_schedule(const App& app) {

@@ -5,6 +5,7 @@
 #include "faults/connection.h"
 #include "kube/controller_manager.h"
 #include "kube/hpa/metrics_api.h"
+#include "policy/readings/queue_state.h"
 
 namespace spate::faults {
 namespace {
@@ -31,7 +32,13 @@ class QueueSource final : public Source {
     const double value = app_->metric(app_->by_value ? cluster_.running_pods(*app_) : 0);
     views_.read(process_.id, *app_, fails || not_a_number ? std::nullopt : std::optional(value));
     if (fails) co_return fail("cannot be read");
-    co_return simple_reading("items", not_a_number ? std::nan("") : value, app_->target(), 0);
+    Reading reading = simple_reading("items", not_a_number ? std::nan("") : value, app_->target(), 0);
+    if (app_->has_wait_target()) {
+      QueueState state{.length = static_cast<double>(queue.length), .in_flight = queue.in_flight};
+      if (app_->counts_arrivals) state.arrivals = queue.arrivals;
+      reading.queue = std::make_shared<const QueueState>(state);
+    }
+    co_return reading;
   }
 
  private:
@@ -83,7 +90,7 @@ Process::Process(int number, Flags flags, Clocks& clocks, Link& its_link, Dice& 
   const auto queue = [&] { return std::make_unique<QueueSource>(*this, dice, cluster, referee.views); };
   const auto constant = [] { return std::make_unique<ConstantSource>(); };
   parts_->sources = {
-      {.name = "queue", .interval = kPollInterval, .make = queue},
+      {.name = "queue", .interval = kPollInterval, .make = queue, .traits = {.queue = TriggerTraits::Queue()}},
       {.name = "constant", .interval = 1min, .make = constant},
       {.name = "cpu", .interval = 1min, .make = constant, .traits = {.reads = TriggerTraits::Reads::pod_resources}}};
   parts_->serving.emplace(machine);

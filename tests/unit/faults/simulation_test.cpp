@@ -12,7 +12,7 @@ namespace spate::faults {
 namespace {
 
 // Fast seeds that together cover all of kFeatures.
-constexpr std::array kSeeds{153, 31, 100, 195, 222, 253};
+constexpr std::array kSeeds{153, 31, 100, 195, 222, 253, 109};
 
 // Phrases that appear in a run's log only if the run exercised that feature.
 constexpr std::array kFeatures{
@@ -43,6 +43,8 @@ constexpr std::array kFeatures{
     "drill: an object is added to old workers",
     "drill: a ScaledJob is edited",
     "drill: a floor and a ceiling",
+    "to start items within",
+    "drill: a takeover in the middle of a backlog",
 };
 
 TEST(Faults, NoRuleIsBrokenInSeedsThatHaveEveryFeature) {

@@ -7,7 +7,7 @@ constexpr Duration kCheckInterval = 500ms;
 
 }  // namespace
 
-World::World(uint64_t seed) : dice(seed) {
+World::World(uint64_t seed) : dice(seed), has_wait_target(seed % 5 == 4) {
   log::configure(
       {.clock = [this] { return loop.wall(); }, .sink = [this](std::string_view line) { story.emplace_back(line); }});
   tell("spate runs {} with the {} driver", flags.elects ? "as two replicas" : "alone",

@@ -42,9 +42,10 @@ class World {
   Dice dice;
   Dice timing{static_cast<uint64_t>(dice.roll(0, std::numeric_limits<int>::max()))};
   Flags flags{.elects = !dice.one_in(4), .through_hpas = dice.one_in(3)};
+  bool has_wait_target;  // A third ScaledObject has one.
   Clocks clocks;
   Clocks::Machine loop{clocks};
-  Cluster cluster{loop, timing, flags.through_hpas,
+  Cluster cluster{loop, timing, flags.through_hpas, has_wait_target,
                   [this](const std::string& plural, const Change& change, const Call* call) {
                     referee.changed(plural, change, call);
                     liveness.review();

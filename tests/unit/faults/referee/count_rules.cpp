@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "faults/referee/timers.h"
+#include "faults/referee/wait_rules.h"
 
 namespace spate::faults {
 namespace {
@@ -15,9 +16,6 @@ constexpr Duration kFallbackAfter = kFailureThreshold * kHpaCycle - 1s;
 constexpr Duration kOldestReading = 2s;
 // A proposal that is held was made before the count changed, and perhaps before a slow write or an earlier hold.
 constexpr Duration kOldestHeldProposal = 2min;
-// Workers that spate has not watched for longer than these limits may be busy.
-constexpr Duration kLongestUnwatchedStart = 30s + kEdge;
-constexpr Duration kLongestBlindSpell = 1min + kEdge;
 
 // The count that the view's reading asks for. It is a range where rounding or the tolerance could go either way.
 Range proposal(const App& app, const View& view) {
@@ -110,6 +108,7 @@ void check_up_window(const Write& write, const Views& views, Verdict& verdict) {
 
 void check_out(const Write& write, const Views& views, Verdict& verdict) {
   const App& app = write.app;
+  if (app.has_wait_target()) return check_wait_scale_out(write, fallback_is_due(write, views), verdict);
   const int floor = std::max(write.view().least.high, 1);
   check_load(write, views, verdict);
   if (app.through_hpa) return verdict.require(write.to <= floor, "above the minimum, only the HPA scales out");
@@ -185,7 +184,9 @@ void check_in(const Write& write, const Views& views, int running, Verdict& verd
   } else if (!app.keda_pace && !only_pending_go) {
     verdict.require(write.call.sent - view.read_at <= kOldestReading, "it scales in only on a fresh reading");
   }
+  if (app.has_wait_target() && !only_pending_go) check_wait_scale_in(write, views, verdict);
   if (write.to == 0) return check_cooldown(write, views, verdict);
+  if (app.has_wait_target()) return;
   verdict.require(!app.through_hpa, "above zero, only the HPA scales in");
   if (!only_pending_go) check_down_window(write, views, verdict);
 }

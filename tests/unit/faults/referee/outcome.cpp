@@ -12,6 +12,7 @@ bool has_condition(JsonView status, std::string_view type) {
 }
 
 bool fits(const App& app, int replicas, int maximum) {
+  if (app.has_wait_target()) return app.metric(replicas) == 0 && replicas == app.min;
   if (app.queue.length == 0 && app.min == 0) return replicas == 0;
   if (replicas == 0) return false;
   const double ratio = app.metric(replicas) / (app.target() * (app.by_value ? 1 : replicas));

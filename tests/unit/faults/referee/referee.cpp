@@ -56,6 +56,9 @@ void Referee::firing_recorded(JsonView schedule, const Call& call) {
 void Referee::hpa_written(JsonView hpa, const Call& call) {
   const JsonView spec = hpa["spec"];
   const Write write = write_of(*cluster_.find_app(spec["scaleTargetRef"]["name"].text()), call);
+  Verdict verdict;
+  verdict.require(!write.app.has_wait_target(), "an object with a wait target has no HPA");
+  conclude(fmt::format("process {} wrote the HPA of {}", call.sender, write.app.name), verdict);
   hpas_.written(write.app, write.term, candidates(write, views.earliest_decision(call)));
   log::info(fmt::format("process {} wrote the HPA of {}: from {} to {}, {}", call.sender, write.app.name,
                         spec["minReplicas"].dump(), spec["maxReplicas"].dump(), spec["behavior"].dump()));

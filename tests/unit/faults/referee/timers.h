@@ -5,6 +5,10 @@
 // Works out how long a cooldown, a window or a trigger's failures had run when a write was sent.
 namespace spate::faults {
 
+// Workers that spate has not watched for longer than these limits may be busy.
+inline constexpr Duration kLongestUnwatchedStart = 30s + kEdge;
+inline constexpr Duration kLongestBlindSpell = 1min + kEdge;
+
 // What one view does to a timer: lets it run, pauses it, or resets it.
 enum class Effect { runs, stands_still, breaks };
 

@@ -99,6 +99,7 @@ void Views::read(int process, const App& app, std::optional<double> value) {
   update(processes_[process], app, [&](View& view) {
     view.reading = value ? View::Reading::good : View::Reading::failed;
     view.value = value.value_or(0);
+    view.in_flight = value ? app.queue.in_flight : 0;
     view.read_at = loop_.now();
   });
 }

@@ -48,6 +48,7 @@ struct View {
 
   Reading reading = Reading::none;
   double value = 0;
+  int in_flight = 0;  // Part of `value`.
   Time read_at = kLongAgo;
 };
 
