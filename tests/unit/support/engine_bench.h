@@ -5,16 +5,19 @@
 #include "engine/ports/pods.h"
 #include "engine/ports/worker_probe.h"
 #include "engine/scaled_object/controller.h"
+#include "policy/readings/queue_state.h"
 #include "support/objects.h"
 
 namespace spate {
 
 // The real engine in virtual time, between queues and a workload that a test moves by hand. A `queue` trigger has
-// 5 items a replica, and reads the queue that its `name` metadata gives, or "q".
+// 5 items a replica, and reads the queue that its `name` metadata gives, or "q". A `gauge` trigger is the same,
+// except that a wait target does not apply to it.
 class EngineBench final : private Platform {
  public:
   struct Queue {
     double length = 0;
+    std::optional<QueueState> state;  // What it tells a wait target, if that is more than the length.
     bool failing = false;
     bool pushes = true;
     std::optional<Duration> interval;  // Replaces the type's interval of 1 s.
@@ -85,6 +88,7 @@ class EngineBench final : private Platform {
   int replicas;
   std::optional<int> started;  // If set, the other replicas are pending.
   std::optional<WallTime> created;
+  std::optional<Duration> grace;
   size_t uid_hash = 0;
   bool loses_replies = false;
   bool writes_fail = false;
@@ -111,9 +115,10 @@ class EngineBench final : private Platform {
       Queue& queue = bench_.queues[name_];
       ++queue.reads;
       if (queue.failing) co_return fail("down");
-      const double length = queue.length;
+      Reading reading = simple_reading(name_, queue.length, 5, 0);
+      if (queue.state) reading.queue = std::make_shared<const QueueState>(*queue.state);
       if (queue.read_time > 0s) co_await sleep_for(queue.read_time);
-      co_return simple_reading(name_, length, 5, 0);
+      co_return reading;
     }
     std::string describe() const override { return name_; }
     bool pushes() const override { return bench_.queues[name_].pushes; }
@@ -131,7 +136,9 @@ class EngineBench final : private Platform {
     Workload(EngineBench& bench, std::function<void()> changed)
         : bench_(bench), following_(bench.target_followers_.add(true, std::move(changed))) {}
     std::optional<Result<TargetState>> state() const override {
-      return TargetState{bench_.replicas, running(), true, "deployments", "gitops", bench_.created, bench_.uid_hash};
+      TargetState state{bench_.replicas, running(), true, "deployments", "gitops", bench_.created, bench_.uid_hash};
+      state.grace = bench_.grace;
+      return state;
     }
     Task<Result<bool>> scale(ScaleRequest request) override {
       const int count = request.replicas;
@@ -185,7 +192,11 @@ class EngineBench final : private Platform {
   Pace pace_;
   ServiceLocator services_{loop};
   SourceCatalog catalog_{
-      {.name = "queue", .interval = 1s, .make = [this] { return std::make_unique<QueueSource>(*this); }}};
+      {.name = "queue",
+       .interval = 1s,
+       .make = [this] { return std::make_unique<QueueSource>(*this); },
+       .traits = {.queue = TriggerTraits::Queue()}},
+      {.name = "gauge", .interval = 1s, .make = [this] { return std::make_unique<QueueSource>(*this); }}};
   FileStore store_{FileStore::Mode::running};
   Subscribers<bool> target_followers_;
   std::optional<ScaledObjectController> fleet_;
