@@ -137,6 +137,8 @@ class Explainer {
       case State::at_minimum:
       case State::steady:
         if (has_spare_replicas()) return end_of_spare_replicas();
+        if (sizes_for_wait(snapshot_) && snapshot_.wait->load > decision_.replicas)
+          return "The backlog grows, and replicas are added before it outgrows the wait target.";
         return snapshot_.job != nullptr ? next_jobs() : "Nothing changes until the load does.";
     }
     return {};

@@ -110,7 +110,8 @@ std::string why_not_early(const WaitReport& report, Duration stated_item_time) {
   }
   return fmt::format(
       "a removed replica might not finish its item in time. To let them go sooner, set terminationGracePeriodSeconds "
-      "to at least {}, and to more than twice the longest item.",
+      "to at least {}, and to more than twice the longest item. If it already is, spate has measured too few items, "
+      "or has seen a long or stuck one.",
       std::ceil(4 * to_seconds(std::max(*report.item_time, stated_item_time))));
 }
 
@@ -124,7 +125,7 @@ std::string release(const Snapshot& snapshot) {
   };
   switch (report.release) {
     case Release::after_window:
-      return fmt::format("Spare replicas stay for up to {}, because {}", estimate_text(report.keeps_idle_for),
+      return fmt::format("Spare replicas stay for {} or more, because {}", estimate_text(report.keeps_idle_for),
                          why_not_early(report, snapshot.object->annotations.item_time));
     case Release::own_behavior:
       return "Spare replicas go as the manifest's behavior.scaleDown says. Without it they may go sooner.";
@@ -185,7 +186,8 @@ std::string obstacle_fix(const WaitReport& report) {
     case Obstacle::maximum: return "Raise that limit, or spate.sh/target-wait.";
     case Obstacle::partitions: return "Add partitions, or let a replica work on more items at once.";
     case Obstacle::throughput:
-      return "Look for a limit that the replicas share, such as a database or a hot partition.";
+      return "Look for a limit that the replicas share, such as a database or a hot partition, or for items that no "
+             "worker takes.";
   }
   return {};
 }

@@ -255,8 +255,9 @@ std::string describe_types(const SourceCatalog& catalog) {
 
 std::string describe_type(const SourceType& type) {
   const auto [supported, others, confinement] = entries_of(type);
-  std::string text = fmt::format("{}\n\n{}\n\nDefault interval: {}\nTested on: {}\n\n", type.name, trim(type.summary),
-                                 describe(type.interval), type.tested_on);
+  std::string text =
+      fmt::format("{}\n\n{}\n\nDefault interval: {}\nTested on: {}\nWait target: {}\n\n", type.name, trim(type.summary),
+                  describe(type.interval), type.tested_on, type.traits.queue ? "applies" : "does not apply");
   for (const auto& [names, value_type, default_value, places, help] : supported) {
     Row facts{value_type, default_value.starts_with('`') ? "default " + default_value : default_value,
               "from " + places};
