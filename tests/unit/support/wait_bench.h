@@ -88,9 +88,6 @@ class WaitBench {
                                             .samples = samples,
                                             .schedules = &schedules,
                                             .brake = brake});
-    if (getenv("TRACE"))
-      printf("t=%.0f n=%d rdy=%d w=%d f=%d k=%d rel=%d once=%.1f -> %d %s\n", to_seconds(now.time_since_epoch()), from,
-             pool.ready(), pool.waiting(), pool.in_flight(), pool.killed, int(report().release), report().items_at_once,
     if (decision.replicas == from) return;
     if (brake.cap != nullptr) brake.cap->spend(decision.replicas - from, now);
     recommender_.scaled(object, decision, now);
