@@ -51,7 +51,8 @@ std::string_view origin_of(Evidence evidence) {
 
 std::string item_time(const WaitReport& report) {
   if (!report.item_time) {
-    return "Item time: not measured yet, so the trigger's own target sets the count for now. The annotation "
+    return "Item time: not measured yet, so the count is at least what the trigger's own target asks for. The "
+           "annotation "
            "spate.sh/item-time gives a first guess.";
   }
   return fmt::format("Item time: {}{}. A replica works on {} at once.", estimate_text(*report.item_time),
@@ -201,8 +202,7 @@ bool sizes_for_wait(const Snapshot& snapshot) {
 }
 
 bool releases_early(const Snapshot& snapshot) {
-  return snapshot.wait != nullptr && !hpa_sets_count(snapshot) && snapshot.wait->release != Release::after_window &&
-         snapshot.wait->release != Release::own_behavior;
+  return snapshot.wait != nullptr && !hpa_sets_count(snapshot) && snapshot.wait->releases_early();
 }
 
 std::string estimate_text(Duration duration) {

@@ -72,10 +72,8 @@ bool misses_target(const Snapshot& snapshot, State state) {
 
 // Whether a wait target keeps the last replicas, and will remove them without waiting for the cooldown.
 bool skips_cooldown(const Snapshot& snapshot) {
-  using Release = WaitReport::Release;
   const WaitReport* wait = snapshot.wait;
-  return wait != nullptr && wait->replicas > 0 && wait->release != Release::after_window &&
-         wait->release != Release::own_behavior && !snapshot.object->sets_cooldown &&
+  return wait != nullptr && wait->replicas > 0 && wait->releases_early() && !snapshot.object->sets_cooldown &&
          snapshot.decision->why != Why::between_cycles;
 }
 

@@ -17,9 +17,9 @@ struct QueueState {
   std::optional<Duration> oldest_wait;  // How long the first of the waiting items has waited.
   std::optional<int> most_consumers;    // Further replicas would get no work, as beyond a topic's partitions.
   Duration staleness{};                 // How far the server's own figures may lag behind the queue.
-  // Some clients of this server acknowledge an item before the work by default, and the readings do not show that.
+  // Work may be missing from the figures: this server's clients acknowledge early by default, or report a little late.
   bool may_hide_work = false;
-  bool pushed = false;                  // Set by the engine: the source is read as soon as the queue changes.
+  bool pushed = false;  // Set by the engine: the source is read as soon as the queue changes.
 };
 
 }  // namespace spate

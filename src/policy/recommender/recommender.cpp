@@ -216,9 +216,7 @@ void Recommender::raise_hpa_floor(DecisionDraft& draft) {
 // Whether a wait target may go to the idle count before the default cooldown is over.
 bool Recommender::wait_target_is_idle(const DecisionDraft& draft) const {
   if (draft.wait == nullptr || draft.object.sets_cooldown || cooldown_.is_initial()) return false;
-  const auto release = draft.wait->release;
-  if (release == WaitReport::Release::after_window || release == WaitReport::Release::own_behavior) return false;
-  return !draft.situation.hpa_sets_count &&
+  return draft.wait->releases_early() && !draft.situation.hpa_sets_count &&
          stabilizer_.scale_in_to(draft.demand.replicas.value_or(0), draft.windows, clocks_).replicas == 0;
 }
 

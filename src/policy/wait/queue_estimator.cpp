@@ -18,6 +18,9 @@ constexpr double kStuckAfterItems = 20;
 constexpr double kStuckAfter = 60;
 // In multiples of the time by which the server's figures may lag.
 constexpr double kCatchesUpWithin = 4;
+constexpr Duration kFarBehind = 1min;
+// How often clients such as Kafka's report their progress by default.
+constexpr Duration kReportInterval = 5s;
 // A replica that is ready may still have to connect before it takes its first item.
 constexpr Duration kPatience = 1min;
 
@@ -116,8 +119,9 @@ void QueueEstimator::follow_counter(const Change& change, Interval& interval) {
 // With no counter, the item time says how many items must have finished, and so how many must have arrived.
 void QueueEstimator::follow_length(const Change& change, Interval& interval) {
   // Once nothing waits, only the ends of items are left to see, which would make them look short.
-  if (change.work > 0 && interval.backlogged) drain_timer_.add(-change.growth, change.work, change.in_flight);
-  const auto seconds = item_time();
+  if (change.work > 0 && interval.backlogged && !lags_far_behind())
+    drain_timer_.add(-change.growth, change.work, change.in_flight);
+  const auto seconds = lags_far_behind() ? std::nullopt : item_time();
   interval.finished = std::max(seconds ? change.work / *seconds : 0, -change.growth);
   interval.arrived = change.growth + interval.finished;
 }
@@ -169,9 +173,14 @@ QueueEstimator::Prefetch QueueEstimator::prefetch() const {
 
 double QueueEstimator::longest_running() const {
   if (!last_) return 0;
-  return std::max(
-      {to_seconds(last_->at - progress_at_), to_seconds(working_.oldest_age(last_->at)), longest_finished_});
+  const double seen =
+      std::max({to_seconds(last_->at - progress_at_), to_seconds(working_.oldest_age(last_->at)), longest_finished_});
+  // An item may have finished some time before the server shows it.
+  const Duration delay = std::max(last_->state.staleness, last_->state.may_hide_work ? kReportInterval : 0s);
+  return std::max(seen - to_seconds(delay), 0.0);
 }
+
+bool QueueEstimator::lags_far_behind() const { return last_ && last_->state.staleness >= kFarBehind; }
 
 std::optional<double> QueueEstimator::item_time_at_most() const {
   if (last_ && last_->state.may_hide_work) return std::nullopt;

@@ -52,6 +52,8 @@ class QueueEstimator {
   // How long ago an item was last seen to arrive, and to start.
   double since_last_arrival(Time now) const { return to_seconds(now - arrived_at_); }
   double since_last_start(Time now) const { return to_seconds(now - started_at_); }
+  // Whether the readings are too old to show what a change of count has done, as a cloud's monitoring figures are.
+  bool lags_far_behind() const;
   // The mean item time is no longer than this. Empty if the readings cannot show that.
   std::optional<double> item_time_at_most() const;
 

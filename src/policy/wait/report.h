@@ -33,6 +33,8 @@ struct WaitReport {
     throughput,  // More replicas have not finished more items, so no more are added for now.
   };
 
+  bool releases_early() const { return release != Release::after_window && release != Release::own_behavior; }
+
   Duration target{};
   double waiting = 0;
   std::optional<double> in_flight;

@@ -33,7 +33,10 @@ Duration time_beyond_grace(const WaitInput& input, const QueueEstimator& queue) 
 // The count that the items in flight keep, whatever the load asks for.
 int replicas_for_work(const WaitInput& input, const QueueEstimator& queue, Release release) {
   const int by_own_target = input.queue.replicas_for_taken;
-  if (release == Release::known_idle) return by_own_target;
+  if (release == Release::known_idle) {
+    const double filled = std::ceil(input.queue.state.in_flight.value_or(0) / queue.occupancy().items_at_once());
+    return queue.occupancy().count_is_proven() ? std::min(by_own_target, to_count(filled)) : by_own_target;
+  }
   const double in_flight = queue.occupancy().shows_work() ? queue.in_flight() : 0;
   if (release != Release::brief_items)
     return std::max(by_own_target, to_count(std::ceil(in_flight / std::max(queue.occupancy().items_at_once(), 1.0))));
@@ -42,6 +45,7 @@ int replicas_for_work(const WaitInput& input, const QueueEstimator& queue, Relea
 
 // Whether the replicas are working off a backlog. Removing one would then save nothing.
 bool has_backlog(const WaitInput& input, const QueueEstimator& queue, Duration noise) {
+  if (queue.lags_far_behind()) return false;
   const Time now = input.situation.now;
   // A length that includes the work may look like a short backlog for as long as items keep arriving, as when offsets
   // are committed every few seconds.

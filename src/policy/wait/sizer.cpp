@@ -40,13 +40,7 @@ WaitSizer::Proposal WaitSizer::propose(const WaitInput& input) {
   const Staffing model = staffing(input);
   fill_in_estimates(input, model);
 
-  const double wait = usable_wait(input, model);
-  report_.needed = needed_replicas(input, model, wait);
-  const bool starts_too_slowly = starts_.start_time() && wait - model.start_time < kLeastSlack * to_seconds(target);
-  report_.reserve = starts_too_slowly ? reserve_.replicas(timing(input), situation.now, input.clock) : 0;
-
-  const double short_wait = kComfortableShare * wait;
-  const int comfortable = model.fewest_replicas(goal(model, short_wait, short_wait / 2), situation.replicas);
+  const int comfortable = queue_.lags_far_behind() ? size_by_length(input, model) : size_by_model(input, model);
   const int useful = useful_replicas(input);
   const int wanted = std::min(std::max(report_.needed, report_.reserve), useful);
   const auto kept = delay_.keep(input, queue_, {std::max(wanted, comfortable), useful}, report_.start_time, poll_gap_);
@@ -64,6 +58,29 @@ WaitSizer::Proposal WaitSizer::propose(const WaitInput& input) {
           .has_work =
               situation.replicas > 0 && (has_counted_work || (kept.outlasts_cooldown && !input.object.sets_cooldown)),
           .review_at = at_rest ? kNever : situation.now + std::clamp<Duration>(target / kReviewsInTarget, 200ms, 5s)};
+}
+
+// Fills in what is needed and the reserve. Returns how many of the present replicas are worth keeping.
+int WaitSizer::size_by_model(const WaitInput& input, const Staffing& model) {
+  const double wait = usable_wait(input, model);
+  report_.needed = needed_replicas(input, model, wait);
+  const bool starts_too_slowly =
+      starts_.start_time() && wait - model.start_time < kLeastSlack * to_seconds(report_.target);
+  report_.reserve = starts_too_slowly ? reserve_.replicas(timing(input), input.situation.now, input.clock) : 0;
+  const double short_wait = kComfortableShare * wait;
+  return model.fewest_replicas(goal(model, short_wait, short_wait / 2), input.situation.replicas);
+}
+
+// The same for a queue whose readings lag far behind. The model would add replicas again and again for a backlog that
+// is long gone, so the count follows only the length: each replica gets as many items as it can start in time.
+int WaitSizer::size_by_length(const WaitInput& input, const Staffing& model) {
+  const double target = to_seconds(report_.target);
+  const double time = std::max(kUsableShare * target - model.start_time, target / 4);
+  const auto item_time = queue_.item_time();
+  const double each = item_time ? std::max(time / *item_time, 1.0) : input.queue.items_per_replica;
+  report_.needed = to_count(std::ceil(input.queue.state.length / each));
+  report_.expected_wait.reset();
+  return report_.needed;
 }
 
 int WaitSizer::hold(const ScaledObject& object, Duration clock) {
@@ -149,7 +166,9 @@ int WaitSizer::needed_replicas(const WaitInput& input, const Staffing& model, do
   const double slack = wait - model.start_time;
   const double soonest = model.start_time + std::max(slack / 2, model.start_time / 4);
   int needed = model.fewest_replicas(goal(model, wait, soonest), kMostReplicas);
-  if (!queue_.item_time()) needed = std::max(needed, by_own_target(input));
+  // Items that never finish are long ones only if a reading shows that replicas take them.
+  const bool shows_takes = !input.queue.state.length_includes_taken;
+  if (!queue_.item_time()) needed = std::max(shows_takes ? needed : 0, by_own_target(input));
   // Items that wait inside the replicas are a backlog that only spare capacity can shrink.
   if (const auto prefetch = queue_.prefetch(); prefetch.certain && prefetch.wait > std::max(slack, wait / 4))
     needed = std::max(needed, to_count(std::ceil(report_.load + std::sqrt(report_.load))));

@@ -43,6 +43,8 @@ class WaitSizer {
   Duration start_time(const WaitInput& input) const;
   Reserve::Timing timing(const WaitInput& input) const;
   Staffing staffing(const WaitInput& input) const;
+  int size_by_model(const WaitInput& input, const Staffing& model);
+  int size_by_length(const WaitInput& input, const Staffing& model);
   double usable_wait(const WaitInput& input, const Staffing& model) const;
   int needed_replicas(const WaitInput& input, const Staffing& model, double wait) const;
   Staffing::Goal goal(const Staffing& model, double wait, double soonest) const;

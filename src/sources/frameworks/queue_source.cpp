@@ -90,6 +90,8 @@ Task<Result<Reading>> QueueSource::read() {
   if (has_wait_target_) {
     QueueState state{.length = static_cast<double>(counts.waiting), .arrivals = queues_->arrivals()};
     if (counts.missing.empty()) state.in_flight = static_cast<double>(counts.running);
+    // Workers may report a job only with their next heartbeat, so only asking them shows that they are idle.
+    state.may_hide_work = true;
     set_queue(reading, state);
   }
   if (counts.stranded > 0 && !recovering) {
