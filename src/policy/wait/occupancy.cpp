@@ -16,14 +16,16 @@ constexpr double kFewestItemsAtOnce = 1e-3;
 
 }  // namespace
 
-Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int ready, Time at, Duration patience) {
+Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int ready, Time at, Duration patience,
+                                     Duration item_time) {
   const double may_be_taken = state.length_includes_taken ? state.length : state.in_flight.value_or(0);
   // What is in flight when the last replica goes was left by workers that are gone. A later rise is somebody's work.
   const bool last_replica_gone = replicas == 0 && (!last_ || replicas_ > 0);
   set_aside_ = last_replica_gone && state.in_flight ? may_be_taken : std::min(set_aside_, may_be_taken);
   replicas_ = replicas;
   watch_takes(state, ready, at, patience);
-  learn(state, ready);
+  if (ready < ready_) ready_fell_at_ = at;
+  learn(state, ready, at < ready_fell_at_ + item_time);
   last_ = state;
   ready_ = ready;
 
@@ -50,7 +52,7 @@ void Occupancy::watch_takes(const QueueState& state, int ready, Time at, Duratio
   }
 }
 
-void Occupancy::learn(const QueueState& state, int ready) {
+void Occupancy::learn(const QueueState& state, int ready, bool removed_may_work) {
   if (!state.in_flight || ready == 0) return;
   const double in_flight = *state.in_flight - set_aside_;
   const double each = in_flight / ready;
@@ -63,6 +65,7 @@ void Occupancy::learn(const QueueState& state, int ready) {
   // Only a backlog is sure to fill the replicas. Without one, a reading can only show that they hold more.
   const bool backlogged = state.length > untaken_ && last_->length > untaken_ && !new_replicas_idle_since_;
   if (!backlogged && at_least <= items_at_once_.value_or(1)) return;
+  if (removed_may_work && each > items_at_once_.value_or(1)) return;
   items_at_once_ = std::lerp(items_at_once_.value_or(std::max(each, 1.0)), each, kWeightOfReading);
   if (backlogged) in_flight_under_backlog_ = std::lerp(in_flight_under_backlog_, in_flight, kWeightOfReading);
 }

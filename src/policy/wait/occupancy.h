@@ -16,8 +16,10 @@ class Occupancy {
     double total = 0;                 // All the items that the reading shows, in flight or not.
   };
 
-  // `patience` is how long a new replica may take to start on one of the waiting items.
-  Counts observe(const QueueState& state, int replicas, int ready, Time at = {}, Duration patience = 1min);
+  // `patience` is how long a new replica may take to start on one of the waiting items, and `item_time` how long a
+  // removed one may go on working.
+  Counts observe(const QueueState& state, int replicas, int ready, Time at = {}, Duration patience = 1min,
+                 Duration item_time = {});
   // Call when the items in flight have stopped finishing. They are then left out of `Counts`, because they say nothing
   // about the items to come.
   void set_aside(double items) { set_aside_ += items; }
@@ -40,13 +42,14 @@ class Occupancy {
 
  private:
   void watch_takes(const QueueState& state, int ready, Time at, Duration patience);
-  void learn(const QueueState& state, int ready);
+  void learn(const QueueState& state, int ready, bool removed_may_work);
 
   std::optional<QueueState> last_;
   int replicas_ = 0;
   int ready_ = 0;
   int ready_at_last_take_ = 0;
   std::optional<Time> new_replicas_idle_since_;
+  Time ready_fell_at_ = kLongAgo;
   double untaken_ = 0;
   double set_aside_ = 0;
   std::optional<double> items_at_once_;

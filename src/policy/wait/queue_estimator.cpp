@@ -43,8 +43,8 @@ double QueueEstimator::guess_in_flight(const QueueState& state, int ready, Time 
 }
 
 QueueEstimator::Interval QueueEstimator::observe(const QueueState& state, int replicas, int ready, Time at) {
-  const auto counts =
-      occupancy_.observe(state, replicas, ready, at, std::max(settings_.target, kPatience) + state.staleness);
+  const Duration patience = std::max(settings_.target, kPatience) + state.staleness;
+  const auto counts = occupancy_.observe(state, replicas, ready, at, patience, from_seconds(item_time().value_or(0)));
   const double in_flight = counts.in_flight.value_or(guess_in_flight(state, ready, at));
   const Last current{state, counts.total, at};
   if (!continues(state)) {

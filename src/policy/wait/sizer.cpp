@@ -68,7 +68,10 @@ int WaitSizer::size_by_model(const WaitInput& input, const Staffing& model) {
       starts_.start_time() && wait - model.start_time < kLeastSlack * to_seconds(report_.target);
   report_.reserve = starts_too_slowly ? reserve_.replicas(timing(input), input.situation.now, input.clock) : 0;
   const double short_wait = kComfortableShare * wait;
-  return model.fewest_replicas(goal(model, short_wait, short_wait / 2), input.situation.replicas);
+  Staffing::Goal comfort = goal(model, short_wait, short_wait / 2);
+  // A busy replica is worth keeping if there will be another item for it when it has finished.
+  comfort.horizon = std::max(comfort.horizon, model.item_time);
+  return model.fewest_replicas(comfort, input.situation.replicas);
 }
 
 // The same for a queue whose readings lag far behind. The model would add replicas again and again for a backlog that
@@ -165,7 +168,10 @@ int WaitSizer::needed_replicas(const WaitInput& input, const Staffing& model, do
   // A backlog that is already late is worked off within a quarter of a start time, not by one replica for each item.
   const double slack = wait - model.start_time;
   const double soonest = model.start_time + std::max(slack / 2, model.start_time / 4);
-  int needed = model.fewest_replicas(goal(model, wait, soonest), kMostReplicas);
+  Staffing::Goal to_reach = goal(model, wait, soonest);
+  // If a new replica can start only one round of items in time, it may as well be added once those items are there.
+  if (slack > 0 && model.item_time > slack) to_reach.arrival_rate = 0;
+  int needed = model.fewest_replicas(to_reach, kMostReplicas);
   // Items that never finish are long ones only if a reading shows that replicas take them.
   const bool shows_takes = !input.queue.state.length_includes_taken;
   if (!queue_.item_time()) needed = std::max(shows_takes ? needed : 0, by_own_target(input));
@@ -182,11 +188,9 @@ Staffing::Goal WaitSizer::goal(const Staffing& model, double wait, double soones
   const double share = queue_.evidence() == WaitReport::Evidence::counters
                            ? 1
                            : std::lerp(kNewBacklogShare, kOldBacklogShare, std::min(lasted / wait, 1.0));
-  // An item that takes longer than the wait needs a replica to itself, which can be started once the item is there.
-  const bool anticipates = model.item_time <= wait || wait <= model.start_time;
   return {.wait = wait,
           .soonest = soonest,
-          .arrival_rate = anticipates ? report_.arrival_rate : 0,
+          .arrival_rate = report_.arrival_rate,
           .horizon = model.start_time,
           .horizon_wait = share * wait};
 }
