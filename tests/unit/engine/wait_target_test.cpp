@@ -186,8 +186,9 @@ TEST(WaitTarget, ARestartInTheMiddleOfABacklogCausesNoDipAndNoSurge) {
 TEST(WaitTarget, PodsThatBecomeReadyBetweenTwoPollsCauseNoSurge) {
   Farm farm({.item_time = 25s, .start_time = 1s}, "{spate.sh/target-wait: 30s, spate.sh/item-time: 25s}");
   farm.queue().interval = 10s;
-  farm.start();
   farm.pool.add(12);
+  farm.run(1s);
+  farm.start();
   EXPECT_LE(farm.run(1min).high, 12);
   EXPECT_EQ(farm.pool.waiting(), 0);
 }

@@ -278,7 +278,7 @@ void Drills::edit_scaled_job() {
 // The backlog has had its replicas for a while, so a new leader that knows nothing of the items has little to change.
 void Drills::take_over_backlog() {
   constexpr int kReplicas = 6;
-  App& app = *std::ranges::find_if(cluster_.apps, &App::has_wait_target);
+  App& app = wait_app();
   world_.tell("drill: a takeover in the middle of a backlog");
   settle(0, kLightLoad);
   people_.edit_maximum(app, 100);
@@ -298,6 +298,20 @@ void Drills::take_over_backlog() {
       throw RuleBroken(fmt::format("{} went from {} to {}, against the rule: a takeover causes no dip and no surge",
                                    app.name, before, replicas));
     }
+  }
+}
+
+// Few of the replicas are needed now, but some always have an item that has only just started.
+void Drills::trickle() {
+  constexpr int kItems = 12;
+  App& app = wait_app();
+  world_.tell("drill: a trickle after a backlog");
+  wait_until([&] { return app.queue.length == 0 ? "" : "items still wait"; });
+  const int fatal_item = dice_.count(1, 2 * kItems);
+  for (int item = 1; item <= kItems; ++item) {
+    people_.fill(app, 1);
+    world_.pass(dice_.span(0s, app.item_time / 2));
+    if (item == fatal_item) kill_leader();
   }
 }
 

@@ -19,8 +19,9 @@ class Drills {
 
   // Consecutive numbers run the drills in turn.
   void run(uint64_t number);
-  // For a world that has an app with a wait target.
+  // These two run in this order, in a world that has an app with a wait target.
   void take_over_backlog();
+  void trickle();
   // Ends all faults, gives each ScaledObject a random load in the range, and waits until counts and statuses are right.
   void settle(int fewest_items, int most_items);
   // Waits until spate has stopped writing, and its Lease holds no checkpoints for a successor.
@@ -45,6 +46,7 @@ class Drills {
   void wait_until(const std::function<std::string()>& still_wrong);
   WallTime this_second() const { return std::chrono::floor<std::chrono::seconds>(world_.loop.wall()); }
   App& scaled_app() { return cluster_.apps[dice_.count(0, 1)]; }
+  App& wait_app() { return *std::ranges::find_if(cluster_.apps, &App::has_wait_target); }
 
   World& world_;
   Dice& dice_;

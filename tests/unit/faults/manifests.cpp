@@ -82,7 +82,8 @@ Json target_manifest(const App& app, int replicas) {
   Json manifest = deployment_manifest(app.name, replicas, kNamespace);
   if (!app.has_wait_target()) return manifest;
   Json spec = manifest["spec"];
-  spec.set("template", json("{{'spec': {{'terminationGracePeriodSeconds': {}}}}}", kGrace / 1s));
+  spec.set("template", json("{{'spec': {{'containers': [{{'name': 'worker'}}], 'terminationGracePeriodSeconds': {}}}}}",
+                            kGrace / 1s));
   return manifest.set("spec", spec);
 }
 

@@ -24,7 +24,10 @@ void run(World& world, uint64_t seed) {
     }
     drills.run(seed * kRounds + round);
   }
-  if (world.has_wait_target) drills.take_over_backlog();
+  if (world.has_wait_target) {
+    drills.take_over_backlog();
+    drills.trickle();
+  }
   drills.settle(0, 130);
   drills.fall_quiet();
 }

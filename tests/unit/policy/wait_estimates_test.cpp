@@ -51,6 +51,14 @@ TEST(Cohorts, StayFewAndKeepTheSumOfTheirAges) {
   EXPECT_NEAR(cohorts.take_oldest(1000, Time(1000s)), 500'500, 1);
 }
 
+TEST(Cohorts, LoseNoSmallCountBesideAHugeOne) {
+  Cohorts cohorts;
+  cohorts.add(1e19, Time(0s));
+  cohorts.add(3, Time(1s));
+  cohorts.take_oldest(1e19, Time(2s));
+  EXPECT_EQ(cohorts.size(), 3);
+}
+
 TEST(Cohorts, AreMadeOlderButNeverYounger) {
   Cohorts cohorts;
   cohorts.add(1, Time(90s));

@@ -100,7 +100,8 @@ TEST(WaitSizing, NeedsFewerPodsIfEachWorksOnSeveralItems) {
     bench.pool.reset_results();
     bench.run(2min);
     EXPECT_LE(bench.pool.usual_wait(), 30);
-    EXPECT_LE(bench.pool.cost(), 1.6);
+    // With no counter, the items may as well be prefetched, and spate keeps room for that.
+    EXPECT_LE(bench.pool.cost(), tells == Tells::in_flight ? 2 : 1.6);
   }
 }
 
