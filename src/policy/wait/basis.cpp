@@ -26,7 +26,7 @@ std::string describe_need(const WaitReport& report, double items_per_replica) {
 }  // namespace
 
 std::string describe_basis(const WaitReport& report, double items_per_replica) {
-  const std::string need = describe_need(report, items_per_replica);
+  std::string need = describe_need(report, items_per_replica);
   if (report.obstacle == WaitReport::Obstacle::throughput)
     return fmt::format("{}, but more replicas did not finish more items, so it stays at {}", need, report.replicas);
   if (report.obstacle == WaitReport::Obstacle::partitions)
