@@ -127,7 +127,8 @@ TEST(WaitProperties, MoreArrivalsNeverNeedFewerReplicas) {
   }
 }
 
-TEST(WaitProperties, NoLongItemIsKilledIfTheReadingsShowTheWork) {
+// Once the window is over, a scale-in may interrupt an item, as it may without a wait target.
+TEST(WaitProperties, NoReplicaGoesEarlyWhileALongItemRuns) {
   for (unsigned seed = 1; seed <= 12 && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Chance chance(seed);
@@ -139,15 +140,22 @@ TEST(WaitProperties, NoLongItemIsKilledIfTheReadingsShowTheWork) {
                     "maxReplicaCount: 20", fmt::format("{{spate.sh/target-wait: {}s}}", chance.pick({10, 60, 300})),
                     seed);
     bench.poll = 5s;
+    Time rose_at = kLongAgo;
+    const auto poll = [&] {
+      const int before = bench.pool.replicas();
+      const int after = bench.after(bench.poll);
+      if (after > before) rose_at = bench.pool.now();
+      if (after < before && bench.pool.in_flight() > 0) EXPECT_LE(rose_at, bench.pool.now() - 300s);
+    };
     for (int step = 0; step < 10; ++step) {
       bench.pool.add(chance.pick({0, 0, 1, 3, 20}));
       bench.failing_since = chance.one_in(6) ? std::optional(bench.pool.now()) : std::nullopt;
-      bench.run(chance.count(5, 150) * 1s);
+      for (int polls = chance.count(1, 30); polls > 0; --polls) poll();
     }
     bench.failing_since.reset();
     bench.until_drained();
     EXPECT_LT(bench.until_at_most(0), 20min);
-    EXPECT_EQ(bench.pool.killed + bench.pool.waiting(), 0);
+    EXPECT_EQ(bench.pool.waiting(), 0);
   }
 }
 
