@@ -13,7 +13,6 @@ constexpr double kNothing = 1e-6;
 
 void Cohorts::add(double count, Time since) {
   if (count < kNothing) return;
-  size_ += count;
   cohorts_.push_back({cohorts_.empty() ? since : std::max(since, cohorts_.back().since), count});
   if (cohorts_.size() > kMostCohorts) merge_closest();
 }
@@ -39,10 +38,8 @@ double Cohorts::take_oldest(double count, Time now) {
     ages += taken * to_seconds(now - first.since);
     count -= taken;
     first.count -= taken;
-    size_ -= taken;
     if (first.count < kNothing) cohorts_.erase(cohorts_.begin());
   }
-  if (cohorts_.empty()) size_ = 0;
   return ages;
 }
 
@@ -51,11 +48,11 @@ void Cohorts::take_newest(double count) {
     const double taken = std::min(count, cohorts_.back().count);
     count -= taken;
     cohorts_.back().count -= taken;
-    size_ -= taken;
     if (cohorts_.back().count < kNothing) cohorts_.pop_back();
   }
-  if (cohorts_.empty()) size_ = 0;
 }
+
+double Cohorts::size() const { return count_older_than(kNever); }
 
 double Cohorts::count_older_than(Time time) const {
   double count = 0;
@@ -66,9 +63,10 @@ double Cohorts::count_older_than(Time time) const {
 void Cohorts::stretch_back_to(Time since, Time now) {
   const Duration missing = (now - since) - oldest_age(now);
   if (missing <= 0s || cohorts_.empty()) return;
-  double behind = size_;
+  const double all = size();
+  double behind = all;
   for (Cohort& cohort : cohorts_) {
-    cohort.since -= std::chrono::duration_cast<Duration>(missing * (behind / size_));
+    cohort.since -= std::chrono::duration_cast<Duration>(missing * (behind / all));
     behind -= cohort.count;
   }
 }

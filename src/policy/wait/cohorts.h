@@ -25,7 +25,7 @@ class Cohorts {
   // Makes the first cohort as old as `since`, and the others older in proportion. It never makes one younger.
   void stretch_back_to(Time since, Time now);
 
-  double size() const { return size_; }
+  double size() const;
   double count_older_than(Time time) const;
   Duration oldest_age(Time now) const { return cohorts_.empty() ? 0s : now - cohorts_.front().since; }
   std::span<const Cohort> oldest_first() const { return cohorts_; }
@@ -34,7 +34,6 @@ class Cohorts {
   void merge_closest();
 
   std::vector<Cohort> cohorts_;
-  double size_ = 0;
 };
 
 }  // namespace spate

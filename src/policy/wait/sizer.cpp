@@ -203,8 +203,10 @@ int WaitSizer::by_own_target(const WaitInput& input) const {
     return std::ceil(std::max(items, 0.0) / input.queue.items_per_replica);
   };
   double replicas = replicas_for(waiting + (queue_.occupancy().shows_work() ? queue_.in_flight() : 0));
-  if (inherited_ && inherited_->replicas > 0 && input.situation.now < inherited_->until)
-    replicas = std::min(replicas, inherited_->replicas + replicas_for(waiting - inherited_->waiting));
+  if (inherited_ && inherited_->replicas > 0 && input.situation.now < inherited_->until) {
+    const double allowed = inherited_->replicas + replicas_for(waiting - inherited_->waiting);
+    replicas = std::min(replicas, std::max<double>(allowed, input.situation.replicas));
+  }
   return to_count(replicas);
 }
 

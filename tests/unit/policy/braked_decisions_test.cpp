@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "policy/jobs/pacer.h"
-#include "policy/replicas/recommender.h"
+#include "policy/recommender/recommender.h"
 #include "support/objects.h"
 
 namespace spate {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "policy/replicas/draft.h"
+#include "policy/recommender/draft.h"
 #include "policy/replicas/hpa_cycle.h"
 #include "policy/replicas/rate_limit.h"
 #include "policy/replicas/surge.h"
