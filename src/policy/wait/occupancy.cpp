@@ -12,6 +12,7 @@ constexpr double kAboutOne = 0.2;
 // While items wait, workers that hold each item until it is done have at least this many in flight on average: in all
 // if only one of them can get work, and for each replica if all can.
 constexpr double kHoldsItems = 0.5;
+constexpr double kFarMoreItems = 100;
 constexpr double kFewestItemsAtOnce = 1e-3;
 
 }  // namespace
@@ -38,9 +39,12 @@ Occupancy::Counts Occupancy::observe(const QueueState& state, int replicas, int 
 }
 
 void Occupancy::watch_takes(const QueueState& state, int ready, Time at, Duration patience) {
-  if (state.length < untaken_ || state.length_includes_taken) untaken_ = 0;
   // With no counter, any change of the length may hide an item that was taken.
   const auto taken = [](const QueueState& queue) { return queue.arrivals.value_or(0) - queue.length; };
+  if (last_) taken_since_untaken_ += std::max(taken(state) - taken(*last_), 0.0);
+  // Replicas that were only slow to begin have taken those items after all, if they have taken far more since.
+  const bool were_taken = state.length < untaken_ || taken_since_untaken_ > untaken_ + kFarMoreItems;
+  if (were_taken || state.length_includes_taken) untaken_ = 0;
   const bool moved = !last_ || taken(state) != taken(*last_) || state.in_flight != last_->in_flight;
   if (moved || state.length == untaken_ || state.length_includes_taken || ready <= ready_at_last_take_) {
     ready_at_last_take_ = ready;
@@ -49,6 +53,7 @@ void Occupancy::watch_takes(const QueueState& state, int ready, Time at, Duratio
     new_replicas_idle_since_ = at;
   } else if (at - *new_replicas_idle_since_ >= patience) {
     untaken_ = state.length;
+    taken_since_untaken_ = 0;
   }
 }
 
@@ -56,9 +61,9 @@ void Occupancy::learn(const QueueState& state, int ready, bool removed_may_work)
   if (!state.in_flight || ready == 0) return;
   const double in_flight = *state.in_flight - set_aside_;
   const double each = in_flight / ready;
-  // After a restart, replicas that hold several items each must not look like too few replicas.
-  // Replicas may be at work before they are known to be ready, so a figure that is not averaged counts them all.
+  // Replicas may be at work before they are known to be ready, so this figure counts them all.
   const double at_least = in_flight / std::max(ready, replicas_);
+  // After a restart, replicas that hold several items each must not look like too few replicas.
   if (!last_ && at_least > 1) items_at_once_ = at_least;
   if (!last_ || ready != ready_) return;
   saw_lasting_work_ = saw_lasting_work_ || (in_flight > 0 && last_->in_flight.value_or(0) > set_aside_);

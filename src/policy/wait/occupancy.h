@@ -51,6 +51,7 @@ class Occupancy {
   std::optional<Time> new_replicas_idle_since_;
   Time ready_fell_at_ = kLongAgo;
   double untaken_ = 0;
+  double taken_since_untaken_ = 0;
   double set_aside_ = 0;
   std::optional<double> items_at_once_;
   double in_flight_under_backlog_ = 1;
