@@ -36,6 +36,8 @@ BusyState ScaledObjectReconciler::busy_state(int replicas) const {
     state.min_count = replicas;
   } else if (const auto busy = busy_replicas()) {
     state.min_count = target_->min_count_keeping_busy(*busy);
+    if (const auto most = worker_check_ ? worker_check_->most_to_remove() : std::nullopt; most && !busy->busy.empty())
+      state.min_count = std::max(state.min_count, replicas - *most);
     state.only_brief_jobs = busy->only_brief_jobs;
     state.oldest_job = busy->oldest_job;
   }
@@ -110,7 +112,11 @@ Task<Result<bool>> ScaledObjectReconciler::prepare_scale_in(int from, const Deci
   if (!co_await confirm_scale_in(from, decision)) co_return false;
   const auto after = busy_replicas();
   const auto is_busy = [&after](const std::string& name) { return after->busy.contains(name); };
-  co_return decision.may_remove_busy || (after && std::ranges::none_of(before->to_remove(decision.replicas), is_busy));
+  if (decision.may_remove_busy || (after && std::ranges::none_of(before->to_remove(decision.replicas), is_busy)))
+    co_return true;
+  // A wait target scales in under steady traffic, in which a large step would lose this race every time.
+  if (has_wait_target_ && worker_check_) worker_check_->lost_race(from - decision.replicas);
+  co_return false;
 }
 
 // Gets ready to keep new jobs from the workers that a scale-in will tell to stop.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
+
 #include "base/concurrency.h"
 #include "engine/ports/pods.h"
 #include "engine/triggers/trigger_set.h"
@@ -21,6 +24,12 @@ class WorkerCheck {
   // Asks in the background when the last answer says that it is time to.
   void keep_asking() { next_question_.at(ask_again_at_); }
 
+  // Notes that one of `count` idle replicas took a job before they could be removed. The next attempt takes fewer,
+  // which are more likely to stay idle.
+  void lost_race(int count) { most_to_remove_ = std::max(count / 2, 1); }
+  // The most replicas that one scale-in should remove. Empty if there is no such limit.
+  std::optional<int> most_to_remove() const { return most_to_remove_; }
+
   // The last answer. It names no replica if there has been none, or if `error` is set.
   const BusyReplicas& replicas() const { return replicas_; }
   // Why it is not known which replicas are busy, or "". Any replica may be busy then.
@@ -40,6 +49,7 @@ class WorkerCheck {
   Time answered_at_ = kLongAgo;
   Time ask_again_at_ = kLongAgo;
   BusyReplicas replicas_;
+  std::optional<int> most_to_remove_;
   std::string error_;
   std::string gap_;
   std::unique_ptr<WatchedPods> pods_;  // Null until a report shows work.

@@ -144,6 +144,33 @@ TEST(WaitTarget, RemovesIdleReplicasBesideALongItemOnlyIfItCanTellWhichTheyAre) 
   }
 }
 
+TEST(WaitTarget, ScalesInByStepsWhileIdleReplicasTakeItemsInTurn) {
+  // At each question, two other replicas are busy.
+  struct RoundRobin final : WorkerProbe {
+    explicit RoundRobin(const WorkerPool& its_pool) : pool(its_pool) {}
+    Task<Result<WorkerReport>> ask(Duration /*held_for*/) override {
+      WorkerReport report;
+      for (int i = 0; i < 2 && !pool.pods().empty(); ++i)
+        report.workers.push_back({.name = pool.pods()[(turn += 7) % pool.pods().size()].name, .busy = true});
+      co_return report;
+    }
+    bool expects_workers() const override { return true; }
+
+    const WorkerPool& pool;
+    size_t turn = 0;
+  };
+  Farm farm({.rate = 1}, "{spate.sh/target-wait: 30s, spate.sh/item-time: 2s}");
+  farm.queue().probe = std::make_shared<RoundRobin>(farm.pool);
+  farm.engine.spare_time = 250ms;
+  farm.pool.scale(40);
+  farm.engine.set_replicas(40);
+  farm.start();
+  // The replicas that were there at the start stay for the window, and are then all due to go at once.
+  farm.run(5min);
+  farm.run(1min);
+  EXPECT_LE(farm.engine.replicas, 6);
+}
+
 TEST(WaitTarget, AnEditOrARestartKillsNothing) {
   const struct {
     const char* name;
