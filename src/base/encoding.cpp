@@ -5,6 +5,7 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
+#include <exception>
 #include <memory>
 
 namespace spate {
@@ -60,7 +61,7 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
 
 std::string random_name() {
   std::string bytes(8, '\0');
-  RAND_bytes(out(bytes), length(bytes));
+  if (RAND_bytes(out(bytes), length(bytes)) != 1) std::terminate();
   return to_hex(bytes);
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "base/seconds.h"
 #include "base/text.h"
 
 namespace spate {
@@ -54,12 +55,12 @@ std::string describe(Duration duration) {
 std::optional<Duration> parse_duration(std::string_view text) {
   const auto seconds = parse_seconds(text);
   if (!seconds || *seconds < 0 || *seconds > kLongestSeconds) return std::nullopt;
-  return std::chrono::round<Duration>(std::chrono::duration<double>(*seconds));
+  return from_seconds(*seconds);
 }
 
 WallTime from_unix_seconds(double seconds) {
   constexpr double kYear2200 = 7'258'118'400;
-  return WallTime(std::chrono::round<Duration>(std::chrono::duration<double>(std::clamp(seconds, 0.0, kYear2200))));
+  return WallTime(from_seconds(std::clamp(seconds, 0.0, kYear2200)));
 }
 
 std::string format_utc(WallTime time, const std::string& pattern) {

@@ -52,8 +52,7 @@ std::string_view origin_of(Evidence evidence) {
 std::string item_time(const WaitReport& report) {
   if (!report.item_time) {
     return "Item time: not measured yet, so the count is at least what the trigger's own target asks for. The "
-           "annotation "
-           "spate.sh/item-time gives a first guess.";
+           "annotation spate.sh/item-time gives a first guess.";
   }
   return fmt::format("Item time: {}{}. A replica works on {} at once.", estimate_text(*report.item_time),
                      origin_of(report.evidence), counted(report.items_at_once, "item"));

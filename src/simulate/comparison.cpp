@@ -45,10 +45,11 @@ Duration shared_target(const Experiment& experiment) {
 }
 
 void judge(const Experiment& experiment, Comparison& comparison) {
+  const Duration shared = shared_target(experiment);
   for (size_t i = 0; i < experiment.variants.size(); ++i) {
     VariantResult& result = comparison.results[i];
     const Duration own = experiment.variants[i].target_wait;
-    result.target_wait = own > 0s ? own : shared_target(experiment);
+    result.target_wait = own > 0s ? own : shared;
     // The percentile covers only finished items, so it looks good if the others never start. It is compared in
     // milliseconds, as it is printed.
     const double wait = std::max(result.figures.p95_wait, result.figures.open_wait);

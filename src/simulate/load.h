@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "base/time.h"
+#include "base/seconds.h"
 
 namespace spate::simulate {
 
@@ -65,9 +65,5 @@ struct TraceOptions {
 
 // Parses CSV as a spreadsheet saves it. An error begins with its line number, as in "12: …".
 Result<Load> parse_trace(std::string_view text, const TraceOptions& options = {});
-
-inline Duration from_seconds(double seconds) {
-  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
-}
 
 }  // namespace spate::simulate

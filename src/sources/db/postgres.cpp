@@ -4,7 +4,6 @@
 #include "sources/db/postgres.h"
 
 #include <postgresql/libpq-fe.h>
-#include <sys/random.h>
 
 #include <array>
 #include <cstdlib>
@@ -72,11 +71,7 @@ std::string overrides_of_environment() {
 
 // Returns a random SQL comment that starts each query of one connection, so that another connection can find the query
 // and cancel it. Behind a proxy or a load balancer, a process id could match someone else's session.
-std::string unique_tag() {
-  std::string bytes(8, '\0');
-  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) std::terminate();
-  return fmt::format("/* spate {} */ ", to_hex(bytes));
-}
+std::string unique_tag() { return fmt::format("/* spate {} */ ", random_name()); }
 
 struct PemFiles {
   MemoryFile roots, certificate, key;
