@@ -10,7 +10,7 @@ namespace spate::beanstalkd {
 namespace {
 
 // The tube's name, which comes first, is skipped because it is not always valid YAML.
-Json counts_in(const std::string& yaml) {
+Json counts_in(std::string_view yaml) {
   return parse_yaml(yaml.substr(std::min(yaml.find("current-jobs-"), yaml.size()))).value_or(Json());
 }
 
@@ -27,16 +27,15 @@ Result<std::optional<TubeStats>> TubeStats::parse(std::string_view received) {
   }
   const size_t whole = status.size() + size + 4;
   if (received.size() < whole) return std::nullopt;
-  return TubeStats{whole, std::string(received.substr(status.size() + 2, size))};
+  return TubeStats{whole, counts_in(received.substr(status.size() + 2, size))};
 }
 
 Result<double> TubeStats::jobs(bool with_delayed) const {
   // A tube exists only while it has jobs or clients.
-  if (!yaml) return 0;
-  const Json counts = counts_in(*yaml);
+  if (!counts) return 0;
   double jobs = 0;
   for (const std::string_view state : {"ready", "reserved", "delayed"}) {
-    const auto count = counts[fmt::format("current-jobs-{}", state)].number();
+    const auto count = (*counts)[fmt::format("current-jobs-{}", state)].number();
     if (!count) return fail(ErrorKind::malformed_reply, "the reply has no count of {} jobs", state);
     if (state != "delayed" || with_delayed) jobs += *count;
   }
@@ -44,13 +43,12 @@ Result<double> TubeStats::jobs(bool with_delayed) const {
 }
 
 QueueState TubeStats::queue() const {
-  if (!yaml) return {.in_flight = 0, .arrivals = 0};
-  const Json counts = counts_in(*yaml);
-  const auto count = [&counts](std::string_view name) { return counts[name].number().value_or(0); };
+  if (!counts) return {.in_flight = 0, .arrivals = 0};
+  const auto count = [this](std::string_view name) { return (*counts)[name].number().value_or(0); };
   const double ready = count("current-jobs-ready");
   const double paused = count("pause-time-left") > 0 ? ready : 0;
-  QueueState state{.length = ready - paused, .in_flight = counts["current-jobs-reserved"].number()};
-  if (const auto total = counts["total-jobs"].number())
+  QueueState state{.length = ready - paused, .in_flight = (*counts)["current-jobs-reserved"].number()};
+  if (const auto total = (*counts)["total-jobs"].number())
     state.arrivals = *total - count("current-jobs-delayed") - count("current-jobs-buried") - paused;
   return state;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "policy/readings/queue_state.h"
 
@@ -14,12 +15,12 @@ struct TubeStats {
   static Result<std::optional<TubeStats>> parse(std::string_view received);
   // The number of ready and reserved jobs, and of delayed jobs too if `with_delayed`.
   Result<double> jobs(bool with_delayed) const;
-  // What the reply tells a wait target. Its `arrivals` leaves out the jobs that cannot be reserved for now, so it falls
+  // What the reply tells of the queue. Its `arrivals` leaves out the jobs that cannot be reserved for now, so it falls
   // when a job is buried, and must go through an ArrivalCounter.
   QueueState queue() const;
 
   size_t reply_size = 0;
-  std::optional<std::string> yaml;  // None if the tube does not exist.
+  std::optional<Json> counts;  // None if the tube does not exist.
 };
 
 }  // namespace spate::beanstalkd

@@ -51,7 +51,7 @@ class JobQueues : public WorkerProbe {
   // True while every new job is announced through `on_change`.
   virtual bool pushes() const = 0;
   bool expects_workers() const final { return true; }
-  // Has `count` also read how many jobs have arrived, if the framework keeps a counter.
+  // Has `count` also read how many jobs have arrived, if the framework keeps a counter. That takes further commands.
   virtual void follow_arrivals() {}
   // `QueueState::arrivals`, as of the last `count`.
   virtual std::optional<double> arrivals() const { return std::nullopt; }

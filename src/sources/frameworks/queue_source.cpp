@@ -68,8 +68,7 @@ Result<RedisLocation> QueueSource::redis_location(ServiceLocator& services) cons
 Result<> QueueSource::start(const SourceContext& context) {
   TRY(queues_, open(context.services));
   queues_->on_change(context.changed);
-  has_wait_target_ = context.owner.has_wait_target();
-  if (has_wait_target_) queues_->follow_arrivals();
+  if (context.owner.has_wait_target()) queues_->follow_arrivals();
   loop_ = &context.services.loop();
   recount_.emplace(*loop_, context.changed);
   // A Job that starts early finds nothing to do and ends, and then another is started.
@@ -87,13 +86,11 @@ Task<Result<Reading>> QueueSource::read() {
   Reading reading = simple_reading(metric_name(name), static_cast<double>(jobs), target_, activation_);
   reading.metrics.front().taken = static_cast<double>(counts.running);
   reading.detail = describe_counts(counts);
-  if (has_wait_target_) {
-    QueueState state{.length = static_cast<double>(counts.waiting), .arrivals = queues_->arrivals()};
-    if (counts.missing.empty()) state.in_flight = static_cast<double>(counts.running);
-    // Workers may report a job only with their next heartbeat, so only asking them shows that they are idle.
-    state.may_hide_work = true;
-    set_queue(reading, state);
-  }
+  QueueState state{.length = static_cast<double>(counts.waiting), .arrivals = queues_->arrivals()};
+  if (counts.missing.empty()) state.in_flight = static_cast<double>(counts.running);
+  // Workers may report a job only with their next heartbeat, so only asking them shows that they are idle.
+  state.may_hide_work = true;
+  set_queue(reading, state);
   if (counts.stranded > 0 && !recovering) {
     reading.gap = fmt::format(
         "some jobs are overdue or were left by a killed worker, and {} of a worker's time did "

@@ -41,7 +41,6 @@ class QueueSource : public Source {
 
   double target_ = 0;
   double activation_ = 0;
-  bool has_wait_target_ = false;
   std::optional<Duration> wake_ahead_;
   RecoveryAttempts recovery_;
   Loop* loop_ = nullptr;

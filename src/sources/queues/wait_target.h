@@ -8,7 +8,7 @@
 #include "policy/readings/queue_state.h"
 #include "policy/readings/reading.h"
 
-// What the trigger types that are queues share, to describe a queue to a wait target.
+// What the trigger types that are queues share, to describe a queue to a wait target and to the count of its traffic.
 namespace spate {
 
 // The `TriggerTraits::queue` of a type that tells nothing but a length.

@@ -20,8 +20,8 @@ struct ManagementQuery {
 inline constexpr Duration kStatsInterval = 5s;
 
 inline constexpr std::string_view kStatsColumns =
-    "name,messages,messages_ready,message_stats.publish_details.rate,message_stats.deliver_get_details.rate";
-inline constexpr std::string_view kPublishedColumn = "message_stats.publish";
+    "name,messages,messages_ready,message_stats.publish_details.rate,message_stats.deliver_get_details.rate,"
+    "message_stats.publish";
 
 // The URL that gives these fields of the queues. For a regex, `visit_queues` adds the page number.
 Url management_url(const Host& host, const ManagementQuery& query, std::string_view columns = kStatsColumns);

@@ -7,7 +7,7 @@
 
 namespace spate::rabbitmq {
 
-// What a wait target is told of some queues. These are sums, whatever the trigger's parameters say.
+// What `QueueState` is made of, for some queues. These are sums, whatever the trigger's parameters say.
 struct QueueTotals {
   double ready = 0;
   double unacknowledged = 0;

@@ -153,17 +153,23 @@ class JolokiaQueue final : public HttpSource {
   Task<Result<Reading>> read() override {
     const Loop& loop = co_await ThisLoop();
     if (!details_ || loop.now() < details_->paused_until) co_return co_await HttpSource::read();
-    auto reading = co_await read_details();
-    if (reading) co_return reading;
-    reading = co_await HttpSource::read();
+    const auto reply = co_await requests().fetch(call_for_details());
+    if (!reply && (reply.error().status == 0 || reply.error().kind == ErrorKind::unauthenticated))
+      co_return fail(reply.error());
+    if (reply) {
+      auto detailed = interpret_details(*reply);
+      if (detailed || failed_with(detailed, ErrorKind::not_found)) co_return detailed;
+    }
+    auto reading = co_await HttpSource::read();
     // Jolokia's access policy may allow the length alone.
-    if (reading) details_->paused_until = loop.now() + 1min;
+    if (reading) details_->paused_until = loop.now() + details_->pause_after_refusal;
     co_return reading;
   }
 
  private:
-  // For a wait target, further attributes are read in the same request.
+  // Further attributes are read in the same request as the length.
   struct Details {
+    Duration pause_after_refusal;
     ArrivalCounter arrivals;
     Time paused_until = kLongAgo;
   };
@@ -191,8 +197,8 @@ class JolokiaQueue final : public HttpSource {
 
   Result<HttpCall> prepare(const SourceContext& context) override {
     TRY(const Url url, parse_http_url(template_));
-    if (context.owner.has_wait_target() && url.path.ends_with(fmt::format("/{}", dialect_.attributes.length)))
-      details_ = std::make_unique<Details>();
+    if (url.path.ends_with(fmt::format("/{}", dialect_.attributes.length)))
+      details_ = std::make_unique<Details>(context.owner.has_wait_target() ? 1min : 60min);
     Headers headers = basic_login(username_, password_);
     headers.set("origin", origin_.empty() ? "http://" + url.authority() : origin_);
     return transport_.call(url, std::move(headers));
@@ -204,26 +210,30 @@ class JolokiaQueue final : public HttpSource {
     return reading_of(length);
   }
 
-  Task<Result<Reading>> read_details() {
+  HttpCall call_for_details() const {
     const Attributes& names = dialect_.attributes;
     HttpCall call = prepared();
     for (const std::string_view name : {names.in_flight, names.added, names.scheduled}) {
       if (!name.empty()) call.request.url.path += fmt::format(",{}", name);
     }
-    CO_TRY(const HttpResponse reply, co_await requests().fetch(std::move(call)));
-    CO_TRY(const Json body, body_of(reply));
+    return call;
+  }
+
+  Result<Reading> interpret_details(const HttpResponse& reply) {
+    const Attributes& names = dialect_.attributes;
+    TRY(const Json body, body_of(reply));
     const auto value_of = [&body](std::string_view name) {
       return name.empty() ? Result<double>(0) : pick_number(body["value"], name);
     };
-    CO_TRY(const double length, value_of(names.length));
-    CO_TRY(const double in_flight, value_of(names.in_flight));
-    CO_TRY(const double added, value_of(names.added));
-    CO_TRY(const double scheduled, value_of(names.scheduled));
+    TRY(const double length, value_of(names.length));
+    TRY(const double in_flight, value_of(names.in_flight));
+    TRY(const double added, value_of(names.added));
+    TRY(const double scheduled, value_of(names.scheduled));
     Reading reading = reading_of(length);
     set_queue(reading, {.length = std::max(length - in_flight - scheduled, 0.0),
                         .in_flight = in_flight,
                         .arrivals = details_->arrivals.advance(added - scheduled)});
-    co_return reading;
+    return reading;
   }
 
   Reading reading_of(double length) const {
@@ -254,7 +264,7 @@ class JolokiaQueue final : public HttpSource {
   Secret password_;
   std::string origin_;
   HttpTransport transport_;
-  std::unique_ptr<Details> details_;  // Null without a wait target.
+  std::unique_ptr<Details> details_;  // Null unless the URL ends with the length's attribute.
 };
 
 constexpr std::string_view kDifferences =

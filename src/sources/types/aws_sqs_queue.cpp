@@ -76,9 +76,8 @@ class SqsQueue final : public HttpSource {
     TRY(HttpCall call, client_.call(context.services, aws::kSqs));
     meter(call, account_in(queue_url_), kCheapCallsPerMinute);
     call.request.headers.set("x-amzn-query-mode", "true");
-    has_wait_target_ = context.owner.has_wait_target();
     std::vector<std::string> asked = attributes();
-    if (has_wait_target_ && !counts_in_flight_) asked.emplace_back(kInFlight);
+    if (!counts_in_flight_) asked.emplace_back(kInFlight);
     const Json body = Json::object({{"QueueUrl", queue_url_}, {"AttributeNames", Json::strings(asked)}});
     return aws::json_action(std::move(call), "1.0", "AmazonSQS.GetQueueAttributes", body);
   }
@@ -99,8 +98,7 @@ class SqsQueue final : public HttpSource {
     }
     Reading reading = simple_reading(metric_name("aws-sqs-" + name_), messages, target_, activation_);
     if (counts_in_flight_) reading.metrics.front().taken = count_of(kInFlight).value_or(0);
-    if (has_wait_target_)
-      set_queue(reading, {.length = count_of(kVisible).value_or(0), .in_flight = count_of(kInFlight)});
+    set_queue(reading, {.length = count_of(kVisible).value_or(0), .in_flight = count_of(kInFlight)});
     return reading;
   }
 
@@ -110,7 +108,6 @@ class SqsQueue final : public HttpSource {
   double activation_ = 0;
   bool counts_in_flight_ = true;
   bool counts_delayed_ = false;
-  bool has_wait_target_ = false;
   aws::Client client_;
 };
 

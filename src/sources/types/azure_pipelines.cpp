@@ -140,7 +140,6 @@ class AzurePipelines final : public HttpSource {
 
   Result<HttpCall> prepare(const SourceContext& context) override {
     TRY(Url url, parse_http_url(organization_));
-    has_wait_target_ = context.owner.has_wait_target();
     if (!pool_name_.empty()) pool_id_ = 0;
     // Without the second header, bad credentials are answered with a sign-in page.
     HttpCall call = transport_.call(url.append_path("_apis/distributedtask/pools"),
@@ -186,7 +185,7 @@ class AzurePipelines final : public HttpSource {
     Reading reading =
         simple_reading(fmt::format("azure-pipelines-{}", pool_id_), list.waiting + taken, target_, activation_);
     reading.metrics.front().taken = taken;
-    if (has_wait_target_) set_queue(reading, {.length = list.waiting, .in_flight = list.started});
+    set_queue(reading, {.length = list.waiting, .in_flight = list.started});
     // Every pool's history reaches a limit in the end. Jobs can be missing only if all the listed jobs are unfinished.
     if (!list.any_finished && is_limited() && list.seen >= most_jobs_) {
       reading.mark_partial("unfinished jobs fill jobsToFetch; set fetchUnfinishedJobsOnly instead");
@@ -253,7 +252,6 @@ class AzurePipelines final : public HttpSource {
   int64_t most_jobs_ = 0;
   bool limit_is_given_ = false;
   bool unfinished_only_ = false;
-  bool has_wait_target_ = false;
   HttpTransport transport_;
 };
 

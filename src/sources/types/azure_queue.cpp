@@ -52,7 +52,7 @@ class AzureQueue final : public HttpSource {
     }
     CO_TRY(const int64_t messages, co_await count_all());
     Reading reading = reading_of(messages);
-    if (has_wait_target_) set_queue(reading, {.length = static_cast<double>(messages), .length_includes_taken = true});
+    set_queue(reading, {.length = static_cast<double>(messages), .length_includes_taken = true});
     co_return reading;
   }
 

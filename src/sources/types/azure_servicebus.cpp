@@ -76,7 +76,7 @@ class ServiceBus final : public HttpSource {
     Reading reading = simple_reading(metric_name("azure-servicebus-" + metric_suffix()), combine(counts, operation_),
                                      target_, activation_);
     // A message stays active while a receiver has it locked.
-    if (has_wait_target_) set_queue(reading, {.length = combine(counts, "sum"), .length_includes_taken = true});
+    set_queue(reading, {.length = combine(counts, "sum"), .length_includes_taken = true});
     co_return reading;
   }
 
@@ -112,7 +112,6 @@ class ServiceBus final : public HttpSource {
   }
 
   Result<HttpCall> prepare(const SourceContext& context) override {
-    has_wait_target_ = context.owner.has_wait_target();
     ServiceLocator& services = context.services;
     HttpCall call{{.url = namespace_.endpoint}};
     call.request.url.append_path(path()).add_query("api-version", "2021-05");
@@ -165,7 +164,6 @@ class ServiceBus final : public HttpSource {
   double target_ = 0;
   double activation_ = 0;
   bool uses_regex_ = false;
-  bool has_wait_target_ = false;
   std::unique_ptr<RE2> pattern_;
   std::string operation_;
   Secret connection_;

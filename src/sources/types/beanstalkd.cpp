@@ -14,9 +14,8 @@ namespace spate::sources {
 namespace {
 
 constexpr uint16_t kUsualPort = 11300;
-// These words may follow the tube's name in a query. They are unambiguous, because a tube's name has no spaces.
+// This word may follow the tube's name in a query. It is unambiguous, because a tube's name has no spaces.
 constexpr std::string_view kWithDelayed = " delayed";
-constexpr std::string_view kForWaitTarget = " queue";
 
 class TubeReader final : public db::Connection {
  public:
@@ -34,7 +33,7 @@ class TubeReader final : public db::Connection {
       }
       if (const auto& stats = *parsed) {
         state_ = received.size() == stats->reply_size ? State::ready : State::not_reusable;
-        queue_ = query.contains(kForWaitTarget) ? std::make_shared<const QueueState>(stats->queue()) : nullptr;
+        queue_ = std::make_shared<const QueueState>(stats->queue());
         co_return stats->jobs(query.contains(kWithDelayed));
       }
     }
@@ -90,9 +89,7 @@ class Beanstalkd final : public db::QuerySource {
     const auto dial = [&network, address = address_, deadline](db::Threads&) {
       return connect(network, address, deadline);
     };
-    if (context.owner.has_wait_target()) arrivals_ = std::make_unique<ArrivalCounter>();
-    const std::string query =
-        fmt::format("{}{}{}", tube_, with_delayed_ ? kWithDelayed : "", arrivals_ ? kForWaitTarget : "");
+    const std::string query = fmt::format("{}{}", tube_, with_delayed_ ? kWithDelayed : "");
     attach(context, {address_}, "beanstalkd " + address_.text(), dial, query, deadline);
     return {};
   }
@@ -101,7 +98,7 @@ class Beanstalkd final : public db::QuerySource {
     CO_TRY(Reading reading, co_await QuerySource::read());
     if (!reading.queue || !reading.queue->arrivals) co_return reading;
     QueueState state = *reading.queue;
-    state.arrivals = arrivals_->advance(state.arrivals.value_or(0));
+    state.arrivals = arrivals_.advance(state.arrivals.value_or(0));
     set_queue(reading, state);
     co_return reading;
   }
@@ -116,7 +113,7 @@ class Beanstalkd final : public db::QuerySource {
   std::string tube_;
   bool with_delayed_ = false;
   std::optional<Duration> timeout_;
-  std::unique_ptr<ArrivalCounter> arrivals_;  // Null without a wait target.
+  ArrivalCounter arrivals_;
 };
 
 }  // namespace

@@ -80,12 +80,10 @@ class MonitoringSource : public HttpSource {
     TRY(const auto point, found);
     if (!point && !value_if_null_) return fail("no time series matches, or it has no recent point");
     Reading reading = simple_reading(metric_name(name), point ? point->value : *value_if_null_, target_, activation_);
-    if (has_wait_target_) {
-      const Duration age = point && point->sampled_at ? services_->loop().wall() - *point->sampled_at : Duration();
-      set_queue(reading, {.length = reading.metrics.front().value,
-                          .length_includes_taken = true,
-                          .staleness = std::max(age, kUsualDelay)});
-    }
+    const Duration age = point && point->sampled_at ? services_->loop().wall() - *point->sampled_at : Duration();
+    set_queue(reading, {.length = reading.metrics.front().value,
+                        .length_includes_taken = true,
+                        .staleness = std::max(age, kUsualDelay)});
     if (!point) return reading;
     reading.metrics.front().sampled_at = point->sampled_at;
     reading.mark_partial(point->gap);
@@ -119,7 +117,6 @@ class MonitoringSource : public HttpSource {
     if (!project_.empty() && !gcp::is_project(project_))
       return fail("the project's ID is a placeholder that was not filled in");
     services_ = &context.services;
-    has_wait_target_ = context.owner.has_wait_target();
     TRY(Url url, gcp::endpoint_of(gcp::kMonitoring));
     HttpCall call{.request = {.url = url.append_path("v3/projects"), .timeout = query_timeout(context.services)},
                   .signer = access_.signer(context.services, gcp::kMonitoring),
@@ -155,7 +152,6 @@ class MonitoringSource : public HttpSource {
   }
 
   ServiceLocator* services_ = nullptr;
-  bool has_wait_target_ = false;
 };
 
 class PubSub final : public MonitoringSource {

@@ -129,9 +129,8 @@ class GitHubRunner final : public HttpSource {
                                  .target = static_cast<double>(target_),
                                  .taken = static_cast<double>(matching.running)}},
                     .active = matching.open >= target_};
-    if (has_wait_target_)
-      set_queue(reading,
-                {.length = static_cast<double>(matching.open - matching.running), .in_flight = matching.running});
+    set_queue(reading,
+              {.length = static_cast<double>(matching.open - matching.running), .in_flight = matching.running});
     reading.mark_partial(std::move(jobs.gap));
     co_return reading;
   }
@@ -154,7 +153,6 @@ class GitHubRunner final : public HttpSource {
 
   Result<HttpCall> prepare(const SourceContext& context) override {
     TRY(Url url, parse_http_url(api_));
-    has_wait_target_ = context.owner.has_wait_target();
     scope_.is_organization = runner_scope_ != "repo";
     HttpCall call = transport_.call(
         std::move(url), {{"accept", "application/vnd.github+json"}, {"x-github-api-version", "2022-11-28"}});
@@ -188,7 +186,6 @@ class GitHubRunner final : public HttpSource {
   bool unlabeled_to_unlabeled_ = false;
   int64_t target_ = 0;
   bool use_etags_ = true;
-  bool has_wait_target_ = false;
   std::string api_;
   Secret token_;
   App app_;

@@ -71,7 +71,6 @@ class Kafka final : public Source {
   Result<> start(const SourceContext& context) override {
     TRY_VOID(kafka::load_library());
     facts_ = facts_for(context);
-    if (context.owner.has_wait_target()) arrivals_ = std::make_unique<ArrivalCounter>();
     loop_ = &context.services.loop();
     reader_.emplace(*loop_, kafka::Cluster::shared(context.services, login_.settings(context.services)), query_);
     stuck_period_ = std::min(context.owner.polling_interval.value_or(kLongestStuckPeriod), kLongestStuckPeriod);
@@ -93,7 +92,7 @@ class Kafka final : public Source {
                     .active = lag.for_activity > static_cast<double>(activation_),
                     .partial = !group.gap.empty(),
                     .gap = group.gap};
-    if (arrivals_) set_queue(reading, kafka::queue_state(rules_, positions, excluded, *arrivals_));
+    set_queue(reading, kafka::queue_state(rules_, positions, excluded, arrivals_));
     co_return reading;
   }
 
@@ -158,7 +157,7 @@ class Kafka final : public Source {
   std::optional<kafka::GroupReader> reader_;
   kafka::StuckPartitions stuck_;
   Duration stuck_period_{};
-  std::unique_ptr<ArrivalCounter> arrivals_;  // Null without a wait target.
+  ArrivalCounter arrivals_;
 };
 
 }  // namespace

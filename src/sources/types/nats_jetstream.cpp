@@ -53,7 +53,6 @@ class JetStream final : public Source {
     const std::string& ns = context.owner.meta.ns;
     monitor_ = context.services.get<nats::Monitors>().get(fingerprint({ns, url.shown(), account_.id, account_.name}),
                                                           context.services, url, account_, ns);
-    if (context.owner.has_wait_target()) arrivals_ = std::make_unique<ArrivalCounter>();
     return {};
   }
 
@@ -63,8 +62,10 @@ class JetStream final : public Source {
       co_return fail("stream {} consumer {}: {}", quote(name_.stream), quote(name_.consumer), lag.error().message);
     Reading reading =
         simple_reading(metric_name("nats-jetstream-" + name_.stream), lag->messages, target_, activation_);
-    if (lag->has_consumer && arrivals_) set_queue(reading, state_of(*lag));
-    if (lag->has_consumer) co_return reading;
+    if (lag->has_consumer) {
+      set_queue(reading, state_of(*lag));
+      co_return reading;
+    }
     // Workers often create their own consumer. It may skip existing messages, so ask for one worker at most.
     reading.metrics.front().value = std::min(lag->messages, target_);
     reading.mark_partial(fmt::format("stream {} has no consumer {} yet", quote(name_.stream), quote(name_.consumer)));
@@ -79,7 +80,7 @@ class JetStream final : public Source {
   // The stream's own sequence would also count the subjects that the consumer filters out.
   QueueState state_of(const nats::Backlog& backlog) {
     QueueState state{.length = backlog.messages - backlog.unacknowledged, .in_flight = backlog.unacknowledged};
-    if (backlog.deliveries) state.arrivals = arrivals_->advance(*backlog.deliveries + state.length);
+    if (backlog.deliveries) state.arrivals = arrivals_.advance(*backlog.deliveries + state.length);
     return state;
   }
 
@@ -93,7 +94,7 @@ class JetStream final : public Source {
 
   std::shared_ptr<nats::Monitor> monitor_;
   std::string leader_host_;
-  std::unique_ptr<ArrivalCounter> arrivals_;  // Null without a wait target.
+  ArrivalCounter arrivals_;
 };
 
 }  // namespace

@@ -68,7 +68,6 @@ class Pulsar final : public HttpSource {
   }
 
   Result<HttpCall> prepare(const SourceContext& context) override {
-    has_wait_target_ = context.owner.has_wait_target();
     TRY(Url url, parse_http_url(admin_));
     url.append_path("admin/v2/persistent");
     for (const auto& part : topic_parts()) url.append_path(percent_encode(part));
@@ -87,11 +86,9 @@ class Pulsar final : public HttpSource {
     TRY(const double backlog, pick_number(subscription, "msgBacklog"));
     Reading reading =
         simple_reading(metric_name(fmt::format("pulsar-{}-{}", topic_, subscription_)), backlog, target_, activation_);
-    if (has_wait_target_) {
-      // The topic's counters are of messages and the backlog is of batches, so they cannot serve as arrivals.
-      const double delayed = subscription["msgDelayed"].number().value_or(0);
-      set_queue(reading, {.length = std::max(backlog - delayed, 0.0), .length_includes_taken = true});
-    }
+    // The topic's counters are of messages and the backlog is of batches, so they cannot serve as arrivals.
+    const double delayed = subscription["msgDelayed"].number().value_or(0);
+    set_queue(reading, {.length = std::max(backlog - delayed, 0.0), .length_includes_taken = true});
     // The broker leaves out a partition whose owner does not answer.
     const JsonView listed = stats["partitions"];
     if (partitioned_ && listed.is_object() && stats["metadata"]["partitions"].integer() > std::ssize(listed.members()))
@@ -107,7 +104,6 @@ class Pulsar final : public HttpSource {
   double activation_ = 0;
   std::string tls_;
   bool has_certificate_ = false;
-  bool has_wait_target_ = false;
   HttpAccess access_;
 };
 

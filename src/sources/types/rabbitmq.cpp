@@ -73,10 +73,10 @@ class RabbitMq final : public HttpSource {
     // With `max`, the two figures may come from different queues, so the unacknowledged count is not reported.
     if (mode_ == rabbitmq::kQueueLength && query_.operation != "max")
       reading.metrics.front().taken = stats.unacknowledged;
-    if (arrivals_) {
+    if (!broker_) {
       set_queue(reading, {.length = stats.totals.ready,
                           .in_flight = stats.totals.unacknowledged,
-                          .arrivals = arrivals_->advance(stats.totals.published, stats.totals.counters),
+                          .arrivals = arrivals_.advance(stats.totals.published, stats.totals.counters),
                           .staleness = rabbitmq::kStatsInterval});
     }
     if (stalled) reading.mark_partial("there is work but no delivery, so there is no rate to divide by");
@@ -102,12 +102,7 @@ class RabbitMq final : public HttpSource {
 
  private:
   Result<HttpCall> prepare(const SourceContext& context) override {
-    std::string columns(rabbitmq::kStatsColumns);
-    if (context.owner.has_wait_target() && mode_ == rabbitmq::kQueueLength) {
-      arrivals_ = std::make_unique<ArrivalCounter>();
-      columns += fmt::format(",{}", rabbitmq::kPublishedColumn);
-    }
-    HttpCall call{{.url = rabbitmq::management_url(*host_, query_, columns),
+    HttpCall call{{.url = rabbitmq::management_url(*host_, query_),
                    .route = std::make_shared<HttpRoute>(HttpRoute{.tls = tls_settings()}),
                    .timeout = timeout_}};
     if (!oauth_.token_url.empty()) {
@@ -280,7 +275,7 @@ class RabbitMq final : public HttpSource {
   amqp::Endpoint endpoint_;
   std::shared_ptr<amqp::Broker> broker_;
   std::shared_ptr<WorkerProbe> probe_;
-  std::unique_ptr<ArrivalCounter> arrivals_;  // Null unless the management API is read for a wait target.
+  ArrivalCounter arrivals_;
 };
 
 }  // namespace

@@ -100,10 +100,10 @@ class StreamSource final : public redis::KeySource {
   }
 
  private:
+  // These send further commands, which need further rights.
   struct ForWaitTarget {
     redis::StreamTotalsReader totals;
     redis::EntryAgeReader age;
-    ArrivalCounter arrivals;
   };
 
   // What is needed to count a group's entries, where Redis' own lag is missing or wrong.
@@ -147,7 +147,11 @@ class StreamSource final : public redis::KeySource {
     if (summary.items.empty()) co_return fail(redis::explain(summary));
     CO_TRY(const int64_t entries, redis::count_in(summary.items.front()));
     Reading reading = reading_of(entries);
-    if (!for_wait_target_) co_return reading;
+    if (!for_wait_target_) {
+      // XPENDING does not tell how many entries wait, as `TriggerTraits::Counts::in_progress` declares.
+      set_queue(reading, {.in_flight = entries});
+      co_return reading;
+    }
     if (const auto added = co_await add_undelivered(reading); !added)
       reading.gap = "the wait target does not see the entries that wait: " + added.error().message;
     co_return reading;
@@ -179,7 +183,7 @@ class StreamSource final : public redis::KeySource {
     }
     CO_TRY(const int64_t entries, co_await lag_of(*group));
     Reading reading = reading_of(entries);
-    if (for_wait_target_) co_await describe_group(*group, entries, reading);
+    co_await describe_group(*group, entries, reading);
     co_return reading;
   }
 
@@ -189,7 +193,7 @@ class StreamSource final : public redis::KeySource {
     if (!totals) co_return;
     set_queue(reading, {.length = static_cast<double>(totals->length),
                         .length_includes_taken = true,
-                        .arrivals = for_wait_target_->arrivals.advance(static_cast<double>(totals->added))});
+                        .arrivals = arrivals_.advance(static_cast<double>(totals->added))});
   }
 
   Task<> describe_group(const Reply& group, int64_t waiting, Reading& reading) {
@@ -197,20 +201,19 @@ class StreamSource final : public redis::KeySource {
     const auto delivered = group.integer_at("entries-read");
     const auto undelivered = group.integer_at("lag");
     if (delivered && undelivered) {
-      state.arrivals =
-          for_wait_target_->arrivals.advance(static_cast<double>(*delivered) + static_cast<double>(*undelivered));
-    } else if (group.find("lag") != nullptr) {
+      state.arrivals = arrivals_.advance(static_cast<double>(*delivered) + static_cast<double>(*undelivered));
+    } else if (for_wait_target_ && group.find("lag") != nullptr) {
       // Redis 7 leaves them null before the group's first read, and after some deletions. The stream has their sum.
       if (const auto totals = co_await for_wait_target_->totals.read(key_))
-        state.arrivals = for_wait_target_->arrivals.advance(static_cast<double>(totals->added));
+        state.arrivals = arrivals_.advance(static_cast<double>(totals->added));
     }
-    if (const Reply* last = group.find("last-delivered-id"); last != nullptr && waiting > 0)
+    if (const Reply* last = group.find("last-delivered-id"); for_wait_target_ && last != nullptr && waiting > 0)
       state.oldest_wait = co_await for_wait_target_->age.read(key_, last->text);
     set_queue(reading, state);
   }
 
-  void describe_without_group(Reading& reading) const {
-    if (for_wait_target_) set_queue(reading, {.length = reading.metrics.front().value, .in_flight = 0});
+  static void describe_without_group(Reading& reading) {
+    set_queue(reading, {.length = reading.metrics.front().value, .in_flight = 0});
   }
 
   // Reads the stream's length while the group does not exist. Workers often create their group, so one must be started.
@@ -277,6 +280,7 @@ class StreamSource final : public redis::KeySource {
   double activation_ = 0;
   ServiceLocator* services_ = nullptr;
   redis::LagCorrection correction_;
+  ArrivalCounter arrivals_;
   std::unique_ptr<Counting> counting_;              // Null until the first count.
   std::shared_ptr<WorkerProbe> probe_;              // Null until the first scale-in.
   std::unique_ptr<ForWaitTarget> for_wait_target_;  // Null without a wait target.

@@ -116,7 +116,6 @@ class SeleniumGrid final : public HttpSource {
   }
 
   Result<HttpCall> prepare(const SourceContext& context) override {
-    has_wait_target_ = context.owner.has_wait_target();
     TRY(Url url, parse_http_url(url_));
     HttpCall call = transport_.call(std::move(url), login());
     post_graphql(call, kQuery);
@@ -145,7 +144,7 @@ class SeleniumGrid final : public HttpSource {
     Reading reading =
         simple_reading(metric_name(join(name, "-")), new_nodes + static_cast<double>(sessions), 1, activation_);
     reading.metrics.front().taken = static_cast<double>(sessions);
-    if (has_wait_target_) set_queue(reading, {.length = queued, .in_flight = sessions});
+    set_queue(reading, {.length = queued, .in_flight = sessions});
     return reading;
   }
 
@@ -190,7 +189,6 @@ class SeleniumGrid final : public HttpSource {
   std::string capabilities_text_;
   Json capabilities_;
   bool downloads_ = true;
-  bool has_wait_target_ = false;
   int64_t sessions_per_node_ = 1;
   double activation_ = 0;
   std::string username_;

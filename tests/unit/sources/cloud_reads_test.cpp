@@ -109,9 +109,8 @@ std::string blobs(std::string_view listed, std::string_view marker = "") {
                      marker);
 }
 
-TEST(CloudReads, TellAWaitTargetThatMonitoringDataIsOld) {
+TEST(CloudReads, TellThatMonitoringDataIsOld) {
   Cloud cloud;
-  cloud.owner.target_wait = 30s;
   cloud.pages = {R"({"timeSeriesData": [{"pointData": [{"values": [{"int64Value": "4"}]}]}]})"};
   ASSERT_EQ(cloud.open("gcp-pubsub", {}), "");
   EXPECT_EQ(queue_text(await(cloud.net.loop, cloud.source->read()).value().queue.get()), "4 unfinished, 180 s old");

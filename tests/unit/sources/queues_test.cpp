@@ -6,6 +6,7 @@
 #include "sources/beanstalkd/stats.h"
 #include "sources/queues/arrival_counter.h"
 #include "sources/types/catalog.h"
+#include "spec/yaml/yaml.h"
 #include "support/queue_text.h"
 
 namespace spate {
@@ -69,12 +70,9 @@ TEST(QueueTraits, FollowTheParameters) {
 
 TEST(BeanstalkdQueue, LeavesOutTheJobsThatCannotBeReserved) {
   const auto text_of = [](std::string_view more) {
-    const QueueState state =
-        beanstalkd::TubeStats{
-            .yaml = fmt::format(
-                "current-jobs-ready: 4\ncurrent-jobs-reserved: 2\ncurrent-jobs-delayed: 3\ncurrent-jobs-buried: 1\n{}",
-                more)}
-            .queue();
+    const std::string yaml = fmt::format(
+        "current-jobs-ready: 4\ncurrent-jobs-reserved: 2\ncurrent-jobs-delayed: 3\ncurrent-jobs-buried: 1\n{}", more);
+    const QueueState state = beanstalkd::TubeStats{.counts = parse_yaml(yaml).value()}.queue();
     return queue_text(&state);
   };
   EXPECT_EQ(text_of("total-jobs: 50\npause-time-left: 0\n"), "4 waiting, 2 in flight, 46 arrived");
