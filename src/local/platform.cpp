@@ -98,6 +98,11 @@ class LocalPlatform::PoolTarget final : public Target {
     co_return true;
   }
 
+  bool has_started() const override {
+    const Workload* entry = platform_.find(key_);
+    return entry == nullptr || entry->replicas == 0 || !entry->delayed_start.pending();
+  }
+
   int min_count_keeping_busy(const BusyReplicas& replicas) const override {
     const Workload* entry = platform_.find(key_);
     const bool by_ordinal = entry != nullptr && entry->pool.keeps_ordinals();

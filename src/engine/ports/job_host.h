@@ -20,6 +20,8 @@ struct Incident {
   std::string reason;
   std::string message;
   WallTime at;
+  int restarts = 0;     // How often the container had been restarted by then.
+  bool killed = false;  // The container was still running when the grace period of its deleted pod ended.
 };
 
 // The fields of a Job's pod that spate uses.
@@ -33,6 +35,7 @@ struct JobPod {
   bool live = false;                    // Pending or running, so its containers' exits are still to come.
   std::vector<std::string> conditions;  // The types of the conditions that are true.
   std::vector<Incident> incidents;
+  std::optional<WallTime> grace_ends_at;  // Set while the pod is being deleted, and a container still runs.
 };
 
 // Receives the changes to one ScaledJob's Jobs and pods. A call may be repeated, and the calls about Jobs are not

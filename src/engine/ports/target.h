@@ -10,6 +10,7 @@
 namespace spate {
 
 struct BusyReplicas;
+struct WorkerHealth;
 
 // What was last seen of a scale target.
 struct TargetState {
@@ -51,6 +52,10 @@ class Target {
   // is valid and about to decide.
   virtual void take_over() {}
 
+  // False while `spate run` holds back a new workload for the first decision. Its count is then only the manifest's,
+  // and no replica has existed yet.
+  virtual bool has_started() const { return true; }
+
   // True for a dry run, in which `scale` is recorded but changes nothing.
   virtual bool is_dry_run() const { return false; }
 
@@ -61,6 +66,9 @@ class Target {
 
   // Counts the replicas that have begun to run. Called only if `TargetState::removes_unstarted_first` is set.
   virtual Task<Result<int>> count_started() { co_return fail("not known for this kind of target"); }
+
+  // Null while there is nothing to tell. The pointer is valid until the event loop next runs.
+  virtual const WorkerHealth* health() const { return nullptr; }
 };
 
 }  // namespace spate

@@ -236,7 +236,7 @@ void ScaledObjectReconciler::observe(const TargetState& state) {
   // A target that was deleted and created again has the count from its manifest. That is not another writer's reset.
   if (std::exchange(target_uid_hash_, state.uid_hash) != state.uid_hash) forget_writes();
   notice_lost_write(state.replicas);
-  recorder_.counted(state.replicas, state.writer);
+  if (target_->has_started()) recorder_.counted(state.replicas, state.writer);
   if (!hpa_delegate_) target_->take_over();
   hpa_acts_ = hpa_sets_count(state) && !object_.annotations.paused;
   contention_.observed(contested_part(state.replicas), engine_.loop().now());
@@ -345,6 +345,7 @@ Task<Result<bool>> ScaledObjectReconciler::scale(int from, const Decision& decis
   if (engine_.write_gate.frozen()) co_return false;
   // Pods may begin to stop before the write is answered.
   start_shields(std::move(shields));
+  writes_first_count_ = !target_->has_started();
   co_return co_await target_->scale({.replicas = to,
                                      .depends_on_pods = spares_busy || decision.why == Why::taken_back,
                                      .still_wanted = still_wanted(to < from)});
@@ -390,6 +391,9 @@ void ScaledObjectReconciler::record_write(const Decision& decision, int from, bo
   replicas_ = decision.replicas;
   offer_checkpoint();
   contention_.wrote(contested_part(decision.replicas));
+  // The count of a workload that had not started was only the manifest's, so users saw no replica go.
+  if (writes_first_count_) from = 0;
+  if (from == decision.replicas) return;
   recorder_.scaled(from, decision.replicas, decision.reason);
   status_.log(log::Level::info, target_->is_dry_run() ? "would scale" : "scaled",
               Json::object({{"from", from}, {"to", decision.replicas}, {"reason", decision.reason}}));
@@ -430,6 +434,7 @@ void ScaledObjectReconciler::report(ObservedStatus observed) {
     observed.hpa = std::move(hpa.condition);
   }
   observed.paused = paused_condition(object_.annotations);
+  observed.health = target_->health();
   update_status(observed);
 }
 

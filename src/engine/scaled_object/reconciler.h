@@ -104,7 +104,8 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   bool has_wait_target_ = false;  // The object has the annotation, and a trigger that is a queue.
   bool retired_ = false;
   bool hpa_acts_ = false;
-  bool scaling_out_ = false;  // The last request to the target was to add replicas.
+  bool scaling_out_ = false;         // The last request to the target was to add replicas.
+  bool writes_first_count_ = false;  // The last write went to a target that had not started.
 
   Recommender recommender_;
   std::unique_ptr<Takeover> takeover_;  // Null unless another process scaled the object until recently.

@@ -9,9 +9,10 @@ Snapshot ScaledObjectReconciler::snapshot() const {
   seen.through_hpa = hpa_delegate_ != nullptr;
   if (worker_check_) seen.busy_workers = worker_check_->replicas().summary;
   if (unseen_workers_) seen.unseen_workers = *unseen_workers_;
+  seen.health = target_->health();
   const auto target = target_->state();
   if (target && *target) {
-    seen.replicas = (*target)->replicas;
+    seen.replicas = target_->has_started() ? (*target)->replicas : 0;
     seen.ready = (*target)->ready;
   }
   if (!engine_.write_gate.acting()) return stopped(seen, State::standby, engine_.write_gate.standby_reason());
@@ -20,7 +21,7 @@ Snapshot ScaledObjectReconciler::snapshot() const {
     const bool taken = !rival_.empty() || (target && failed_with(*target, ErrorKind::conflict));
     return stopped(seen, taken ? State::conflict : State::no_target, blocked->message);
   }
-  if (!target || recorder_.decision() == nullptr) return seen;
+  if (!target || !target_->has_started() || recorder_.decision() == nullptr) return seen;
   seen.decision = recorder_.decision();
   if (triggers_) seen.wait = recommender_.wait_report();
   if (engine_.write_gate.frozen()) return stopped(seen, State::frozen, "all scaling is frozen by the brake");
