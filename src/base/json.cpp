@@ -8,6 +8,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "base/hidden_characters.h"
 #include "base/text.h"
 
 namespace spate {
@@ -97,7 +98,10 @@ std::vector<std::pair<std::string_view, JsonView>> JsonView::members() const {
   return result;
 }
 
-std::string JsonView::dump() const { return is_null() ? "null" : with_plain_numbers(json::serialize(*value_)); }
+// Any JSON may end in a terminal, from -o json, a log or curl, so hidden characters are always escaped.
+std::string JsonView::dump() const {
+  return is_null() ? "null" : escape_hidden(with_plain_numbers(json::serialize(*value_)), EscapeSyntax::json);
+}
 
 bool JsonView::operator==(const JsonView& other) const {
   if (is_null() || other.is_null()) return is_null() == other.is_null();

@@ -4,9 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
+
+#include "base/hidden_characters.h"
 
 namespace spate {
 namespace {
@@ -83,20 +84,20 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 }
 
 std::string printable(std::string_view text, size_t limit) {
-  namespace utf = boost::locale::utf;
   std::string result;
-  const char* next = text.begin();
-  while (next != text.end() && result.size() < limit) {
-    const char* begin = next;
-    const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
-    if (point == utf::illegal || point == utf::incomplete || point < 0x20 || (point >= 0x7f && point < 0xa0)) {
-      result += *begin == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(*begin));
-      next = begin + 1;
+  CharacterScanner scanner(text);
+  while (!scanner.at_end() && result.size() < limit) {
+    const auto [bytes, point, kind] = scanner.next();
+    if (kind == Character::Kind::shown) {
+      result += bytes;
+    } else if (point >= 0xa0) {
+      result += escape_code_point(point, EscapeSyntax::yaml);
     } else {
-      result.append(begin, next);
+      for (const char byte : bytes)
+        result += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
     }
   }
-  return next == text.end() ? result : result + "…";
+  return scanner.at_end() ? result : result + "…";
 }
 
 std::string quote(std::string_view text) { return '"' + printable(text) + '"'; }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cli/setup/command.h"
+#include "cli/text/output.h"
 
 namespace {
 
@@ -50,6 +51,10 @@ int run_chosen(const CLI::App& app, const spate::Commands& commands) {
 int main(int argc, char** argv) {
   CLI::App app("spate sizes workers to match their queues, from zero and back, on KEDA's manifests.", "spate");
   app.set_version_flag("--version", "spate " SPATE_VERSION);
+  // The message may quote an argument, such as a file's name that the shell has filled in.
+  app.failure_message([](const CLI::App* command, const CLI::Error& error) {
+    return spate::shown_lines(CLI::FailureMessage::simple(command, error));
+  });
   add_commands(app, spate::all_commands());
   try {
     app.parse(argc, argv);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cli/text/output.h"
 
 namespace spate {
 
@@ -42,7 +43,7 @@ inline std::vector<Flag> concat(std::vector<Flag> first, const std::vector<Flag>
 
 // Returns the exit code for a command's outcome, after printing the error, if there is one, to standard error.
 inline int exit_with(const Result<>& outcome) {
-  if (!outcome) fmt::print(stderr, "spate: {}\n", outcome.error().message);
+  if (!outcome) fmt::print(stderr, "spate: {}\n", shown_lines(outcome.error().message));
   return outcome ? 0 : 1;
 }
 

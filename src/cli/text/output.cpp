@@ -26,14 +26,17 @@ std::string shown(std::string_view text) {
   return printable(text, kLongest);
 }
 
-// JSON allows DEL and the C1 control characters unescaped, but a terminal would act on them.
+std::string shown_lines(std::string_view text) {
+  std::string lines;
+  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    lines += shown(text.substr(0, end)) + '\n';
+    text.remove_prefix(end + 1);
+  }
+  return lines + shown(text);
+}
+
 std::string as_data(const Json& value, std::string_view format) {
-  if (format == "yaml") return to_yaml(value);
-  std::string text = replace_all(value.dump(), "\x7f", "\\u007f");
-  for (int control = 0x80; control < 0xa0; ++control)
-    text = replace_all(std::move(text), std::string{'\xc2', static_cast<char>(control)},
-                       fmt::format("\\u{:04x}", control));
-  return text + "\n";
+  return format == "yaml" ? to_yaml(value) : value.dump() + "\n";
 }
 
 std::string age_of(JsonView time, WallTime now) {

@@ -21,8 +21,10 @@ class ColumnAligner {
   std::vector<size_t> widths_;
 };
 
-// Returns the text with every control character escaped.
+// Returns the text with every control character and other hidden character escaped.
 std::string shown(std::string_view text);
+// The same for a message of several lines, whose line breaks are kept.
+std::string shown_lines(std::string_view text);
 // Formats a value for -o json or -o yaml.
 std::string as_data(const Json& value, std::string_view format);
 // The time since an RFC 3339 timestamp, as kubectl writes ages: "45s", "3m20s", "5h". Empty if `time` is no timestamp.

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <stdexcept>
 
+#include "base/hidden_characters.h"
 #include "base/non_copyable.h"
 #include "spec/yaml/node.h"
 #include "spec/yaml/yaml.h"
@@ -28,7 +29,7 @@ class Writer : NonCopyable {
     value(root);
     emit(yaml_document_end_event_initialize(&event_, 1));
     emit(yaml_stream_end_event_initialize(&event_));
-    return std::move(text_);
+    return escape_hidden(std::move(text_), EscapeSyntax::yaml);
   }
 
  private:
@@ -66,10 +67,11 @@ class Writer : NonCopyable {
   }
 
   // Some YAML readers see numbers and dates in more texts than kubectl does, so only text that starts with a letter is
-  // left unquoted.
+  // left unquoted. A hidden character can be escaped only between double quotes.
   void string(std::string_view text) {
     scalar(text, YamlNode::type_of_plain(text) == YamlNode::Type::string &&
-                     std::isalpha(static_cast<unsigned char>(text.front())) != 0);
+                     std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
+                     escape_hidden(std::string(text), EscapeSyntax::yaml) == text);
   }
 
   void scalar(std::string_view text, bool plain) {

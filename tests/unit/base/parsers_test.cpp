@@ -83,7 +83,7 @@ TEST(ParsersProperty, AnyBytesBecomeOneShortLineOfUtf8) {
   RandomText random(7);
   for (int round = 0; round < 1000; ++round) {
     const std::string shown = printable(random.bytes(100), 50);
-    ASSERT_LE(shown.size(), 56);
+    ASSERT_LE(shown.size(), 62);  // The last escape and the ellipsis may pass the limit.
     ASSERT_EQ(shown.find_first_of("\n\r\x1b"), std::string::npos);
     ASSERT_TRUE(Json::parse(Json(shown).dump())) << shown;
   }
