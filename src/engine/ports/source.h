@@ -30,7 +30,7 @@ struct TriggerOwner {
   // The object's wait target, rounded up, or zero if it has none. It has 32 bits, so that it takes no extra memory.
   std::chrono::duration<int32_t> target_wait{};
 
-  // If true, a source that can tell more of its queue than the length fills in `Reading::queue`.
+  // A source always puts in `Reading::queue` what its usual request tells. If this is true, it also asks for more.
   bool has_wait_target() const { return target_wait > 0s; }
   bool operator==(const TriggerOwner&) const = default;
 };
@@ -70,9 +70,10 @@ class Source {
   // is an error, never a zero.
   virtual Task<Result<Reading>> read() = 0;
 
-  // The server and what is read there, for messages: `10.0.0.5:6379 key "jobs"`. Never a secret. Sources with the
-  // same description are polled at the same instant, so that their reads can be shared.
+  // The server and what is read there, for messages: `10.0.0.5:6379 key "jobs"`. Never a secret.
   virtual std::string describe() const = 0;
+  // Sources with the same text are polled at the same instant, so that their reads can be shared.
+  virtual std::string poll_group() const { return describe(); }
   // True while every change is announced through `changed`, so that polling is only a safety net.
   virtual bool pushes() const { return false; }
   // The default polling interval, if these parameters call for another than `SourceType::interval`.

@@ -21,6 +21,7 @@ constexpr size_t kMostQueued = size_t{64} << 20;
 void set_option(int fd, int level, int name, int value) { setsockopt(fd, level, name, &value, sizeof value); }
 
 Error system_error(int number) {
+  if (number == EPIPE) return {"the server closed the connection"};
   return {to_lower(std::strerror(number)), number == ETIMEDOUT ? ErrorKind::timed_out : ErrorKind::other};
 }
 

@@ -13,7 +13,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 
+#include "base/text.h"
 #include "net/socket/network.h"
 #include "sources/db/sql.h"
 #include "sources/db/threads.h"
@@ -68,7 +70,7 @@ class Login {
     if (mysql_real_connect(mysql, settings_.address.host.c_str(), settings_.user.c_str(),
                            settings_.password.reveal().c_str(), database, settings_.address.port, nullptr,
                            0) == nullptr) {
-      return fail(in_one_line(mysql_error(mysql)));
+      return fail(login_error());
     }
     track_socket(-1);
     if (settings_.encryption >= Encryption::unverified && mysql_get_ssl_cipher(mysql) == nullptr) {
@@ -89,6 +91,35 @@ class Login {
 
  private:
   void set(mysql_option option, const void* value) { mysql_options(handle_.get(), option, value); }
+
+  // For a failed connection, the library's messages give only an error number, and often a stale one.
+  Error login_error() {
+    const unsigned code = mysql_errno(handle_.get());
+    const std::string_view message = mysql_error(handle_.get());
+    if (code == CR_SERVER_LOST || code == CR_SERVER_GONE_ERROR || code == CR_SSL_CONNECTION_ERROR) {
+      // After a TLS alert the server closes too, but the alert says more.
+      const bool says_more =
+          code == CR_SSL_CONNECTION_ERROR && !message.contains("unexpected eof") && !message.contains("reset by peer");
+      if (says_more) return in_one_line(message);
+      if (has_server_closed()) return {"the server closed the connection"};
+      return {"the reply is not MySQL's; is this its port?", ErrorKind::malformed_reply};
+    }
+    if ((code == CR_CONNECTION_ERROR || code == CR_CONN_HOST_ERROR) && message.ends_with(')')) {
+      const size_t digits = message.rfind('(') + 1;
+      if (const auto number = parse_integer(message.substr(digits, message.size() - 1 - digits))) {
+        return {to_lower(std::strerror(static_cast<int>(*number))),
+                number == ETIMEDOUT ? ErrorKind::timed_out : ErrorKind::other};
+      }
+    }
+    return in_one_line(message);
+  }
+
+  bool has_server_closed() {
+    const std::lock_guard lock(mutex_);
+    char unread = 0;
+    const ssize_t count = recv(socket_, &unread, 1, MSG_PEEK | MSG_DONTWAIT);
+    return count == 0 || (count < 0 && errno != EAGAIN);
+  }
 
   // Keeps the library away from local files, sockets and credentials. It reads no option file, since none is named.
   void confine() {
@@ -137,7 +168,13 @@ class Login {
     int ready = 0;
     while ((ready = poll(&wanted, 1, kConnectDeadline / 1ms + 1000)) < 0 && errno == EINTR) {
     }
-    return ready;
+    if (to_read != 0 || (wanted.revents & POLLERR) == 0) return ready;
+    // The library reports `errno`, which would still be the EINPROGRESS of its `connect`.
+    int error = 0;
+    socklen_t size = sizeof error;
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
+    errno = error;
+    return -1;
   }
 
   // The login that this thread is running. The library passes no user data to `wait_for_socket`.

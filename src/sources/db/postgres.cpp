@@ -6,7 +6,9 @@
 #include <postgresql/libpq-fe.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/encoding.h"
 #include "base/text.h"
@@ -92,12 +94,23 @@ struct Handle {
   std::shared_ptr<const PemFiles> files;
 };
 
+// libpq's words depend on the call that noticed it.
+bool is_hang_up(std::string_view line) {
+  return line.starts_with("server closed the connection") || line.ends_with("EOF detected") ||
+         line.ends_with(std::strerror(ECONNRESET)) || line.ends_with(std::strerror(EPIPE));
+}
+
 Error error_of(const PGconn* connection) {
   std::string_view message = PQerrorMessage(connection);
   // Drop the prefix "connection to server at … failed: ", as the trigger's description already names the server.
   if (const size_t preamble = message.find(" failed: "); message.starts_with("connection to server")) {
     if (preamble != std::string_view::npos) message.remove_prefix(preamble + std::size(" failed:"));
   }
+  for (const int number : {ECONNREFUSED, EHOSTUNREACH, ENETUNREACH, ETIMEDOUT}) {
+    if (const std::string_view cause = std::strerror(number); message.starts_with(cause))
+      return {to_lower(cause), number == ETIMEDOUT ? ErrorKind::timed_out : ErrorKind::other};
+  }
+  if (is_hang_up(message.substr(0, message.find('\n')))) return {"the server closed the connection"};
   if (message.starts_with("FATAL:")) message.remove_prefix(std::size("FATAL:") - 1);
   if (message.contains("GSSAPI")) return {"the server asks for Kerberos, which is not supported"};
   return in_one_line(message);

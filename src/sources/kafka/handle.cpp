@@ -87,6 +87,13 @@ int connect_if_admitted(int fd, const sockaddr* ip, int size, const char* broker
   return connect(fd, ip, size) == 0 || errno == EINPROGRESS ? 0 : errno;
 }
 
+// librdkafka's words depend on the call that noticed it, and suggest settings that a trigger does not have.
+bool is_hang_up(std::string_view report) {
+  if (report.contains("SASL") && report.contains("authentication error")) return false;
+  return report.contains(": Disconnected") || report.contains("Broker transport failure") ||
+         report.contains(std::strerror(ECONNRESET)) || report.contains(std::strerror(EPIPE));
+}
+
 Error setup_error(std::string_view report) {
   if (report.contains("ssl.ca.pem")) return {"the CA certificate is not in PEM form"};
   if (report.contains("ssl.certificate")) return {"the client certificate is not in PEM form"};
@@ -146,6 +153,13 @@ std::string ErrorCode::text() const {
 // The report reads "<broker>: <what failed>: <why> (after 3ms in state …)".
 std::string stable_cause(std::string_view report) {
   report = report.substr(0, report.find(" (after "));
+  if (is_hang_up(report)) {
+    std::string_view hint;
+    if (report.contains("ApiVersion")) hint = " without a reply; if this is a TLS listener, enable tls";
+    if (report.contains("require SASL")) hint = "; it may want a SASL login";
+    if (report.contains("SSL handshake")) hint = " in the TLS handshake; is this its TLS listener?";
+    return fmt::format("the server closed the connection{}", hint);
+  }
   if (const size_t broker = report.find(": "); broker != std::string_view::npos) report.remove_prefix(broker + 2);
   if (report.starts_with("GroupCoordinator") || (report.contains(": ") && report.find(' ') > report.find(": "))) {
     report.remove_prefix(report.find(": ") + 2);

@@ -74,6 +74,8 @@ class MonitoringSource : public HttpSource {
     return first_point(std::move(call), next_by_member);
   }
 
+  static std::string server() { return gcp::endpoint_of(gcp::kMonitoring).value_or(Url()).authority(); }
+
   Task<Result<std::string>> own_project() { return access_.project(*services_); }
 
   Result<Reading> reading_of(const std::string& name, const Found& found) const {
@@ -197,7 +199,7 @@ class PubSub final : public MonitoringSource {
     }
   }
 
-  std::string describe() const override { return fmt::format("{} {}", kind(), quote(given_name())); }
+  std::string describe() const override { return fmt::format("{} {} {}", server(), kind(), quote(given_name())); }
 
   void refine(TriggerTraits& traits) const override {
     const bool is_backlog = mode_ == "SubscriptionSize" || snake_case(mode_) == "num_undelivered_messages";
@@ -286,7 +288,9 @@ class Stackdriver final : public MonitoringSource {
     }
   }
 
-  std::string describe() const override { return fmt::format("project {} filter {}", project_, quote(filter_)); }
+  std::string describe() const override {
+    return fmt::format("{} project {} filter {}", server(), project_, quote(filter_));
+  }
 
  private:
   Task<Result<Reading>> read() override {
@@ -322,7 +326,9 @@ class CloudTasks final : public MonitoringSource {
     check_project(params, "projectID");
   }
 
-  std::string describe() const override { return fmt::format("project {} queue {}", project_, quote(queue_)); }
+  std::string describe() const override {
+    return fmt::format("{} project {} queue {}", server(), project_, quote(queue_));
+  }
 
  private:
   Task<Result<Reading>> read() override {

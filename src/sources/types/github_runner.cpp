@@ -115,8 +115,13 @@ class GitHubRunner final : public HttpSource {
     }
   }
 
-  // The labels are left out, so that the objects of one owner are read at the same time and share their requests.
-  std::string describe() const override { return fmt::format("{} owner {}", shown_url(api_), quote(scope_.owner)); }
+  std::string describe() const override {
+    std::string text = poll_group();
+    if (!scope_.repos.empty()) text += " repos " + quote(join(scope_.repos, ","));
+    return labels_.empty() ? text : text + " labels " + quote(join(labels_, ","));
+  }
+  // The objects of one owner share their requests.
+  std::string poll_group() const override { return fmt::format("{} owner {}", shown_url(api_), quote(scope_.owner)); }
 
   Task<Result<Reading>> read() override {
     CO_TRY(github::OpenJobs jobs, co_await github::open_jobs(requests(), prepared(), scope_));

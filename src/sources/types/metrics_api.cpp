@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.h"
 #include "sources/http/access.h"
 #include "sources/http/params.h"
 #include "sources/http/service_fanout.h"
@@ -62,7 +63,9 @@ class MetricsApi final : public HttpSource {
     co_return reading_of(value);
   }
 
-  std::string describe() const override { return parse_url(url_).value_or(Url()).shown(); }
+  std::string describe() const override { return poll_group() + " value " + quote(location_); }
+  // The values of one page share a request.
+  std::string poll_group() const override { return parse_url(url_).value_or(Url()).shown(); }
   std::optional<Duration> interval() const override {
     return from_endpoints_ ? std::optional<Duration>(5s) : std::nullopt;
   }

@@ -2,6 +2,7 @@
 
 #include "sources/db/mysql.h"
 
+#include "base/text.h"
 #include "net/socket/network.h"
 #include "sources/auth/tls_params.h"
 #include "sources/db/query_source.h"
@@ -54,7 +55,9 @@ class MysqlQuery final : public db::QuerySource {
     return {};
   }
 
-  std::string describe() const override { return db::describe_database({settings_.address}, settings_.database); }
+  std::string describe() const override {
+    return db::describe_database({settings_.address}, settings_.database) + " query " + quote(text_);
+  }
 
  private:
   std::string metric() const override { return "mysql-" + settings_.database; }

@@ -57,23 +57,23 @@ class JetStream final : public Source {
   }
 
   Task<Result<Reading>> read() override {
-    const auto lag = co_await monitor_->lag(name_, leader_host_);
-    if (!lag)
-      co_return fail("stream {} consumer {}: {}", quote(name_.stream), quote(name_.consumer), lag.error().message);
-    Reading reading =
-        simple_reading(metric_name("nats-jetstream-" + name_.stream), lag->messages, target_, activation_);
-    if (lag->has_consumer) {
-      set_queue(reading, state_of(*lag));
+    CO_TRY(const nats::Backlog lag, co_await monitor_->lag(name_, leader_host_));
+    Reading reading = simple_reading(metric_name("nats-jetstream-" + name_.stream), lag.messages, target_, activation_);
+    if (lag.has_consumer) {
+      set_queue(reading, state_of(lag));
       co_return reading;
     }
     // Workers often create their own consumer. It may skip existing messages, so ask for one worker at most.
-    reading.metrics.front().value = std::min(lag->messages, target_);
+    reading.metrics.front().value = std::min(lag.messages, target_);
     reading.mark_partial(fmt::format("stream {} has no consumer {} yet", quote(name_.stream), quote(name_.consumer)));
     co_return reading;
   }
 
-  // The consumer is left out so that all triggers of an account are polled at the same instant and share one request.
-  std::string describe() const override { return address_.text() + " account " + quote(account_.id); }
+  std::string describe() const override {
+    return fmt::format("{} stream {} consumer {}", poll_group(), quote(name_.stream), quote(name_.consumer));
+  }
+  // All triggers of an account share one request.
+  std::string poll_group() const override { return address_.text() + " account " + quote(account_.id); }
   Duration read_timeout() const override { return kHttpReadTimeout; }
 
  private:

@@ -7,6 +7,7 @@
 #include "sources/http/json.h"
 #include "sources/http/params.h"
 #include "sources/http/source.h"
+#include "sources/http/transport.h"
 #include "sources/no_data/history.h"
 #include "sources/no_data/nrql.h"
 
@@ -75,16 +76,22 @@ class NewRelic final : public HttpSource {
     check_headers(params, "queryKey", {{"api-key", key_.reveal()}});
   }
 
-  std::string describe() const override { return fmt::format("account {} query {}", account_, quote(nrql_)); }
+  std::string describe() const override {
+    return fmt::format("{} account {} query {}", shown_url(api_url()), account_, quote(nrql_));
+  }
 
  private:
+  std::string api_url() const {
+    if (!url_.empty()) return url_;
+    return fmt::format("https://api.{}newrelic.com/graphql", region_ == "US" ? "" : to_lower(region_) + ".");
+  }
+
   Result<HttpCall> prepare(const SourceContext& context) override {
     NoDataRules rules{
         .parameter = "noDataError", .ignoring_value = false, .activation = activation_, .per_replica = threshold_};
     if (no_data_fails_ || nrql_is_empty_when_idle(nrql_)) rules.ignore = !no_data_fails_.value_or(false);
     no_data_.start(context, describe(), rules);
-    const std::string label = region_ == "US" ? "" : to_lower(region_) + ".";
-    TRY(Url url, parse_http_url(url_.empty() ? fmt::format("https://api.{}newrelic.com/graphql", label) : url_));
+    TRY(Url url, parse_http_url(api_url()));
     HttpCall call{.request = {.url = std::move(url),
                               .headers = {{"api-key", key_.reveal()}},
                               .timeout = query_timeout(context.services, timeout_)},

@@ -80,7 +80,9 @@ class Postgresql final : public db::QuerySource {
     return {};
   }
 
-  std::string describe() const override { return db::describe_database(settings_.hosts, settings_.database); }
+  std::string describe() const override {
+    return db::describe_database(settings_.hosts, settings_.database) + " query " + quote(text_);
+  }
 
  private:
   std::string metric() const override { return "postgresql"; }

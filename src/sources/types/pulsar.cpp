@@ -48,7 +48,9 @@ class Pulsar final : public HttpSource {
     }
   }
 
-  std::string describe() const override { return fmt::format("{} topic {}", shown_url(admin_), quote(topic_)); }
+  std::string describe() const override { return poll_group() + " subscription " + quote(subscription_); }
+  // The subscriptions of one topic share a request.
+  std::string poll_group() const override { return fmt::format("{} topic {}", shown_url(admin_), quote(topic_)); }
   // A partitioned topic is read less often, because the broker must ask the owner of every partition.
   std::optional<Duration> interval() const override {
     return partitioned_ ? std::optional<Duration>(5s) : std::nullopt;

@@ -99,8 +99,11 @@ class SeleniumGrid final : public HttpSource {
     }
   }
 
-  // The browser is left out, so that all node pools of one Grid are read at the same time and share a request.
-  std::string describe() const override { return shown_url(url_); }
+  std::string describe() const override {
+    return browser_.empty() ? poll_group() : poll_group() + " browser " + quote(trim(browser_ + " " + version_));
+  }
+  // All node pools of one Grid share a request.
+  std::string poll_group() const override { return shown_url(url_); }
 
  private:
   // The sessions and free slots on one node that match this trigger's browser.
@@ -115,7 +118,7 @@ class SeleniumGrid final : public HttpSource {
     return {{"authorization", trim(scheme_ + " " + token_.reveal())}};
   }
 
-  Result<HttpCall> prepare(const SourceContext& context) override {
+  Result<HttpCall> prepare(const SourceContext& /*context*/) override {
     TRY(Url url, parse_http_url(url_));
     HttpCall call = transport_.call(std::move(url), login());
     post_graphql(call, kQuery);

@@ -67,10 +67,10 @@ class HttpTypes : public testing::Test {
     const auto reading = await(net.loop, configured.source->read());
     if (!reading) return reading.error().message;
     const Metric& metric = reading->metrics.at(0);
-    return fmt::format("{}={}{}{};{}{}", metric.name, metric.value, reading->active ? "" : " idle",
+    queue = queue_text(reading->queue.get());
+    return fmt::format("{}={}{}{};{}", metric.name, metric.value, reading->active ? "" : " idle",
                        reading->partial ? " partial" : "",
-                       metric.taken > 0 ? fmt::format(" {} taken", metric.taken) : "",
-                       reading->queue ? " [" + queue_text(reading->queue.get()) + "]" : "");
+                       metric.taken > 0 ? fmt::format(" {} taken", metric.taken) : "");
   }
 
   std::string read(const std::string& type, TextMap metadata, const std::string& reply, int status = 200) {
@@ -96,6 +96,7 @@ class HttpTypes : public testing::Test {
   TriggerOwner owner;
   TriggerSpec trigger;
   ConfiguredSource configured;
+  std::string queue;  // What the latest reading told of the queue.
 };
 
 TEST_F(HttpTypes, AStrayReplyIsNeverAZero) {
@@ -189,8 +190,8 @@ TEST_F(HttpTypes, AzurePipelines) {
           {{{"poolName", "a"}}, R"({"value":[{"id":1},{"id":2}]})", "several agent pools"},
           {{{"fetchUnfinishedJobsOnly", "true"}}, R"({"value":[]})", "=0 idle;"}});
   EXPECT_EQ(server.requests.back().query, "completedRequestCount=0");
-  owner.target_wait = 30s;
-  expect("azure-pipelines", {{{{"scaleOnInFlight", "false"}}, jobs, "=3; [3 waiting, 1 in flight]"}});
+  expect("azure-pipelines", {{{{"scaleOnInFlight", "false"}}, jobs, "=3;"}});
+  EXPECT_EQ(queue, "3 waiting, 1 in flight");
 }
 
 TEST_F(HttpTypes, AzurePipelinesCountsPastTheMostJobsThatItsTopLists) {
@@ -362,22 +363,49 @@ std::string grid(const std::vector<std::string>& queue, Json nodes = Json::array
   return Json::object({{"data", data}}).dump();
 }
 
-TEST_F(HttpTypes, OnlyAWaitTargetIsToldOfTheQueue) {
-  const std::string backlog = R"({"subscriptions":{"s":{"msgBacklog":9,"msgDelayed":2}}})";
-  EXPECT_EQ(read("pulsar", {}, backlog), "pulsar-persistent---t-n-q-s=9;");
-  owner.target_wait = 30s;
-  expect("pulsar", {{{}, backlog, "=9; [7 unfinished]"}});
-  expect("selenium-grid", {{{{"nodeMaxSessions", "2"}},
-                            grid(std::vector<std::string>(5, R"({"browserName":"chrome"})")),
-                            "=3; [5 waiting, 0 in flight]"}});
+TEST_F(HttpTypes, OneRequestTellsOfTheQueueWithoutAWaitTarget) {
+  expect("pulsar", {{{}, R"({"subscriptions":{"s":{"msgBacklog":9,"msgDelayed":2}}})", "=9;"}});
+  EXPECT_EQ(queue, "7 unfinished");
+  expect("selenium-grid",
+         {{{{"nodeMaxSessions", "2"}}, grid(std::vector<std::string>(5, R"({"browserName":"chrome"})")), "=3;"}});
+  EXPECT_EQ(queue, "5 waiting, 0 in flight");
   expect("artemis-queue",
          {{{},
            R"({"status":200,"value":{"MessageCount":9,"DeliveringCount":2,"MessagesAdded":50,"ScheduledCount":3}})",
-           "=9; [4 waiting, 2 in flight, 47 arrived]"}});
+           "=9;"}});
+  EXPECT_EQ(queue, "4 waiting, 2 in flight, 47 arrived");
+  EXPECT_EQ(server.requests.size(), 3);
+}
+
+TEST_F(HttpTypes, EachDescribesItsServerAndWhatItReadsThere) {
+  const std::pair<const char*, const char*> rows[] = {{"activemq", R"(queue "a.q")"},
+                                                      {"azure-pipelines", "pool 3"},
+                                                      {"datadog", R"(query "avg:a.b{*}")"},
+                                                      {"elasticsearch", R"(index "i")"},
+                                                      {"github-runner", R"(repos "r")"},
+                                                      {"graphite", R"(query "a")"},
+                                                      {"loki", R"(query "a")"},
+                                                      {"new-relic", R"(account 1 query "a")"},
+                                                      {"pulsar", R"(subscription "s")"},
+                                                      {"selenium-grid", R"(browser "chrome")"}};
+  for (const auto& [type, what] : rows) {
+    ASSERT_EQ(configure(type, {}), "");
+    EXPECT_THAT(configured.source->describe(), testing::AllOf(HasSubstr(server.url("").authority()), HasSubstr(what)));
+  }
+}
+
+TEST_F(HttpTypes, TriggersThatShareARequestArePolledTogether) {
+  for (const auto& [type, parameter] :
+       {std::pair("pulsar", "subscription"), {"selenium-grid", "browserName"}, {"github-runner", "labels"}}) {
+    ASSERT_EQ(configure(type, {}), "");
+    const std::string group = configured.source->poll_group();
+    ASSERT_EQ(configure(type, {{{parameter, "other"}}}), "");
+    EXPECT_EQ(configured.source->poll_group(), group);
+    EXPECT_THAT(configured.source->describe(), HasSubstr("other"));
+  }
 }
 
 TEST_F(HttpTypes, JolokiaIsAskedForTheLengthAloneOnceItRefusesMore) {
-  owner.target_wait = 30s;
   server.answer = [](const ServedRequest& request) {
     return text_response(200,
                          request.path.ends_with("/QueueSize") ? R"({"status":200,"value":4})" : R"({"status":403})");

@@ -250,6 +250,11 @@ TEST(KafkaTrouble, IsToldInWordsThatDoNotChange) {
       {"sasl_ssl://k:9092/1: SASL authentication error: bad password (after 305ms in state AUTH_REQ, 1 identical "
        "error(s) suppressed)",
        "SASL authentication error: bad password"},
+      {"k:9092/bootstrap: Disconnected while requesting ApiVersion: might be caused by incorrect security.protocol",
+       "the server closed the connection without a reply; if this is a TLS listener, enable tls"},
+      {"k:9092/1: Disconnected (after 600000ms in state UP)", "the server closed the connection"},
+      {"k:9092/1: Receive failed: Connection reset by peer (after 1ms in state UP)",
+       "the server closed the connection"},
   };
   for (const auto& [report, cause] : rows) EXPECT_EQ(stable_cause(report), cause);
 }

@@ -147,6 +147,23 @@ TEST_F(RedisSource, AStreamsTotalsAreAskedOnlyForAWaitTargetAndNotAgainIfTheyAre
   }
 }
 
+TEST_F(RedisSource, AGroupTellsWhatItsUsualReplyHoldsWithoutAWaitTarget) {
+  server.replies["XPENDING"] = "*1\r\n:3\r\n";
+  server.replies["XLEN"] = ":50\r\n";
+  server.replies["XINFO"] =
+      "*1\r\n*10\r\n+name\r\n+g\r\n+pending\r\n:3\r\n+last-delivered-id\r\n+1-0\r\n+entries-read\r\n:46\r\n+lag\r\n:"
+      "4\r\n";
+  const auto queue_with = [this](TextMap metadata) {
+    const auto source = start(std::move(metadata), "redis-streams");
+    return queue_text(await(loop, source->read()).value().queue.get());
+  };
+  EXPECT_EQ(queue_with({{"consumerGroup", "g"}}), "0 waiting, 3 in flight");
+  EXPECT_EQ(server.heard["XINFO"], 0);
+  EXPECT_EQ(queue_with({{"consumerGroup", "g"}, {"lagCount", "1"}}), "4 waiting, 3 in flight, 50 arrived");
+  EXPECT_EQ(server.heard["XINFO"], 1);
+  EXPECT_EQ(server.heard["XRANGE"] + server.heard["TIME"], 0);
+}
+
 TEST_F(RedisSource, AGroupThatMayNotBeListedStillHasItsPendingEntries) {
   owner.target_wait = 30s;
   server.replies.insert({{"XPENDING", "*1\r\n:3\r\n"}, {"XINFO", "-NOPERM no\r\n"}});
