@@ -59,6 +59,7 @@ LocalRunner::LocalRunner(ProcessHost& host, ServiceLocator& services, const Sour
       catalog_(catalog),
       files_(std::move(files)),
       platform_(host, store_, services.get<ObjectRegistry>()),
+      report_({services, catalog, store_, platform_}, files_.paths()),
       controller_({.services = services, .sources = catalog, .store = store_, .platform = platform_, .pace = pace}),
       jobs_({services, catalog, store_, platform_, pace}, host),
       reloader_(host.loop(), reload_on_edit()) {
@@ -112,6 +113,11 @@ void LocalRunner::apply(DesiredState next) {
   const Json was_active = Json::object({{"lastActiveTime", format_rfc3339(loop_.wall())}});
   for (const ScaledObject& object : desired_.scaled_objects)
     controller_.apply(object, {}, platform_.has_replicas(object.target) ? was_active.view() : JsonView());
+  // An evaluation puts the refused edit in the object's history.
+  if (report_.update(desired_)) {
+    controller_.review_all();
+    jobs_.review_all();
+  }
   if (!scheduler_) return;
   for (const Schedule& schedule : desired_.schedules) scheduler_->apply(schedule, {});
   remove_missing(*scheduler_, old_schedules, desired_.schedules);

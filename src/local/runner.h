@@ -3,6 +3,7 @@
 #include "engine/file_store.h"
 #include "engine/scaled_object/controller.h"
 #include "engine/schedules/scheduler.h"
+#include "local/files/file_report.h"
 #include "local/jobs/platform.h"
 #include "local/platform.h"
 
@@ -29,6 +30,7 @@ class LocalRunner {
   DesiredState desired_;
   FileStore store_{FileStore::Mode::running};
   LocalPlatform platform_;
+  FileReport report_;
   ScaledObjectController controller_;
   LocalJobPlatform jobs_;
   std::optional<Scheduler> scheduler_;

@@ -4,6 +4,7 @@
 
 #include "base/concurrency.h"
 #include "base/text.h"
+#include "engine/telemetry/run_files.h"
 #include "net/http/client.h"
 
 namespace spate {
@@ -12,6 +13,7 @@ namespace {
 constexpr Duration kRequestTimeout = 10s;
 constexpr int kPageSize = 1000;
 constexpr size_t kMostObjects = 1'000'000;
+constexpr size_t kMostMistakes = 10;
 
 Task<Result<HttpResponse>> get_from(HttpClient& client, Url server, std::string target) {
   const size_t question = std::min(target.find('?'), target.size());
@@ -21,6 +23,17 @@ Task<Result<HttpResponse>> get_from(HttpClient& client, Url server, std::string 
   auto reply = co_await client.send(std::move(request));
   if (!reply) co_return fail("cannot reach spate at {}: {}", server.shown(), reply.error().message);
   co_return reply;
+}
+
+// Tells of the errors in the files of a `spate run`.
+void add_mistakes(const std::vector<JsonView>& mistakes, std::vector<std::string>& notices) {
+  for (size_t i = 0; i < std::min(mistakes.size(), kMostMistakes); ++i) {
+    const JsonView view = mistakes[i];
+    const RunFiles::Mistake mistake{view["file"].string(), static_cast<int>(view["line"].integer().value_or(0)),
+                                    view["object"].string(), view["cause"].string(), view["fix"].string()};
+    notices.push_back("Error in " + mistake.text());
+  }
+  if (mistakes.size() > kMostMistakes) notices.emplace_back("The files have more errors: the log names each.");
 }
 
 }  // namespace
@@ -43,6 +56,7 @@ Task<Result<Listing>> LiveProvider::list(std::string ns) {
   CO_TRY(const Json info, co_await fetch("info"));
   Listing listing;
   if (info["notice"].is_string()) listing.notices.push_back(info["notice"].string());
+  add_mistakes(info["mistakes"].items(), listing.notices);
   while (listing.rows.size() < kMostObjects) {
     CO_TRY(const Json page, co_await fetch(fmt::format("objects?namespace={}&limit={}&offset={}", percent_encode(ns),
                                                        kPageSize, listing.rows.size())));
@@ -53,9 +67,11 @@ Task<Result<Listing>> LiveProvider::list(std::string ns) {
   co_return listing;
 }
 
-Task<Result<Json>> LiveProvider::detail(Json row) {
-  return fetch(fmt::format("objects/{}/{}/{}", percent_encode(row["kind"].text()),
-                           percent_encode(row["namespace"].text()), percent_encode(row["name"].text())));
+Task<Result<Json>> LiveProvider::detail(Json row) { return fetch(object_path(row)); }
+
+std::string object_path(JsonView row) {
+  return fmt::format("objects/{}/{}/{}", percent_encode(row["kind"].text()), percent_encode(row["namespace"].text()),
+                     percent_encode(row["name"].text()));
 }
 
 }  // namespace spate

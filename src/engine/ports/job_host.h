@@ -9,6 +9,10 @@
 
 namespace spate {
 
+// The reasons, as Kubernetes writes them, that spate treats specially.
+inline constexpr std::string_view kDeadlineExceeded = "DeadlineExceeded";
+inline constexpr std::string_view kUnschedulable = "Unschedulable";
+
 // Something that happened to a Job or one of its pods.
 struct Incident {
   enum class Kind { succeeded, failed, cannot_start };
@@ -35,7 +39,8 @@ struct JobPod {
   bool live = false;                    // Pending or running, so its containers' exits are still to come.
   std::vector<std::string> conditions;  // The types of the conditions that are true.
   std::vector<Incident> incidents;
-  std::optional<WallTime> grace_ends_at;  // Set while the pod is being deleted, and a container still runs.
+  std::optional<WallTime> grace_ends_at;   // Set while the pod is being deleted, and a container still runs.
+  std::optional<WallTime> creating_since;  // Set while the pod's node has it, and has not yet started any container.
 };
 
 // Receives the changes to one ScaledJob's Jobs and pods. A call may be repeated, and the calls about Jobs are not

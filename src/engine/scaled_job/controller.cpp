@@ -20,4 +20,8 @@ void ScaledJobController::apply(ScaledJob object, const Problems& problems, Json
 
 void ScaledJobController::remove(const std::string& ns, const std::string& name) { reconcilers_.erase({ns, name}); }
 
+void ScaledJobController::review_all() {
+  for (const auto& [name, reconciler] : reconcilers_) reconciler->review();
+}
+
 }  // namespace spate

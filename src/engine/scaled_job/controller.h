@@ -18,6 +18,8 @@ class ScaledJobController : public Controller<ScaledJobReconciler> {
   void apply(ScaledJob object, const Problems& problems, JsonView status = {});
   // Stops scaling, and leaves the object's Jobs as they are.
   void remove(const std::string& ns, const std::string& name);
+  // Has every object evaluated again.
+  void review_all();
 
  private:
   JobPlatform& platform_;

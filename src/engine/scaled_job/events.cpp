@@ -18,7 +18,6 @@ constexpr size_t kLongestMessage = 600;
 constexpr size_t kKeyLength = 20;
 // The key of an event that counts omitted events is this prefix and the time up to which it covers all incidents.
 constexpr std::string_view kCountKey = "more-";
-constexpr std::string_view kDeadline = "DeadlineExceeded";
 
 std::string event_key(const Incident& incident) { return to_hex(sha256(incident.key)).substr(0, kKeyLength); }
 
@@ -71,10 +70,10 @@ void JobEvents::pod_seen(const JobPod& pod) {
     if (incident.kind == Kind::failed) {
       job.pod_failed = true;
       // A passed deadline gets one event, when the first pod dies. The Job's other pods are only logged.
-      if (pod.deleting && job.failure && job.failure->reason == kDeadline) {
+      if (pod.deleting && job.failure && job.failure->reason == kDeadlineExceeded) {
         has_event = !std::exchange(job.failure_reported, true);
         incident.key = job.failure->key;
-        incident.reason = kDeadline;
+        incident.reason = kDeadlineExceeded;
       }
     }
     offer({pod.job, pod.name, std::move(incident), has_event}, !caught_up_);
@@ -116,7 +115,7 @@ void JobEvents::report_once_pods_end(const std::string& name, Job& job) {
 
 void JobEvents::report_job_failure(const std::string& name, Job& job) {
   if (!job.failure || std::exchange(job.failure_reported, true)) return;
-  const bool follows_from_pods = job.failure->reason != kDeadline;
+  const bool follows_from_pods = job.failure->reason != kDeadlineExceeded;
   // If the Job failed before this process started, its pods may have been reported and deleted since.
   if (follows_from_pods && (job.pod_failed || job.failed_before_start)) return;
   Report report{name, job.pod, *job.failure};

@@ -47,6 +47,7 @@ void ScaledJobReconciler::follow_write_gate() {
 void ScaledJobReconciler::update(ScaledJob object, const Problems& problems) {
   if (is_unchanged(object, problems)) return;
   cleaner_.edited(object);
+  if (object.generation != object_.generation) health_.edited();
   replace_object(std::move(object));
   tracker_.edited();
   starter_.edited();
@@ -67,30 +68,36 @@ void ScaledJobReconciler::configure(const Problems& problems) {
 
 void ScaledJobReconciler::job_seen(JobView job) {
   events_.job_seen(job);
+  health_.job_seen(job);
   tracker_.job_seen(std::move(job));
   review_soon();
 }
 
 void ScaledJobReconciler::job_gone(const std::string& name) {
   events_.job_gone(name);
+  health_.job_gone(name);
   if (const auto* record = tracker_.job_gone(name)) cleaner_.log_deleted(*record);
   review_soon();
 }
 
 void ScaledJobReconciler::pod_seen(const JobPod& pod) {
   events_.pod_seen(pod);
+  health_.pod_seen(pod);
   tracker_.pod_seen(pod);
   review_soon();
 }
 
 void ScaledJobReconciler::pod_gone(const JobPod& pod) {
   events_.pod_gone(pod);
+  health_.pod_gone(pod);
   tracker_.pod_gone(pod);
   review_soon();
 }
 
 void ScaledJobReconciler::pod_refused(const std::string& job, Incident incident) {
+  health_.pod_refused(job, incident);
   events_.pod_refused(job, std::move(incident));
+  review_soon();
 }
 
 void ScaledJobReconciler::host_changed() {
@@ -107,6 +114,7 @@ void ScaledJobReconciler::review_soon() {
 }
 
 void ScaledJobReconciler::evaluate() {
+  if (listed_) review_health();
   if (!acting()) return;
   report_trigger_warnings();
   if (listed_) look_for_missing_pods();
@@ -139,6 +147,11 @@ void ScaledJobReconciler::look_for_missing_pods() {
   const bool overdue = since <= engine_.loop().now() - kMissingPodDelay;
   host_->explain_missing_pods(overdue);
   if (!overdue && since != kNever) evaluation_.no_later_than(since + kMissingPodDelay);
+}
+
+void ScaledJobReconciler::review_health() {
+  const bool local = engine_.services.get<ObjectRegistry>().files() != nullptr;
+  evaluation_.no_later_than(health_.review(local));
 }
 
 // Plans, creates and deletes Jobs. `held` is the object with its bounds narrowed by Schedules. Returns whether Jobs are
@@ -203,6 +216,7 @@ ObservedStatus ScaledJobReconciler::observed_status(const JobDemand& demand) con
 
 void ScaledJobReconciler::report(ObservedStatus observed) {
   observed.paused = paused_condition(object_.paused);
+  observed.health = health_.current();
   update_status(observed);
 }
 

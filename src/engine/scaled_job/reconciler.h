@@ -3,6 +3,7 @@
 #include "engine/reconciler/reconciler.h"
 #include "engine/scaled_job/cleaner.h"
 #include "engine/scaled_job/events.h"
+#include "engine/scaled_job/health.h"
 #include "engine/scaled_job/starter.h"
 #include "engine/schedules/index.h"
 
@@ -17,6 +18,7 @@ class ScaledJobReconciler final : public Reconciler<ScaledJob>, private JobObser
                       JsonView stored);
 
   void update(ScaledJob object, const Problems& problems);
+  void review() { evaluation_.soon(); }
   // Call after leadership or the brake has changed.
   void follow_write_gate();
 
@@ -38,6 +40,7 @@ class ScaledJobReconciler final : public Reconciler<ScaledJob>, private JobObser
   void review_soon();
   std::optional<Condition> obstacle() const;
   void look_for_missing_pods();
+  void review_health();
   bool act(const ScaledJob& held, const JobDemand& demand);
   void start_jobs(const JobPlan& plan, std::string reason);
   std::optional<std::string> create_error() const;
@@ -49,6 +52,7 @@ class ScaledJobReconciler final : public Reconciler<ScaledJob>, private JobObser
   Time next_refresh_ = kLongAgo;
   JobPacer pacer_;
   JobTracker tracker_{engine_.loop(), object_};
+  JobHealth health_{engine_.loop(), object_};
   std::unique_ptr<JobHost> host_;
   ScheduleIndex::Entry schedule_entry_{engine_.services, object_.meta, evaluation_, host_.get()};
   JobEvents events_{engine_.loop(), *host_, status_};

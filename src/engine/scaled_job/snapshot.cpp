@@ -6,6 +6,7 @@ namespace spate {
 
 Snapshot ScaledJobReconciler::snapshot() const {
   Snapshot seen{object_.meta, recorder_, status_, triggers_.get(), nullptr, &object_};
+  seen.health = health_.current();
   if (listed_) seen.replicas = tracker_.count_unfinished();
   for (const auto& [name, record] : tracker_.records())
     seen.ready += record.life.started_at != kNever && record.life.ended_at == kNever ? 1 : 0;

@@ -86,6 +86,7 @@ void ScaledObjectReconciler::forget_history() {
 }
 
 void ScaledObjectReconciler::forget_writes() {
+  recorder_.forget_count();
   contention_ = {};
   failed_write_.reset();
   unanswered_from_.reset();

@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "engine/telemetry/health_text.h"
+#include "kube/cache/pod_status.h"
 #include "kube/client/resource.h"
 #include "policy/jobs/rollout.h"
 
@@ -19,13 +21,11 @@ constexpr std::string_view kSchedule = "spate.sh/schedule";
 constexpr size_t kLongestMessage = 1000;
 constexpr int kKilledBySignal = 128;
 
-WallTime time_of(JsonView stamp) { return parse_rfc3339(stamp.text()).value_or(WallTime()); }
-std::string message_of(JsonView part) { return std::string(part["message"].text().substr(0, kLongestMessage)); }
-
-JsonView condition(JsonView object, std::string_view type, std::string_view status = "True") {
-  const JsonView found = find_by(object["status"]["conditions"], "type", type);
-  return found["status"].text() == status ? found : JsonView();
+std::string shortened(std::string_view message) {
+  return message.size() > kLongestMessage ? abridge(message) : std::string(message);
 }
+
+std::string message_of(JsonView part) { return shortened(part["message"].text()); }
 
 Json pod_template(const ScaledJob& object) {
   const JsonView written = object.job_spec["template"];
@@ -36,48 +36,63 @@ Json pod_template(const ScaledJob& object) {
   return Json(written).set("metadata", std::move(metadata)).set("spec", std::move(spec));
 }
 
-void read_end(JsonView pod, const std::string& name, JsonView end, bool init, std::vector<Incident>& found) {
-  const auto code = static_cast<int>(end["exitCode"].integer().value_or(0));
-  const bool sidecar = init && find_by(pod["spec"]["initContainers"], "name", name)["restartPolicy"].is_string();
+void read_exit(const ContainerStatus& container, const ContainerExit& exit, std::vector<Incident>& found) {
+  using Role = ContainerStatus::Role;
   const bool stopped =
-      (code == kKilledBySignal + SIGTERM || code == kKilledBySignal + SIGKILL) && end["reason"].text() != "OOMKilled";
-  if ((init && code == 0) || (sidecar && stopped)) return;
+      (exit.code == kKilledBySignal + SIGTERM || exit.code == kKilledBySignal + SIGKILL) && exit.reason != "OOMKilled";
+  if ((container.role != Role::regular && exit.code == 0) || (container.role == Role::sidecar && stopped)) return;
   // Identifies one run of the container, which appears first in `state` and later in `lastState`.
   const std::string run =
-      end["containerID"].string(fmt::format("{} {} {}", end["startedAt"].text(), end["finishedAt"].text(), code));
-  found.push_back({code == 0 ? Kind::succeeded : Kind::failed, name + " " + run, name, code, end["reason"].string(),
-                   message_of(end), time_of(end["finishedAt"])});
+      exit.id.empty() ? fmt::format("{} {} {}", format_rfc3339(exit.started), format_rfc3339(exit.finished), exit.code)
+                      : std::string(exit.id);
+  found.push_back({.kind = exit.code == 0 ? Kind::succeeded : Kind::failed,
+                   .key = fmt::format("{} {}", container.name, run),
+                   .container = std::string(container.name),
+                   .exit_code = exit.code,
+                   .reason = std::string(exit.reason),
+                   .message = shortened(exit.message),
+                   .at = exit.finished,
+                   .restarts = container.restarts});
 }
 
-void read_container(JsonView pod, JsonView container, bool init, std::vector<Incident>& found) {
-  const std::string name = container["name"].string();
-  for (const char* state : {"lastState", "state"}) {
-    if (const auto end = container[state]["terminated"]; end.is_object()) read_end(pod, name, end, init, found);
-  }
-  const JsonView waiting = container["state"]["waiting"];
-  const auto reason = waiting["reason"].text("ContainerCreating");
+void read_container(const ContainerStatus& container, std::vector<Incident>& found) {
+  if (container.last_exit) read_exit(container, *container.last_exit, found);
+  if (container.exit) read_exit(container, *container.exit, found);
+  if (!container.cannot_start()) return;
   // The key omits the reason, because ErrImagePull and ImagePullBackOff alternate and are one incident.
-  if (reason != "ContainerCreating" && reason != "PodInitializing" && reason != "CrashLoopBackOff")
-    found.push_back({Kind::cannot_start, name + " waits", name, {}, std::string(reason), message_of(waiting)});
+  found.push_back({.kind = Kind::cannot_start,
+                   .key = fmt::format("{} waits", container.name),
+                   .container = std::string(container.name),
+                   .reason = std::string(container.waiting_reason),
+                   .message = shortened(container.waiting_message)});
 }
 
-bool has_failed(JsonView container) { return container["state"]["terminated"]["exitCode"].integer().value_or(0) != 0; }
+bool has_failed(const ContainerStatus& container) {
+  return container.role == ContainerStatus::Role::regular && container.exit && container.exit->code != 0;
+}
+
+bool is_being_created(const ContainerStatus& container) {
+  return !container.waiting_reason.empty() && !container.cannot_start() && !container.last_exit;
+}
+
+bool is_kill_at(WallTime grace_ends_at, const Incident& incident) {
+  const ContainerExit exit{.code = incident.exit_code.value_or(0), .reason = incident.reason, .finished = incident.at};
+  return exit.is_kill_at(grace_ends_at);
+}
 
 // Finds the incidents in one pod's status. `read_pod` completes their keys and times.
-std::vector<Incident> incidents_in(JsonView pod) {
+std::vector<Incident> incidents_in(JsonView pod, const std::vector<ContainerStatus>& containers) {
   const JsonView status = pod["status"];
-  const auto containers = status["containerStatuses"].items();
   std::vector<Incident> found;
-  for (const auto each : status["initContainerStatuses"].items()) read_container(pod, each, /*init=*/true, found);
-  for (const auto each : containers) read_container(pod, each, /*init=*/false, found);
-  if (const auto held = condition(pod, "PodScheduled", "False"); held["reason"].text() == "Unschedulable")
-    found.push_back({Kind::cannot_start, "unschedulable", {}, {}, "Unschedulable", message_of(held)});
+  for (const ContainerStatus& container : containers) read_container(container, found);
+  if (const auto held = condition_of(pod, "PodScheduled", "False"); held["reason"].text() == kUnschedulable)
+    found.push_back({Kind::cannot_start, "unschedulable", {}, {}, std::string(kUnschedulable), message_of(held)});
   // An evicted pod's containers end before its phase does.
-  const bool evicted = std::ranges::any_of(containers, has_failed) && !condition(pod, "DisruptionTarget").is_null();
+  const bool evicted = std::ranges::any_of(containers, has_failed) && !condition_of(pod, "DisruptionTarget").is_null();
   if (!evicted && status["phase"].text() != "Failed") return found;
 
   // A cause that ended the whole pod, such as an eviction, explains its containers' exits, and is reported instead.
-  const JsonView cause = status["reason"].is_string() ? status : condition(pod, "DisruptionTarget");
+  const JsonView cause = status["reason"].is_string() ? status : condition_of(pod, "DisruptionTarget");
   const auto last = std::ranges::find(found.rbegin(), found.rend(), Kind::failed, &Incident::kind);
   if (cause.is_null() && last != found.rend()) return found;
   Incident whole = last != found.rend() ? *last : Incident();
@@ -132,28 +147,32 @@ Json launch_patch(const ScaledJob& object, const std::string& uid) {
 
 JobView read_job(JsonView job) {
   const JsonView metadata = job["metadata"];
-  const JsonView complete = condition(job, "Complete");
-  const JsonView failed = condition(job, "Failed");
-  const JsonView failing = failed.is_null() ? condition(job, "FailureTarget") : failed;
-  return {.name = metadata["name"].string(),
-          .uid = metadata["uid"].string(),
-          .generation = parse_integer(metadata["annotations"][kGeneration].text()),
-          .template_hash = metadata["annotations"][kTemplateHash].string(),
-          .deleting = !metadata["deletionTimestamp"].is_null(),
-          .outcome = !complete.is_null() ? JobView::Outcome::succeeded
-                     : !failed.is_null() ? JobView::Outcome::failed
-                                         : JobView::Outcome::none,
-          .created = time_of(metadata["creationTimestamp"]),
-          .finished = time_of(complete.is_null() ? failing["lastTransitionTime"] : job["status"]["completionTime"]),
-          .failure_reason = failing["reason"].string(),
-          .failure_message = message_of(failing),
-          .scheduled = metadata["annotations"][kSchedule].is_string()};
+  const JsonView complete = condition_of(job, "Complete");
+  const JsonView failed = condition_of(job, "Failed");
+  const JsonView failing = failed.is_null() ? condition_of(job, "FailureTarget") : failed;
+  return {
+      .name = metadata["name"].string(),
+      .uid = metadata["uid"].string(),
+      .generation = parse_integer(metadata["annotations"][kGeneration].text()),
+      .template_hash = metadata["annotations"][kTemplateHash].string(),
+      .deleting = !metadata["deletionTimestamp"].is_null(),
+      .outcome = !complete.is_null() ? JobView::Outcome::succeeded
+                 : !failed.is_null() ? JobView::Outcome::failed
+                                     : JobView::Outcome::none,
+      .created = time_of_stamp(metadata["creationTimestamp"]),
+      .finished = time_of_stamp(complete.is_null() ? failing["lastTransitionTime"] : job["status"]["completionTime"]),
+      .failure_reason = failing["reason"].string(),
+      .failure_message = message_of(failing),
+      .scheduled = metadata["annotations"][kSchedule].is_string()};
 }
 
 JobPod read_pod(JsonView pod) {
   const JsonView metadata = pod["metadata"];
   const JsonView job = owner_of(pod, "Job");
   const auto phase = pod["status"]["phase"].text();
+  const std::vector<ContainerStatus> containers = read_containers(pod);
+  // Despite its name, this stamp is the end of the grace period.
+  const WallTime grace_ends_at = time_of_stamp(metadata["deletionTimestamp"]);
   JobPod view{.name = metadata["name"].string(),
               .job = job["name"].string(metadata["labels"]["job-name"].text()),
               .job_uid = job["uid"].string(),
@@ -161,13 +180,18 @@ JobPod read_pod(JsonView pod) {
               .started = phase == "Running" || phase == "Succeeded",
               .deleting = !metadata["deletionTimestamp"].is_null(),
               .live = phase == "Pending" || phase == "Running",
-              .incidents = incidents_in(pod)};
+              .incidents = incidents_in(pod, containers)};
+  const auto runs = [](const ContainerStatus& container) { return container.running_since.has_value(); };
+  if (view.deleting && view.live && std::ranges::any_of(containers, runs)) view.grace_ends_at = grace_ends_at;
+  if (phase == "Pending" && !containers.empty() && std::ranges::all_of(containers, is_being_created))
+    view.creating_since = time_of_stamp(pod["status"]["startTime"]);
   for (const auto item : pod["status"]["conditions"].items()) {
     if (item["status"].text() == "True") view.conditions.push_back(item["type"].string());
   }
   for (Incident& incident : view.incidents) {
     incident.key = metadata["uid"].string() + " " + incident.key;
-    incident.at = std::max(incident.at, time_of(metadata["creationTimestamp"]));
+    incident.killed = view.deleting && is_kill_at(grace_ends_at, incident);
+    incident.at = std::max(incident.at, time_of_stamp(metadata["creationTimestamp"]));
   }
   return view;
 }
@@ -177,7 +201,7 @@ Incident read_refusal(JsonView event) {
           .key = event["involvedObject"]["uid"].string() + " refused",
           .reason = event["reason"].string(),
           .message = message_of(event),
-          .at = time_of(event["metadata"]["creationTimestamp"])};
+          .at = time_of_stamp(event["metadata"]["creationTimestamp"])};
 }
 
 JsonView owner_of(JsonView object, std::string_view kind) {

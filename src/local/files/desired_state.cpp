@@ -122,7 +122,7 @@ class Revision {
     for (const Manifest& old : before_.manifests) {
       const auto file = broken_files.find(old.file);
       if (file == broken_files.end() || !present_.insert(old.key).second) continue;
-      next_.manifests.push_back(old);
+      keep(old);
       if (file->second->manifests.empty() && file->second->problems.empty()) emptied.insert(old.file);
     }
     for (const auto& path : emptied) {
@@ -165,15 +165,20 @@ class Revision {
     std::set<ObjectKey> refused;
     std::erase_if(next_.manifests, [&](const Manifest& manifest) {
       const bool faulty = faulty_.contains({manifest.file, manifest.locate({}).object});
-      if (faulty) refused.insert(manifest.key);
+      if (faulty && refused.insert(manifest.key).second) next_.refused.push_back(manifest);
       return faulty || !taken.insert(manifest.key).second;
     });
     for (const ObjectKey& key : refused) {
       const auto old = last_good_.find(key);
-      if (!taken.contains(key) && old != last_good_.end()) next_.manifests.push_back(*old->second);
+      if (!taken.contains(key) && old != last_good_.end()) keep(*old->second);
     }
     faulty_.clear();
     store_.replace(next_.manifests);
+  }
+
+  void keep(const Manifest& old) {
+    next_.manifests.push_back(old);
+    next_.outdated.insert(old.key);
   }
 
   void plan_workloads(const SourceCatalog& catalog) {
@@ -243,6 +248,11 @@ bool is_scaled_object(const ObjectKey& key) { return key.api_version == kKedaApi
 ScaledObject scaled_object_of(const Manifest& manifest) {
   Problems already_reported;
   return parse_scaled_object(manifest.json, already_reported);
+}
+
+ScaledJob scaled_job_of(const Manifest& manifest) {
+  Problems already_reported;
+  return parse_scaled_job(manifest.json, already_reported);
 }
 
 Schedule schedule_of(const Manifest& manifest) {

@@ -29,6 +29,8 @@ struct DesiredState {
   bool scheduler = true;              // The value of --scheduler, copied from each state to the next.
   std::vector<Schedule> schedules;    // Empty if the scheduler is off.
   std::vector<FileProblem> problems;  // The problems in the files as they are now.
+  std::vector<Manifest> refused;      // The manifests with errors, as they are now.
+  std::set<ObjectKey> outdated;       // The `manifests` that are kept from an earlier version of the files.
 
   int64_t count_errors() const;
   // False if no process would ever start.
@@ -36,8 +38,9 @@ struct DesiredState {
 };
 
 bool is_scaled_object(const ObjectKey& key);
-// These two parse a manifest and discard its problems, which have been reported already.
+// These parse a manifest and discard its problems, which have been reported already.
 ScaledObject scaled_object_of(const Manifest& manifest);
+ScaledJob scaled_job_of(const Manifest& manifest);
 Schedule schedule_of(const Manifest& manifest);
 
 // Builds the next desired state from the files. An object with errors keeps its version from `before`. So does an

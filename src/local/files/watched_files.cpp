@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <set>
+#include <system_error>
 
 namespace spate {
 namespace {
@@ -58,10 +60,25 @@ bool ends_with_newline(const std::string& path, const std::string& stamp) {
   return !has_last || last == '\n';
 }
 
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  const auto absolute = std::filesystem::absolute(path, error);
+  // Removing ".." could name another file, if a symbolic link comes before it.
+  return error ? path : (path.contains("..") ? absolute : absolute.lexically_normal()).native();
+}
+
 }  // namespace
 
 WatchedFiles::WatchedFiles(const std::vector<std::string>& arguments) {
   for (const auto& path : arguments) arguments_.push_back({.path = path, .files = {path}});
+}
+
+std::vector<std::string> WatchedFiles::paths() const {
+  std::vector<std::string> paths;
+  for (const Argument& argument : arguments_) {
+    if (stamp_of(argument.path) != kStream) paths.push_back(absolute_path(argument.path));
+  }
+  return paths;
 }
 
 std::vector<WatchedFiles::FileStamp> WatchedFiles::stat_files() {

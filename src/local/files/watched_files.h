@@ -18,6 +18,8 @@ class WatchedFiles {
  public:
   explicit WatchedFiles(const std::vector<std::string>& arguments);
 
+  // The absolute paths of the files and folders, without pipes, which cannot be read again.
+  std::vector<std::string> paths() const;
   // Returns all the files, and rereads only those that changed since the last call. A pipe is read only once.
   std::vector<LoadedFile> load();
   // Waits until the files have changed and then stayed the same for two polls, and loads them. Returns nothing if no

@@ -3,6 +3,7 @@
 #include "local/jobs/job.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace spate {
 namespace {
@@ -10,6 +11,13 @@ namespace {
 // The kubelet reports this exit code for a container that could not start, and this plus the signal's number for a
 // container that was killed.
 constexpr int kAbnormalExit = 128;
+
+Incident incident_of(const Exit& exit) {
+  const bool killed = exit.killed_after_grace;
+  if (exit.signal != 0) return {.exit_code = kAbnormalExit + exit.signal, .reason = exit.text(), .killed = killed};
+  if (exit.code != 0) return {.exit_code = exit.code, .reason = "Error", .killed = killed};
+  return {.kind = Incident::Kind::succeeded, .exit_code = 0, .killed = killed};
+}
 
 }  // namespace
 
@@ -23,7 +31,7 @@ std::vector<std::shared_ptr<LocalJob>> JobGroup::unfinished() const {
 
 LocalJob::LocalJob(std::shared_ptr<JobGroup> group, JobView view, std::shared_ptr<const LocalJobPlan> plan)
     : group_(std::move(group)), view_(std::move(view)), plan_(std::move(plan)), deadline_(group_->host.loop(), [this] {
-        fail_with("DeadlineExceeded", "the Job ran for longer than activeDeadlineSeconds");
+        fail_with(std::string(kDeadlineExceeded), "the Job ran for longer than activeDeadlineSeconds");
       }) {
   notify_observer();
 }
@@ -98,13 +106,16 @@ Task<bool> LocalJob::run_pod() {
   containers.reserve(plan_->pod.containers.size());
   for (const ContainerPlan& container : plan_->pod.containers) containers.push_back(run_container(container, pod));
   const std::vector<bool> outcomes = co_await when_all(std::move(containers));
+  // All of its exits have been reported, so the observer must not take its end for a kill.
+  if (std::exchange(pod.grace_ends_at, std::nullopt)) notify_observer(pod);
   if (group_->observer != nullptr) group_->observer->pod_gone(pod);
   pods_.erase(place);
   co_return std::ranges::all_of(outcomes, std::identity());
 }
 
 Task<bool> LocalJob::run_container(const ContainerPlan& container, JobPod& pod) {
-  while (auto end = co_await run_process(container, pod)) {
+  for (int restarts = 0; auto end = co_await run_process(container, pod); ++restarts) {
+    end->restarts = restarts;
     end->key = fmt::format("{} run {}", view_.uid, ++runs_);
     end->container = container.name;
     end->at = group_->host.loop().wall();
@@ -136,9 +147,7 @@ Task<std::optional<Incident>> LocalJob::run_process(const ContainerPlan& contain
   notify_observer(pod);
   const Exit exit = co_await (*process)->wait();
   processes_.erase(process);
-  if (exit.signal != 0) co_return Incident{.exit_code = kAbnormalExit + exit.signal, .reason = exit.text()};
-  if (exit.code != 0) co_return Incident{.exit_code = exit.code, .reason = "Error"};
-  co_return Incident{.kind = Incident::Kind::succeeded, .exit_code = 0};
+  co_return incident_of(exit);
 }
 
 // Counts a failure and waits out the backoff delay. Returns false if the Job is stopping or has used up backoffLimit.
@@ -158,9 +167,14 @@ void LocalJob::fail_with(std::string reason, std::string message) {
 }
 
 void LocalJob::stop() {
-  stopping_ = true;
+  if (std::exchange(stopping_, true)) return;
   stopped_.notify_all();
+  if (processes_.empty()) return;
   for (const auto& process : processes_) process->stop(plan_->pod.grace);
+  for (JobPod& pod : pods_) {
+    pod.grace_ends_at = group_->host.loop().wall() + plan_->pod.grace;
+    notify_observer(pod);
+  }
 }
 
 void LocalJob::notify_observer() const {

@@ -15,6 +15,7 @@ class LocalJobPlatform final : private JobPlatform {
   // Starts, updates and removes ScaledJobs to match `scaled_jobs`. The running Jobs of a removed ScaledJob are left to
   // finish if its rollout strategy is gradual, and are stopped otherwise.
   void apply(const std::map<ObjectKey, LocalScaledJob>& scaled_jobs);
+  void review_all() { controller_.review_all(); }
   // Removes every ScaledJob, and asks all Jobs to stop.
   void stop_all();
   // Waits until no Job has a process left.

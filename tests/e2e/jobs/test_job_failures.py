@@ -43,11 +43,7 @@ def test_a_job_past_its_deadline_is_told(scene, jobs):
 
 
 def test_a_pod_that_a_quota_refuses_is_told_once(scene, jobs):
-    full = {"hard": {"pods": "0"}, "used": {"pods": "0"}}
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "app"}, "spec": {"hard": full["hard"]}}
-    scene.create(quota)
-    # This control plane runs no quota controller.
-    scene.cluster.call("PATCH", scene.path("v1", "ResourceQuota") + "/status", {"status": full})
+    jobs.allow_no_pods()
     jobs.create()
     scene.shows("Ready", "True", "ScaledJob")
     scene.fill(1)

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from support.live import Live
 from support.manifests import behavior
 from support.ports import free_port
 from support.wait import reaches, stays, until
@@ -25,7 +26,7 @@ def test_from_zero_to_a_hundred_and_back(start, redis, queue):
 def test_an_idle_queue_starts_nothing(save, spate_run, redis, queue, cooldown):
     scaler = queue_scaler(redis.address, queue, cooldownPeriod=cooldown)
     run = spate_run(save(shell_workload(replicas=3), scaler), "--log-level=debug")
-    until(lambda: run.logs(msg="scaled", to=0), "scale-in")
+    reaches({"worker": "Idle"}, Live(run).states)
     stays([], lambda: run.logs(msg="process started"), seconds=6)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .live import Live
 from .manifests import Json, keda_object, pod_template
 from .node import PENDING_LABEL, set_pod_phase
 from .scene import Scene
@@ -21,6 +22,13 @@ def scaled_job(
     template["spec"]["restartPolicy"] = restart
     target = {"backoffLimit": 0, "template": template} | (job or {})
     return keda_object("ScaledJob", name, {"jobTargetRef": target, "triggers": [trigger]} | spec, **(metadata or {}))
+
+
+def health_of(live: Live, namespace: str = "default") -> tuple[str | None, int, list[str]]:
+    """The state of the ScaledJob `app`, how many of its Jobs are failing, and the listed failures."""
+    view = live.get(f"objects/ScaledJob/{namespace}/app")
+    health = view.get("health") or {"failing": 0, "failures": []}
+    return view.get("state"), health["failing"], [failure["text"] for failure in health["failures"]]
 
 
 class Jobs:
@@ -54,10 +62,20 @@ class Jobs:
     def finish(self, pod: Json, exit_code: int = 0) -> None:
         set_pod_phase(self.scene.cluster, pod, "Failed" if exit_code else "Succeeded", exit_code)
 
-    def set_container(self, pod: Json, **status: Any) -> None:
+    def set_container(self, pod: Json, phase: str | None = None, **status: Any) -> None:
         container = {"name": "worker", "ready": False, "restartCount": 0, "image": "worker", "imageID": ""} | status
         path = self.scene.path("v1", "Pod", pod["metadata"]["name"])
-        self.scene.cluster.call("PATCH", f"{path}/status", {"status": {"containerStatuses": [container]}})
+        change: Json = {"containerStatuses": [container]}
+        if phase:
+            change["phase"] = phase
+        self.scene.cluster.call("PATCH", f"{path}/status", {"status": change})
+
+    def allow_no_pods(self) -> None:
+        spec = {"hard": {"pods": "0"}}
+        self.scene.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "app"}, "spec": spec})
+        # This control plane runs no quota controller.
+        full = {"status": spec | {"used": {"pods": "0"}}}
+        self.scene.cluster.call("PATCH", self.scene.path("v1", "ResourceQuota") + "/status", full)
 
     def warnings(self, *words: str) -> int:
         """The ScaledJob's warning events that hold all these words."""
