@@ -2,34 +2,19 @@
 
 #include "observe/api.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "engine/leadership/write_gate.h"
 #include "engine/shadow/comparison.h"
 #include "engine/telemetry/decision_recorder.h"
-#include "observe/dashboard.h"
+#include "engine/telemetry/run_files.h"
+#include "observe/dashboard_page.h"
 #include "observe/listener.h"
+#include "observe/object_list.h"
+#include "observe/usage_views.h"
 #include "observe/views.h"
 
 namespace spate {
 namespace {
-
-constexpr int kDefaultPageSize = 100;
-constexpr int kMaxPageSize = 1000;
-// A list yields to the event loop after this many objects, so that a long list does not delay scaling.
-constexpr size_t kBatchSize = 100;
-
-// Only the page's own files may load. Trusted Types makes any attempt to parse text as markup an error.
-constexpr std::string_view kContentSecurityPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
-
-std::string_view content_type_of(std::string_view name) {
-  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
-  if (name.ends_with(".css")) return "text/css; charset=utf-8";
-  return name.ends_with(".svg") ? "image/svg+xml" : "text/html; charset=utf-8";
-}
 
 HttpResponse json_response(int status, const Json& body) {
   return {status, {{"content-type", "application/json"}}, body.dump() + "\n"};
@@ -62,54 +47,17 @@ ProcessRole role_of(ServiceLocator& services) {
   return {"acting", cap ? "The brake caps the replicas added in any minute at " + std::to_string(*cap) + "." : ""};
 }
 
-// The filters and paging in the query string of /api/v1/objects.
-struct ListQuery {
-  std::vector<std::string> words;
-  std::string ns;
-  std::string name;
-  std::string kind;
-  std::string state;
-  int64_t offset = 0;
-  int64_t limit = kDefaultPageSize;
-
-  bool selects(const ObjectMeta& meta) const {
-    if ((!ns.empty() && meta.ns != ns) || (!name.empty() && meta.name != name) || (!kind.empty() && meta.kind != kind))
-      return false;
-    if (words.empty()) return true;
-    const std::string id = to_lower(meta.ns + "/" + meta.name);
-    return std::ranges::all_of(words, [&](const std::string& word) { return id.contains(word); });
+Json mistakes_view(const RunFiles* files) {
+  Json views = Json::array();
+  if (files == nullptr) return views;
+  for (const RunFiles::Mistake& mistake : files->mistakes) {
+    views.push(Json::object({{"file", mistake.file},
+                             {"line", mistake.line > 0 ? Json(mistake.line) : Json()},
+                             {"object", mistake.object.empty() ? Json() : Json(mistake.object)},
+                             {"cause", mistake.cause},
+                             {"fix", mistake.fix.empty() ? Json() : Json(mistake.fix)}}));
   }
-  bool selects(State found) const {
-    return state.empty() || (state == "trouble" ? is_trouble(found) : state == name_of(found));
-  }
-};
-
-Result<int64_t> parse_bounded(std::string_view name, std::string_view text, int64_t max) {
-  const auto value = parse_integer(text);
-  if (value >= 0 && value <= max) return *value;
-  return fail("{} must be a whole number from 0 to {}, got {}", name, max, quote(text));
-}
-
-Result<ListQuery> parse_list_query(std::string_view text) {
-  ListQuery query;
-  for (const std::string& pair : split(text, '&')) {
-    const std::string name = pair.substr(0, pair.find('='));
-    const std::string value =
-        percent_decode(replace_all(pair.substr(std::min(name.size() + 1, pair.size())), "+", " "));
-    if (name == "q") query.words = split(to_lower(value), ' ');
-    if (name == "namespace") query.ns = value;
-    if (name == "name") query.name = value;
-    if (name == "kind") query.kind = value;
-    if (name == "state") query.state = value;
-    if (name == "offset") {
-      TRY(query.offset, parse_bounded(name, value, INT32_MAX));
-    } else if (name == "limit") {
-      TRY(query.limit, parse_bounded(name, value, kMaxPageSize));
-    }
-  }
-  if (!query.state.empty() && query.state != "trouble" && std::ranges::count(state_names(), query.state) == 0)
-    return fail("there is no state {}: /api/v1/info lists them", quote(query.state));
-  return query;
+  return views;
 }
 
 }  // namespace
@@ -147,15 +95,12 @@ Task<HttpResponse> LiveApi::route(const ServedRequest& request) const {
 
 HttpResponse LiveApi::page(const ServedRequest& request) const {
   if (!options_.dashboard) return text_response(404, fmt::format("{}\n", kDashboardIsOff));
-  const std::string name = request.path.size() > 1 ? request.path.substr(1) : "index.html";
-  const auto text = dashboard_file(name);
-  if (!text) return text_response(404, "not found\n");
-  return {.headers = {{"content-type", content_type_of(name)}, {"content-security-policy", kContentSecurityPolicy}},
-          .body = std::string(*text)};
+  return dashboard_page(request.path);
 }
 
 Json LiveApi::info() const {
   const ProcessRole role = role_of(services_);
+  const RunFiles* files = registry_.files();
   Json states = Json::array();
   for (const auto name : state_names()) states.push(name);
   return Json::object({{"version", SPATE_VERSION},
@@ -163,49 +108,33 @@ Json LiveApi::info() const {
                        {"now", format_rfc3339(registry_.loop().wall(), 3)},
                        {"role", role.name},
                        {"notice", role.notice.empty() ? Json() : Json(role.notice)},
+                       {"pace", options_.pace},
                        {"scheduler", options_.scheduler},
                        {"dashboard", options_.dashboard},
                        {"objects", static_cast<int64_t>(registry_.size())},
-                       {"states", std::move(states)}});
+                       {"states", std::move(states)},
+                       {"files", Json::strings(files != nullptr ? files->paths : std::vector<std::string>())},
+                       {"mistakes", mistakes_view(files)}});
 }
 
 Task<HttpResponse> LiveApi::list(std::string query) const {
-  const auto filter = parse_list_query(query);
-  if (!filter) co_return json_error(400, filter.error().message);
-  // Rows are serialized batch by batch, because serializing the whole page at the end would block the event loop.
-  std::string items;
-  std::map<State, int64_t> by_state;
-  int64_t total = 0;
-  ObjectMeta cursor;
-  for (auto batch = registry_.next(cursor, kBatchSize); !batch.empty(); batch = registry_.next(cursor, kBatchSize)) {
-    for (const DecisionRecorder* recorder : batch) {
-      if (!filter->selects(recorder->meta())) continue;
-      const Snapshot snapshot = recorder->snapshot();
-      ++by_state[snapshot.state];
-      if (!filter->selects(snapshot.state)) continue;
-      if (const int64_t index = total++ - filter->offset; index >= 0 && index < filter->limit)
-        items.append(index > 0 ? "," : "").append(summary_view(snapshot, registry_.loop()).dump());
-    }
-    co_await sleep_for(1us);  // Unlike a yield, this lets sockets be served too.
-  }
-  Json states = Json::object();
-  for (const auto& [state, count] : by_state) states.set(name_of(state), count);
-  HttpResponse response = json_response(200, {});
-  response.body = fmt::format(R"({{"now":"{}","total":{},"offset":{},"states":{},"items":[{}]}})"
-                              "\n",
-                              format_rfc3339(registry_.loop().wall(), 3), total, filter->offset, states.dump(), items);
-  co_return response;
+  auto page = co_await list_objects(registry_, std::move(query));
+  if (!page) co_return json_error(400, page.error().message);
+  co_return HttpResponse{200, {{"content-type", "application/json"}}, std::move(*page)};
 }
 
 HttpResponse LiveApi::object(const std::vector<std::string>& path) const {
   const bool history = path.size() == 4 && path[3] == "history";
-  if (path.size() != 3 && !history) return json_error(404, "an object is at /api/v1/objects/KIND/NAMESPACE/NAME");
+  const bool traffic = path.size() == 4 && path[3] == "traffic";
+  if (path.size() != 3 && !history && !traffic)
+    return json_error(404, "an object is at /api/v1/objects/KIND/NAMESPACE/NAME");
   const ObjectMeta wanted{percent_decode(path[0]), percent_decode(path[1]), percent_decode(path[2])};
   const DecisionRecorder* recorder = registry_.find(wanted);
   if (recorder == nullptr)
     return json_error(404, printable(fmt::format("there is no {} {}/{}", wanted.kind, wanted.ns, wanted.name)));
   const Snapshot snapshot = recorder->snapshot();
   if (history) return json_response(200, history_view(snapshot, registry_));
+  if (traffic) return json_response(200, traffic_view(snapshot, registry_.loop()));
   Json view = detail_view(snapshot, registry_.loop());
   const auto* comparisons = services_.find<ShadowComparisons>();
   if (const ShadowComparison* comparison = comparisons != nullptr ? comparisons->find(snapshot.meta) : nullptr) {

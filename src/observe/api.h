@@ -11,6 +11,7 @@ class ObjectRegistry;
 // How this process was started, as `/api/v1/info` reports it.
 struct LiveOptions {
   std::string command;  // "controller" or "run".
+  std::string pace;     // "fast" or "keda".
   bool scheduler = true;
   bool dashboard = true;
 };

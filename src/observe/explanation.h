@@ -6,13 +6,14 @@
 namespace spate {
 
 struct Explanation {
-  std::string summary;            // The object's size, and the main reason for it.
-  std::vector<std::string> why;   // The calculation, and the limits and timers that apply.
-  std::vector<std::string> wait;  // A wait target's estimates and arithmetic.
-  std::vector<std::string> next;  // What happens next, and when.
+  std::string summary;               // The object's size, and the main reason for it.
+  std::vector<std::string> workers;  // The latest failures of its workers.
+  std::vector<std::string> why;      // The calculation, and the limits and timers that apply.
+  std::vector<std::string> wait;     // A wait target's estimates and arithmetic.
+  std::vector<std::string> next;     // What happens next, and when.
 };
 
-Explanation explain(const Snapshot& snapshot, Time now);
+Explanation explain(const Snapshot& snapshot, Time now, WallTime wall);
 
 // Describes a trigger's reading, target, activation threshold and last read, or says why there is no reading.
 std::string describe_trigger(const Snapshot& snapshot, size_t index, Time now);

@@ -14,6 +14,7 @@
 #include "engine/telemetry/object_registry.h"
 #include "engine/triggers/trigger_set.h"
 #include "observe/exposition.h"
+#include "observe/usage_views.h"
 #include "observe/wait_explanation.h"
 
 namespace spate {
@@ -135,6 +136,22 @@ class ObjectWriter {
     out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}, {"state", name}}, 1);
   }
 
+  // A queue that has had no item yet gives 0, so that Prometheus sees the first items as a rise.
+  void items() const {
+    const UsageMeter* meter = snapshot_.recorder.usage();
+    if (basis() || has_queue(snapshot_)) add_value(meter != nullptr ? meter->arrivals() : 0);
+  }
+  void items_basis() const {
+    if (const auto found = basis())
+      out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}, {"basis", name_of(*found)}},
+               1);
+  }
+  void usual_item_time() const { add_seconds(workers().item_time); }
+  void usual_items_at_once() const {
+    if (const auto model = workers(); model.item_time) add_value(model.items_at_once);
+  }
+  void usual_start_time() const { add_seconds(workers().start_time); }
+
   // These are called only for an object that has a WaitReport.
   void target_wait() const { add_seconds(wait().target); }
   void expected_wait() const { add_seconds(wait().expected_wait); }
@@ -158,6 +175,12 @@ class ObjectWriter {
   using Value = std::optional<double>;
 
   const WaitReport& wait() const { return *snapshot_.wait; }
+  std::optional<ArrivalBasis> basis() const {
+    return snapshot_.recorder.usage() != nullptr ? snapshot_.recorder.usage()->basis() : std::nullopt;
+  }
+  UsageMeter::Workers workers() const {
+    return snapshot_.recorder.usage() != nullptr ? snapshot_.recorder.usage()->workers() : UsageMeter::Workers();
+  }
   std::string_view type() const { return snapshot_.job != nullptr ? "scaledjob" : "scaledobject"; }
   void add_by_name(std::string_view label, double value) const {
     out_.add({{"namespace", meta_.ns}, {label, meta_.name}}, value);
@@ -251,6 +274,14 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"spate_replicas_wanted", "gauge", "The count that the readings ask for, before any limit or clock.",
      &ObjectWriter::wanted},
     {"spate_object_state", "gauge", "1 for the object's state, as in spate status.", &ObjectWriter::state},
+    {"spate_items_total", "counter", "The items that have arrived in the object's queues.", &ObjectWriter::items},
+    {"spate_items_basis", "gauge", "1 for how the items are counted.", &ObjectWriter::items_basis},
+    {"spate_worker_item_seconds", "gauge", "The time that an item has taken, on average.",
+     &ObjectWriter::usual_item_time},
+    {"spate_worker_items_at_once", "gauge", "The items that a busy replica has held at once, on average.",
+     &ObjectWriter::usual_items_at_once},
+    {"spate_worker_start_seconds", "gauge", "The time within which most replicas have become ready.",
+     &ObjectWriter::usual_start_time},
     // These come last, so that a scrape which has met no wait target can stop here.
     {"spate_wait_target_seconds", "gauge", "The time within which 95% of items are to start.",
      &ObjectWriter::target_wait},

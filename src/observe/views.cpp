@@ -1,7 +1,6 @@
 #include "observe/views.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -10,34 +9,25 @@
 #include "engine/triggers/trigger_runner.h"
 #include "engine/triggers/trigger_set.h"
 #include "observe/explanation.h"
+#include "observe/health_explanation.h"
+#include "observe/json_values.h"
+#include "observe/usage_views.h"
 #include "observe/wait_explanation.h"
 #include "policy/readings/queue_state.h"
 
 namespace spate {
 namespace {
 
-// Writes a whole number as an integer. As a double, 31 would be written as 3.1E1.
-Json number(double value) {
-  const bool whole = std::abs(value) < 1e15 && value == std::trunc(value);
-  return whole ? Json(static_cast<int64_t>(value)) : Json(value);
-}
+// An object's own route gives this many, and its history gives all.
+constexpr size_t kRecentDecisions = 50;
 
-Json estimate(double value) { return number(std::round(value * 1000) / 1000); }
-Json number_or_null(std::optional<double> value) { return value ? number(*value) : Json(); }
-Json seconds_or_null(std::optional<Duration> duration) { return duration ? estimate(to_seconds(*duration)) : Json(); }
+Json number_or_null(std::optional<double> value) { return value ? plain_number(*value) : Json(); }
 Json count_or_null(std::optional<int> count) { return count >= 0 ? Json(*count) : Json(); }
-Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
-
-WallTime wall_of(Time time, const Loop& loop) { return loop.wall() - (loop.now() - time); }
-
-Json time_or_null(Time time, const Loop& loop) {
-  return time == kLongAgo || time == kNever ? Json() : Json(format_rfc3339(wall_of(time, loop), 3));
-}
 
 Json metric_view(const Metric& metric) {
   return Json::object({{"name", printable(metric.name)},
-                       {"value", number(metric.value)},
-                       {"target", number(metric.target)},
+                       {"value", plain_number(metric.value)},
+                       {"target", plain_number(metric.target)},
                        {"valueText", amount_text(metric, metric.value)},
                        {"targetText", amount_text(metric, metric.target)}});
 }
@@ -54,7 +44,7 @@ Json leading_view(const Snapshot& snapshot, const Metric& metric) {
 }
 
 Json queue_view(const QueueState& queue) {
-  return Json::object({{"length", number(queue.length)},
+  return Json::object({{"length", plain_number(queue.length)},
                        {"lengthIncludesTaken", queue.length_includes_taken},
                        {"inFlight", number_or_null(queue.in_flight)},
                        {"arrivals", number_or_null(queue.arrivals)},
@@ -68,15 +58,15 @@ Json wait_view(const WaitReport& report) {
   return Json::object({{"targetSeconds", seconds_or_null(report.target)},
                        {"expectedSeconds", seconds_or_null(report.expected_wait)},
                        {"obstacle", text_or_null(name_of(report.obstacle))},
-                       {"waiting", estimate(report.waiting)},
+                       {"waiting", rounded(report.waiting)},
                        {"inFlight", number_or_null(report.in_flight)},
-                       {"arrivalsPerSecond", estimate(report.arrival_rate)},
+                       {"arrivalsPerSecond", rounded(report.arrival_rate)},
                        {"itemSeconds", seconds_or_null(report.item_time)},
                        {"itemTimeFrom", text_or_null(name_of(report.evidence))},
-                       {"itemsAtOnce", estimate(report.items_at_once)},
+                       {"itemsAtOnce", rounded(report.items_at_once)},
                        {"startSeconds", seconds_or_null(report.start_time)},
                        {"startMeasured", report.start_time_measured},
-                       {"load", sizes ? estimate(report.load) : Json()},
+                       {"load", sizes ? rounded(report.load) : Json()},
                        {"needed", sizes ? Json(report.needed) : Json()},
                        {"reserve", report.reserve},
                        {"kept", report.replicas},
@@ -89,7 +79,7 @@ Json trigger_view(const Snapshot& snapshot, size_t index, const Loop& loop) {
   Json view = Json::object({{"type", spec.type},
                             {"name", text_or_null(spec.name)},
                             {"text", describe_trigger(snapshot, index, loop.now())}});
-  if (const auto activation = activation_of(spec)) view.set("activation", number(activation->threshold));
+  if (const auto activation = activation_of(spec)) view.set("activation", plain_number(activation->threshold));
   if (snapshot.triggers == nullptr) return view;
   const TriggerRunner& runner = snapshot.triggers->runner(index);
   const Sample& sample = snapshot.samples()[index];
@@ -109,9 +99,10 @@ Json trigger_view(const Snapshot& snapshot, size_t index, const Loop& loop) {
   return view;
 }
 
-Json decisions_view(const DecisionRecorder& recorder, const Loop& loop) {
+Json decisions_view(const DecisionRecorder& recorder, const Loop& loop, size_t most) {
   Json views = Json::array();
-  for (const PastDecision& decision : recorder.decisions()) {
+  const auto decisions = recorder.decisions();
+  for (const PastDecision& decision : std::span(decisions).last(std::min(most, decisions.size()))) {
     views.push(Json::object({{"at", time_or_null(decision.at, loop)},
                              {"from", count_or_null(decision.from)},
                              {"to", count_or_null(decision.to)},
@@ -135,6 +126,7 @@ Json summary_view(const Snapshot& snapshot, const Loop& loop) {
       {"scales", snapshot.object != nullptr ? Json(snapshot.object->target.text()) : Json()},
       {"state", name_of(snapshot.state)},
       {"trouble", is_trouble(snapshot.state)},
+      {"note", text_or_null(short_note(snapshot))},
       {"triggerTypes", std::move(types)},
       {"reading", lead ? leading_view(snapshot, lead->metric) : Json()},
       {"current", count_or_null(snapshot.replicas)},
@@ -144,23 +136,27 @@ Json summary_view(const Snapshot& snapshot, const Loop& loop) {
       {"min", snapshot.object != nullptr ? snapshot.object->min_replicas : snapshot.job->min_jobs},
       {"max", count_or_null(snapshot.object != nullptr ? snapshot.object->max_replicas : snapshot.job->max_jobs)},
       {"changedAt", time_or_null(snapshot.recorder.changed_at(), loop)},
+      {"usage", usage_view(snapshot, loop.now())},
   });
 }
 
 Json detail_view(const Snapshot& snapshot, const Loop& loop) {
-  const Explanation explanation = explain(snapshot, loop.now());
+  const Explanation explanation = explain(snapshot, loop.now(), loop.wall());
   Json triggers = Json::array();
   for (size_t i = 0; i < snapshot.specs().size(); ++i) triggers.push(trigger_view(snapshot, i, loop));
   Json view = summary_view(snapshot, loop);
   view.set("now", time_or_null(loop.now(), loop))
       .set("explanation", Json::object({{"summary", explanation.summary},
+                                        {"workers", Json::strings(explanation.workers)},
                                         {"why", Json::strings(explanation.why)},
                                         {"wait", Json::strings(explanation.wait)},
                                         {"next", Json::strings(explanation.next)}}))
+      .set("sizing", name_of(snapshot.sizing))
+      .set("health", health_view(snapshot.health))
       .set("wait", snapshot.wait != nullptr ? wait_view(*snapshot.wait) : Json())
       .set("triggers", std::move(triggers))
       .set("conditions", snapshot.status.conditions())
-      .set("decisions", decisions_view(snapshot.recorder, loop));
+      .set("decisions", decisions_view(snapshot.recorder, loop, kRecentDecisions));
   return view;
 }
 
@@ -169,8 +165,8 @@ Json history_view(const Snapshot& snapshot, const ObjectRegistry& registry) {
   Json points = Json::array();
   for (const ChartPoint& point : snapshot.recorder.chart()) {
     const int64_t at = wall_of(registry.time_of(point), loop).time_since_epoch() / 1ms;
-    points.push(Json::array({at, point.load < 0 ? Json() : number(std::round(point.load * 1000.0) / 1000),
-                             count_or_null(point.wanted), count_or_null(point.replicas), point.ready}));
+    points.push(Json::array({at, point.load < 0 ? Json() : rounded(point.load), count_or_null(point.wanted),
+                             count_or_null(point.replicas), point.ready}));
   }
   const auto lead = snapshot.leading_metric();
   const bool alone = lead ? lead->alone : snapshot.specs().size() == 1;
@@ -179,7 +175,7 @@ Json history_view(const Snapshot& snapshot, const ObjectRegistry& registry) {
                        {"loadUnit", alone ? "reading" : "targets"},
                        {"columns", Json::array({"time", "load", "wanted", "current", "ready"})},
                        {"points", std::move(points)},
-                       {"decisions", decisions_view(snapshot.recorder, loop)}});
+                       {"decisions", decisions_view(snapshot.recorder, loop, ObjectRegistry::kMaxDecisionsPerObject)}});
 }
 
 }  // namespace spate

@@ -58,35 +58,12 @@ std::string format_explanation(JsonView object, WallTime own_now) {
   return shown(fmt::format("{} {}/{}{}", object["kind"].text(), object["namespace"].text(), object["name"].text(),
                            scales)) +
          "\n" + shown(fmt::format("{}: {}", object["state"].text(), explanation["summary"].text())) + "\n" +
+         section("Workers", sentences(explanation["workers"])) +
          section("Triggers", trigger_lines(object["triggers"])) +
          section("Wait target", sentences(explanation["wait"])) + section("Why", sentences(explanation["why"])) +
          section("Next", sentences(explanation["next"])) +
          section("Recent decisions", history_lines(object["decisions"], now)) +
          section("Recent events", history_lines(object["events"], now));
-}
-
-// The arguments that select `row` alone from the objects in `all`, which share a name.
-std::string arguments_for(JsonView row, const std::vector<Json>& all) {
-  const auto differs = [&](std::string_view field) {
-    return std::ranges::any_of(all, [&](const Json& other) { return other[field] != row[field]; });
-  };
-  return fmt::format("`{}/{}{}{}`", to_lower(row["kind"].text()), row["name"].text(),
-                     differs("namespace") ? " -n " + row["namespace"].string() : "",
-                     differs("server") ? " --server " + row["server"].string() : "");
-}
-
-// The namespace in a typed name, such as "shop" in "shop/mailer". Empty if there is no prefix, or if the prefix is a
-// well-known kind.
-std::string namespace_in(const std::string& typed) {
-  const Lines parts = split(typed, '/');
-  if (parts.size() < 2) return {};
-  const std::string& prefix = parts[parts.size() - 2];
-  const Lines kinds = split(
-      "so scaledobject scaledobjects sj scaledjob scaledjobs deploy deployment deployments sts "
-      "statefulset statefulsets",
-      ' ');
-  const bool is_name = prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
-  return is_name && std::ranges::count(kinds, prefix) == 0 ? prefix : "";
 }
 
 class Explain final : public Command {
@@ -107,23 +84,10 @@ class Explain final : public Command {
  private:
   Task<Result<>> show(const StatusQuery& query) {
     // kubectl takes KIND NAME too.
-    const std::string typed = join(words_, "/");
-    const std::string ns = options_.cluster.ns.empty() && !query.ns.empty() ? namespace_in(typed) : "";
-    Result<Listing> found = Listing();
-    if (!ns.empty()) found = co_await query.provider.list(ns);
-    // The prefix may also be a custom kind, as in rollout/mailer.
-    if (!found || std::ranges::none_of(found->rows, [&](const Json& row) { return is_named(row, typed); }))
-      found = co_await query.provider.list(query.ns);
-    CO_TRY(const Listing listing, std::move(found));
-    CO_TRY(const auto rows, co_await rows_named(query, listing.rows, typed));
-    if (rows.size() > 1) {
-      Lines choices;
-      for (size_t i = 0; i < std::min(rows.size(), kMaxListed); ++i) choices.push_back(arguments_for(rows[i], rows));
-      co_return fail("{} objects go by {}: choose {}", rows.size(), quote(typed), join(choices, " or "));
-    }
-    CO_TRY(Json object, co_await query.provider.detail(rows.front()));
-    std::ranges::for_each(listing.notices, print_notice);
-    object.set("live", object["events"].is_null()).set("notices", Json::strings(listing.notices));
+    CO_TRY(const NamedObject named, co_await one_named(query, join(words_, "/"), !options_.cluster.ns.empty()));
+    CO_TRY(Json object, co_await query.provider.detail(named.row));
+    std::ranges::for_each(named.notices, print_notice);
+    object.set("live", object["events"].is_null()).set("notices", Json::strings(named.notices));
     const Loop& loop = co_await ThisLoop();
     print_out(options_.output.empty() ? format_explanation(object, loop.wall()) : as_data(object, options_.output));
     co_return {};

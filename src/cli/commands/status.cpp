@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/status/object_names.h"
+#include "cli/status/table.h"
 #include "cli/text/output.h"
 
 namespace spate::commands {
@@ -17,51 +18,10 @@ constexpr Duration kStoredPollInterval = 5s;
 // the controller or the API server busy for only a small share of the time.
 constexpr int kSleepFactor = 4;
 
-using Cells = std::vector<std::string>;
-
-std::string or_dash(std::string_view text) { return text.empty() ? "-" : shown(text); }
-std::string count_cell(JsonView count) { return count.integer() ? std::to_string(*count.integer()) : "-"; }
-
 auto key_of(JsonView row) {
   return std::tuple(row["namespace"].string(), row["kind"].text() == "ScaledJob", row["name"].string(),
                     row["server"].string());
 }
-
-// Formats rows as a table, with the header before the first rows only.
-struct StatusTable {
-  bool with_namespace = false;
-  bool wide = false;
-  bool with_header = true;
-  ColumnAligner aligner;
-
-  std::string print(const std::vector<Json>& rows, WallTime now) {
-    std::vector<Cells> lines;
-    if (!rows.empty() && std::exchange(with_header, false)) {
-      lines.push_back(
-          select_columns({"NAMESPACE", "NAME", "READING", "TARGET", "CURRENT", "WANTED", "STATE", "LAST CHANGE"},
-                         {"READY", "MIN", "MAX", "TRIGGERS", "SCALES"}));
-    }
-    for (const Json& row : rows) lines.push_back(cells(row, now));
-    return aligner.align(lines);
-  }
-
-  Cells cells(JsonView row, WallTime now) const {
-    std::vector<std::string> types;
-    for (const auto type : row["triggerTypes"].items()) types.push_back(type.string());
-    return select_columns(
-        {or_dash(row["namespace"].text()), or_dash(short_name(row)), or_dash(row["reading"]["valueText"].text()),
-         or_dash(row["reading"]["targetText"].text()), count_cell(row["current"]), count_cell(row["wanted"]),
-         or_dash(row["state"].text()), or_dash(age_of(row["changedAt"], now))},
-        {count_cell(row["ready"]), count_cell(row["min"]), count_cell(row["max"]), or_dash(join(types, ",")),
-         or_dash(row["scales"].text())});
-  }
-
-  Cells select_columns(Cells usual, const Cells& extra) const {
-    if (!with_namespace) usual.erase(usual.begin());
-    if (wide) usual.insert(usual.end(), extra.begin(), extra.end());
-    return usual;
-  }
-};
 
 using RowKey = decltype(key_of({}));
 
@@ -70,8 +30,8 @@ std::vector<Json> changed_rows(const std::vector<Json>& rows, std::map<RowKey, J
   std::vector<Json> changed;
   auto gone = std::exchange(known, {});
   for (const Json& row : rows) {
-    // `changedAt` is computed from two clocks, so it jitters between polls and is not compared.
-    Json lasting = Json(row).erase("changedAt");
+    // `changedAt` is computed from two clocks, so it jitters between polls, and `usage` grows all the time.
+    Json lasting = Json(row).erase("changedAt").erase("usage");
     const auto before = gone.extract(key_of(row));
     if (!before || before.mapped() != lasting) changed.push_back(row);
     known.emplace(key_of(row), std::move(lasting));
@@ -87,6 +47,10 @@ class Status final : public Command {
   std::vector<Flag> flags() override {
     return concat(options_.flags("wide, json, yaml, name"),
                   {{"-w,--watch", "After the list, print each row that changes", &watch_},
+                   {"--sort-by",
+                    "Put first the objects with the most replica-hours, idle replica-hours or mean wait",
+                    &sort_by_,
+                    {"name", "replica-hours", "idle", "wait"}},
                    {"--no-headers", "Leave out the table's first line", &no_headers_},
                    {"NAME", "List only these objects", &names_}});
   }
@@ -110,7 +74,7 @@ class Status final : public Command {
     const bool beyond_default =
         std::ranges::any_of(listing.rows, [](const Json& row) { return row["namespace"].text() != "default"; });
     StatusTable table{.with_namespace = options_.all_namespaces || (query.ns.empty() && beyond_default),
-                      .wide = options_.output == "wide",
+                      .wide = options_.output == "wide" || sort_by_ != "name",
                       .with_header = !no_headers_};
     print_new_notices(listing.notices);
     if (listing.rows.empty() && !prints_data())
@@ -138,11 +102,20 @@ class Status final : public Command {
     }
   }
 
+  // Rows with a higher value come first, and those with none come last.
+  double sort_value(JsonView row) const {
+    if (sort_by_ == "name") return 0;
+    const char* field = sort_by_ == "idle"   ? "idleReplicaHours"
+                        : sort_by_ == "wait" ? "meanWaitSeconds"
+                                             : "replicaHours";
+    return row["usage"][field].number().value_or(-1);
+  }
+
   void filter_and_sort(Listing& listing) const {
-    std::multimap<RowKey, Json> sorted;
+    std::multimap<std::pair<double, RowKey>, Json> sorted;
     for (Json& row : std::exchange(listing.rows, {})) {
       if (names_.empty() || chosen_.contains({row["namespace"].string(), row["kind"].string(), row["name"].string()}))
-        sorted.emplace(key_of(row), std::move(row));
+        sorted.emplace(std::pair(-sort_value(row), key_of(row)), std::move(row));
     }
     for (auto& [key, row] : sorted) listing.rows.push_back(std::move(row));
   }
@@ -170,6 +143,7 @@ class Status final : public Command {
   }
 
   QueryOptions options_;
+  std::string sort_by_ = "name";
   bool watch_ = false;
   bool no_headers_ = false;
   std::vector<std::string> names_;

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/telemetry/object_registry.h"
 #include "observe/listener.h"
 #include "observe/metrics.h"
 #include "sources/http/identity_hosts.h"
@@ -69,6 +70,7 @@ Result<> Runtime::start(std::function<bool()> ready) {
   TRY(auto settings, NetworkSettings::from_environment());
   settings.ca_folders = options_.ca_folders;
   services_.provide(loop_);
+  if (!options_.listen.empty() || options_.live_listen != "off") services_.get<ObjectRegistry>().keep_usage();
   services_.provide(network_.emplace(loop_, std::move(settings)));
   for (const auto& host : options_.identity_hosts) TRY_VOID(services_.get<IdentityHosts>().allow(host));
   const auto refresh = parse_duration(options_.secret_refresh);
@@ -87,9 +89,10 @@ Result<> Runtime::start(std::function<bool()> ready) {
 Result<int> Runtime::serve_live(std::string command, std::string_view group) {
   if (options_.live_listen == "off") return 0;
   TRY(auto listener, listen_on_loopback(loop_, options_.live_listen));
-  const LiveApi& api = live_api_.emplace(
-      services_,
-      LiveOptions{.command = std::move(command), .scheduler = options_.scheduler, .dashboard = options_.dashboard});
+  const LiveApi& api = live_api_.emplace(services_, LiveOptions{.command = std::move(command),
+                                                                .pace = options_.pace,
+                                                                .scheduler = options_.scheduler,
+                                                                .dashboard = options_.dashboard});
   live_server_.emplace(
       loop_, std::move(listener.socket), [&api](ServedRequest request) { return api.answer(std::move(request)); },
       HttpServerOptions{.largest_body = 0});

@@ -28,7 +28,8 @@ Task<Result<std::unique_ptr<PortForward>>> forward_to(ClusterClient& client, Ins
       kPortForwardTimeout,
       PortForward::open(client.services, client.api, client.config.server, {at.ns, at.pod}, at.live_port));
   if (failed_with(forward, ErrorKind::denied))
-    co_return fail("you may not port-forward to pod {}/{} (get and create pods/portforward)", at.ns, at.pod);
+    co_return fail(ErrorKind::denied, "you may not port-forward to pod {}/{} (get and create pods/portforward)", at.ns,
+                   at.pod);
   if (!forward) co_return fail("cannot port-forward to pod {}/{}: {}", at.ns, at.pod, forward.error().message);
   co_return forward;
 }
@@ -100,6 +101,12 @@ Task<> ClusterProvider::note_brake(Listing& listing) {
 Task<Result<Json>> ClusterProvider::detail(Json row) {
   const bool live = live_ && installation_->covers(row["namespace"].text());
   return live ? live_->detail(std::move(row)) : stored_detail(client_.api, std::move(row));
+}
+
+Task<Result<Json>> ClusterProvider::ask_process(Json row, std::string path) {
+  if (!live_ || !installation_->covers(row["namespace"].text()))
+    CO_TRY_VOID(co_await connect(row["namespace"].string()));
+  co_return co_await live_->ask_process(std::move(row), std::move(path));
 }
 
 }  // namespace spate

@@ -19,6 +19,7 @@ class ClusterProvider final : public StatusProvider {
 
   Task<Result<Listing>> list(std::string ns) override;
   Task<Result<Json>> detail(Json row) override;
+  Task<Result<Json>> ask_process(Json row, std::string path) override;
 
  private:
   Task<Result<Listing>> list_live(std::string ns);

@@ -6,6 +6,9 @@
 
 namespace spate {
 
+// The path of a row's object below /api/v1/.
+std::string object_path(JsonView row);
+
 // Gets the state for `spate status` from the live HTTP API of one running spate process.
 class LiveProvider final : public StatusProvider {
  public:
@@ -18,6 +21,7 @@ class LiveProvider final : public StatusProvider {
 
   Task<Result<Listing>> list(std::string ns) override;
   Task<Result<Json>> detail(Json row) override;
+  Task<Result<Json>> ask_process(Json /*row*/, std::string path) override { return fetch(std::move(path)); }
 
  private:
   Task<Result<Json>> fetch(std::string target);

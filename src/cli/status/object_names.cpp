@@ -8,6 +8,8 @@
 namespace spate {
 namespace {
 
+constexpr size_t kMostChoices = 10;
+
 std::string_view kind_called(const std::string& word) {
   const std::string kind = word.substr(0, word.find('.'));
   if (kind == "so" || kind == "scaledobject" || kind == "scaledobjects") return "ScaledObject";
@@ -44,6 +46,30 @@ std::string suggest_name(const std::vector<Json>& rows, std::string_view typed) 
   return near ? fmt::format("did you mean {}?", quote(*near)) : "";
 }
 
+// The arguments that select `row` alone from the objects in `all`, which share a name.
+std::string arguments_for(JsonView row, const std::vector<Json>& all) {
+  const auto differs = [&](std::string_view field) {
+    return std::ranges::any_of(all, [&](const Json& other) { return other[field] != row[field]; });
+  };
+  return fmt::format("`{}/{}{}{}`", to_lower(row["kind"].text()), row["name"].text(),
+                     differs("namespace") ? " -n " + row["namespace"].string() : "",
+                     differs("server") ? " --server " + row["server"].string() : "");
+}
+
+// The namespace in a typed name, such as "shop" in "shop/mailer". Empty if there is no prefix, or if the prefix is a
+// well-known kind.
+std::string namespace_in(const std::string& typed) {
+  const auto parts = split(typed, '/');
+  if (parts.size() < 2) return {};
+  const std::string& prefix = parts[parts.size() - 2];
+  const auto kinds = split(
+      "so scaledobject scaledobjects sj scaledjob scaledjobs deploy deployment deployments sts "
+      "statefulset statefulsets",
+      ' ');
+  const bool is_name = prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  return is_name && std::ranges::count(kinds, prefix) == 0 ? prefix : "";
+}
+
 }  // namespace
 
 bool is_named(JsonView row, std::string_view typed) {
@@ -70,6 +96,21 @@ Task<Result<std::vector<Json>>> rows_named(const StatusQuery& query, const std::
   co_return fail("no ScaledObject or ScaledJob {}{}; {}", quote(typed),
                  query.ns.empty() ? "" : " in namespace " + quote(query.ns),
                  hint.empty() ? "`spate status -A` lists them" : hint);
+}
+
+Task<Result<NamedObject>> one_named(const StatusQuery& query, std::string typed, bool namespace_is_given) {
+  const std::string ns = !namespace_is_given && !query.ns.empty() ? namespace_in(typed) : "";
+  Result<Listing> found = Listing();
+  if (!ns.empty()) found = co_await query.provider.list(ns);
+  // The prefix may also be a custom kind, as in rollout/mailer.
+  if (!found || std::ranges::none_of(found->rows, [&](const Json& row) { return is_named(row, typed); }))
+    found = co_await query.provider.list(query.ns);
+  CO_TRY(Listing listing, std::move(found));
+  CO_TRY(const auto rows, co_await rows_named(query, listing.rows, typed));
+  if (rows.size() == 1) co_return NamedObject{rows.front(), std::move(listing.notices)};
+  std::vector<std::string> choices;
+  for (size_t i = 0; i < std::min(rows.size(), kMostChoices); ++i) choices.push_back(arguments_for(rows[i], rows));
+  co_return fail("{} objects go by {}: choose {}", rows.size(), quote(typed), join(choices, " or "));
 }
 
 }  // namespace spate

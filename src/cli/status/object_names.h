@@ -12,6 +12,15 @@ namespace spate {
 // NAMESPACE/NAME, of a ScaledObject or ScaledJob, or else of the workload that one scales. If nothing matches, the
 // error suggests another namespace or a similar name.
 Task<Result<std::vector<Json>>> rows_named(const StatusQuery& query, const std::vector<Json>& rows, std::string typed);
+
+struct NamedObject {
+  Json row;
+  std::vector<std::string> notices;  // Of the listing that the row comes from.
+};
+// Lists the objects, and finds the only one that `typed` can mean. Unless `namespace_is_given`, a namespace in `typed`
+// takes the place of the query's.
+Task<Result<NamedObject>> one_named(const StatusQuery& query, std::string typed, bool namespace_is_given);
+
 // Whether `typed` names the row's object itself, as opposed to its target.
 bool is_named(JsonView row, std::string_view typed);
 // The name to print for a row, which `rows_named` also accepts: a ScaledJob has its kind in front.

@@ -22,6 +22,8 @@ class StatusProvider {
   virtual Task<Result<Listing>> list(std::string ns) = 0;
   // Takes a row of the last listing, and returns the live API's full object, or as much of that as is known.
   virtual Task<Result<Json>> detail(Json row) = 0;
+  // Gets a path below /api/v1/ from the process that has the object in `row`.
+  virtual Task<Result<Json>> ask_process(Json row, std::string path) = 0;
 };
 
 }  // namespace spate

@@ -34,9 +34,11 @@ class MergedProvider final : public StatusProvider {
     co_return merged;
   }
 
-  Task<Result<Json>> detail(Json row) override {
+  Task<Result<Json>> detail(Json row) override { return ask_process(row, object_path(row)); }
+
+  Task<Result<Json>> ask_process(Json row, std::string path) override {
     const auto found = std::ranges::find(all_, row["server"].text(), &decltype(all_)::value_type::first);
-    return found->second.detail(std::move(row));
+    return found->second.ask_process(std::move(row), std::move(path));
   }
 
  private:
@@ -48,7 +50,7 @@ Task<> keep_outcome(Task<Result<>> task, Result<>& outcome) { outcome = co_await
 Task<Result<>> ask_processes(ServiceLocator& services, const std::vector<Url>& servers, std::string ns,
                              const Work& work) {
   MergedProvider provider(services, servers);
-  const StatusQuery query{provider, std::move(ns)};
+  const StatusQuery query{provider, std::move(ns), services};
   co_return co_await work(query);
 }
 
@@ -56,7 +58,7 @@ Task<Result<>> ask_cluster(ClusterClient& client, bool all_namespaces, const Wor
   EventLoop& loop = client.services.get<EventLoop>();
   for (const int number : {SIGTERM, SIGINT}) loop.on_signal(number, [&loop] { loop.stop(); });
   ClusterProvider provider(client);
-  const StatusQuery query{provider, all_namespaces ? "" : client.ns};
+  const StatusQuery query{provider, all_namespaces ? "" : client.ns, client.services, &client};
   const auto outcome = co_await work(query);
   if (!outcome) co_return fail("{}", shown(outcome.error().message));
   co_return {};

@@ -20,6 +20,8 @@ struct QueryOptions {
 struct StatusQuery {
   StatusProvider& provider;
   std::string ns;  // Empty for all namespaces.
+  ServiceLocator& services;
+  ClusterClient* cluster = nullptr;  // Null for --server and `spate run`.
 };
 
 // The URL of --server, or else the URLs of this user's `spate run` processes. Empty if the cluster is to be asked.

@@ -76,8 +76,8 @@ class Reconciler {
   // Starts the triggers, unless they already run with these settings. Returns whether it started them.
   bool start_triggers(TriggerOwner owner, Pace pace) {
     if (triggers_ && triggers_->runs(owner, pace)) return false;
-    triggers_ =
-        std::make_unique<TriggerSet>(engine_, std::move(owner), object_.triggers, pace, [this] { evaluation_.soon(); });
+    triggers_ = std::make_unique<TriggerSet>(
+        engine_, std::move(owner), object_.triggers, pace, [this] { evaluation_.soon(); }, recorder_);
     return true;
   }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/telemetry/health_text.h"
+#include "engine/telemetry/run_files.h"
+#include "engine/telemetry/usage_meter.h"
 
 namespace spate {
 namespace {
@@ -17,6 +20,12 @@ bool is_worth_recording(State state) {
          state == State::capped || state == State::at_maximum || state == State::busy;
 }
 
+std::string reason_for_state(const Snapshot& snapshot) {
+  if (snapshot.state == State::edit_refused) return std::string(snapshot.refused_edit);
+  if (snapshot.state != snapshot.sizing) return describe(*snapshot.health, snapshot.job != nullptr);
+  return snapshot.cause.empty() && snapshot.decision != nullptr ? snapshot.decision->reason : snapshot.cause;
+}
+
 }  // namespace
 
 DecisionRecorder::DecisionRecorder(ServiceLocator& services, const ObjectMeta& meta,
@@ -25,9 +34,43 @@ DecisionRecorder::DecisionRecorder(ServiceLocator& services, const ObjectMeta& m
   registry_.recorders_.emplace(&meta_, this);
 }
 
+DecisionRecorder::~DecisionRecorder() { leave(); }
+
+Snapshot DecisionRecorder::snapshot() const {
+  Snapshot snapshot = take_snapshot_();
+  if (const RunFiles* files = registry_.files()) files->add_errors_to(snapshot);
+  put_trouble_first(snapshot);
+  return snapshot;
+}
+
+void DecisionRecorder::read_ended(const TriggerSpec& trigger, const QueueRead* queue) {
+  // A standby reads only when an HPA asks it to.
+  if (!registered_ || watched_since_ == kNever) return;
+  if (registry_.keeps_charts()) record_point(take_snapshot_());
+  if (queue == nullptr || !registry_.keeps_usage_) return;
+  if (items_in(queue->state) > 0) start_measuring();
+  if (usage_) usage_->queue_read(trigger.index, *queue, registry_.loop().now());
+}
+
+void DecisionRecorder::start_measuring() {
+  if (!usage_)
+    usage_ = std::make_unique<UsageMeter>(registry_.usage_totals_, meta_.kind == "ScaledJob", watched_since_);
+}
+
+void DecisionRecorder::record_usage(const Snapshot& snapshot) {
+  const UsageMeter::Counts counts{.replicas = snapshot.replicas.value_or(0),
+                                  .ready = std::min(snapshot.ready, snapshot.replicas.value_or(0)),
+                                  .draining = snapshot.health != nullptr ? snapshot.health->draining : 0};
+  if (counts.replicas > 0) start_measuring();
+  if (!usage_) return;
+  usage_->counted(counts, registry_.loop().now());
+  if (snapshot.object != nullptr) usage_->set_item_time(snapshot.object->annotations.item_time);
+}
+
 void DecisionRecorder::leave() {
   registry_.decisions_.clear(decisions_);
   registry_.points_.clear(points_);
+  usage_.reset();
   if (!std::exchange(registered_, false)) return;
   const auto [begin, end] = registry_.recorders_.equal_range(&meta_);
   registry_.recorders_.erase(std::find_if(begin, end, [this](const auto& entry) { return entry.second == this; }));
@@ -76,13 +119,14 @@ void DecisionRecorder::record_reaction(Histogram& histogram) {
 
 void DecisionRecorder::reported() {
   if (!registered_) return;
-  const Snapshot snapshot = take_snapshot_();
-  // The errors are exported under KEDA's name, and a missed wait target would be no error to KEDA.
-  if (is_trouble(snapshot.state) && snapshot.state != State::missing_target) ++errors_;
+  const Snapshot snapshot = this->snapshot();
+  if (is_scaling_error(snapshot.state)) ++errors_;
   // Time without a decision, or under a freeze, does not count as reaction time.
-  if (snapshot.decision == nullptr || snapshot.state == State::frozen) pending_since_ = kNever;
+  if (snapshot.decision == nullptr || snapshot.sizing == State::frozen) pending_since_ = kNever;
   record_state(snapshot);
   if (registry_.keeps_charts()) record_point(snapshot);
+  watched_since_ = std::min(watched_since_, registry_.loop().now());
+  if (registry_.keeps_usage_) record_usage(snapshot);
 }
 
 void DecisionRecorder::add_to_history(int from, int to, State state, std::string_view reason) {
@@ -97,8 +141,7 @@ void DecisionRecorder::record_state(const Snapshot& snapshot) {
   const PastDecision* last = registry_.decisions_.newest(decisions_);
   if (last != nullptr && last->state == snapshot.state && registry_.loop().now() - last->at < kBetweenRepeats) return;
   const int count = snapshot.replicas.value_or(ChartPoint::kUnknownCount);
-  const bool decided = snapshot.cause.empty() && snapshot.decision != nullptr;
-  add_to_history(count, count, snapshot.state, decided ? snapshot.decision->reason : snapshot.cause);
+  add_to_history(count, count, snapshot.state, reason_for_state(snapshot));
 }
 
 void DecisionRecorder::record_point(const Snapshot& snapshot) {
@@ -114,7 +157,14 @@ void DecisionRecorder::record_point(const Snapshot& snapshot) {
   if (point == point_) return;
   const auto now = static_cast<uint32_t>((registry_.loop().now() - registry_.began_) / ChartPoint::kTick);
   const bool first = point_ == ChartPoint();
-  if (first || (now > point_.tick && (point.replicas != point_.replicas || now - point_.tick >= kTicksBetweenPoints))) {
+  // The newest point is overwritten until the next is due, unless that would lose a peak.
+  const ChartPoint* before = registry_.points_.newest(points_);
+  const auto is_peak = [&](auto field) {
+    return point_.*field > point.*field && (before == nullptr || point_.*field > before->*field);
+  };
+  const bool is_due =
+      now > point_.tick && (point.replicas != point_.replicas || now - point_.tick >= kTicksBetweenPoints);
+  if (first || is_due || is_peak(&ChartPoint::load) || is_peak(&ChartPoint::wanted) || is_peak(&ChartPoint::replicas)) {
     if (!first) registry_.points_.append(points_, point_);
     point.tick = now;
   }

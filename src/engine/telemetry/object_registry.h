@@ -15,6 +15,7 @@ namespace spate {
 // The ObjectRegistry, in which the live API and /metrics find each ScaledObject and ScaledJob, and its history.
 
 class DecisionRecorder;
+struct RunFiles;
 
 // An entry in an object's history: a change of the replica count, or the start of a state that stops the count
 // changing.
@@ -41,13 +42,19 @@ struct ChartPoint {
   bool operator==(const ChartPoint&) const = default;
 };
 
+// The sizes of all objects' UsageLogs together.
+struct UsageTotals {
+  size_t logs = 0;
+  size_t periods = 0;
+};
+
 // Lists every ScaledObject and ScaledJob of this process for the live API and /metrics, and owns the memory that their
 // histories share. Get it with `services.get<ObjectRegistry>()`.
 class ObjectRegistry {
  public:
   // These limits keep all histories together under 4 MiB.
   static constexpr uint32_t kMaxDecisions = 6'144;
-  static constexpr uint32_t kMaxDecisionsPerObject = 50;
+  static constexpr uint32_t kMaxDecisionsPerObject = 1'000;
   static constexpr size_t kMaxReasonLength = 240;
   static constexpr uint32_t kMaxPoints = 49'152;
   static constexpr uint32_t kMaxPointsPerObject = 1'800;
@@ -74,6 +81,11 @@ class ObjectRegistry {
   // Chart points are recorded only after this call, which is made if the dashboard is on.
   void keep_charts() { keeps_charts_ = true; }
   bool keeps_charts() const { return keeps_charts_; }
+  // Traffic and replica-hours are measured only after this call, which a simulation does not make.
+  void keep_usage() { keeps_usage_ = true; }
+  // Null except under `spate run`. The files must outlive the objects.
+  const RunFiles* files() const { return files_; }
+  void set_files(const RunFiles* files) { files_ = files; }
   Time time_of(const ChartPoint& point) const { return began_ + point.tick * ChartPoint::kTick; }
 
   // Reaction times: from the reading or timer that calls for a change until the target accepts the change.
@@ -95,6 +107,9 @@ class ObjectRegistry {
   const Loop& loop_;
   Time began_;
   bool keeps_charts_ = false;
+  bool keeps_usage_ = false;
+  UsageTotals usage_totals_;
+  const RunFiles* files_ = nullptr;
   std::multimap<const ObjectMeta*, const DecisionRecorder*, ByName> recorders_;
   History<PastDecision> decisions_{kMaxDecisions, kMaxDecisionsPerObject};
   History<ChartPoint> points_{kMaxPoints, kMaxPointsPerObject};

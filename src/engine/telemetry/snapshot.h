@@ -11,6 +11,7 @@ class StatusKeeper;
 class TriggerSet;
 class DecisionRecorder;
 struct WaitReport;
+struct WorkerHealth;
 
 // The metric that asks for the most replicas, or the result of the object's formula.
 struct LeadingMetric {
@@ -29,14 +30,17 @@ struct Snapshot {
   const ScaledJob* job = nullptr;  // Exactly one of `object` and `job` is set.
 
   State state = State::starting;
+  State sizing = State::starting;      // What `state` would be if the workers were well and no edit had been refused.
   std::string cause;                   // Why scaling is stopped or limited, if the decision does not say.
   std::optional<int> replicas;         // For a ScaledJob, its unfinished Jobs.
   int ready = 0;                       // How many of `replicas` are ready or running.
   const Decision* decision = nullptr;  // The last decision, if it still applies.
   bool through_hpa = false;
-  std::string_view busy_workers;     // What the last check before a scale-in found.
-  std::string_view unseen_workers;   // Why that check could not see which workers are busy.
-  const WaitReport* wait = nullptr;  // Null unless a wait target applies, and the queue has been read.
+  std::string_view busy_workers;         // What the last check before a scale-in found.
+  std::string_view unseen_workers;       // Why that check could not see which workers are busy.
+  const WaitReport* wait = nullptr;      // Null unless a wait target applies, and the queue has been read.
+  const WorkerHealth* health = nullptr;  // Null while there is nothing to tell.
+  std::string_view refused_edit;         // The errors for which `spate run` has refused the object's last edit.
 
   const std::vector<TriggerSpec>& specs() const { return object != nullptr ? object->triggers : job->triggers; }
   // The bounds in the manifest, before any Schedule narrows them.
@@ -47,6 +51,9 @@ struct Snapshot {
 
 // Fills in `state` and `cause`. The object must be valid and have a decision.
 void classify(Snapshot& snapshot);
+
+// Sets `sizing`, and lets failing workers, draining workers or a refused edit take the place of a calmer state.
+void put_trouble_first(Snapshot& snapshot);
 
 // Marks the snapshot of an object that cannot scale at present.
 inline Snapshot stopped(Snapshot snapshot, State state, std::string cause) {

@@ -16,6 +16,9 @@ enum class State : uint8_t {
   no_target,
   conflict,  // Another autoscaler or writer sets the same count.
   write_failed,
+  edit_refused,  // The object's file has errors, so `spate run` goes on with the last good version.
+  failing,       // Workers crash or cannot start, or Jobs fail.
+  killed,        // A worker was still running when its grace period ended.
   paused,
   blind,  // A trigger cannot be read, so nothing is scaled in.
   fallback,
@@ -30,6 +33,7 @@ enum class State : uint8_t {
   stabilizing,
   busy,  // A scale-in would remove pods that are working.
   cooling_down,
+  draining,          // Removed workers are still finishing their work.
   below_activation,  // There is load, but not above the activation threshold.
   idle,
   at_minimum,
@@ -39,7 +43,9 @@ enum class State : uint8_t {
 // The name that users see, such as "AtMaximum".
 std::string_view name_of(State state);
 std::vector<std::string_view> state_names();
-// Whether the state means that scaling does not work as the manifest asks, so that somebody has to fix something.
+// Whether the state means that scaling or the work itself goes wrong, so that somebody has to fix something.
 bool is_trouble(State state);
+// Whether it is spate that cannot do what the manifest asks. KEDA counts only these states as errors.
+bool is_scaling_error(State state);
 
 }  // namespace spate

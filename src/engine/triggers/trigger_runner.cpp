@@ -12,7 +12,7 @@
 #include "engine/credentials/secret_stores.h"
 #include "engine/ports/counters.h"
 #include "engine/ports/current_object_store.h"
-#include "policy/readings/queue_state.h"
+#include "engine/triggers/read_observer.h"
 
 namespace spate {
 namespace {
@@ -102,8 +102,14 @@ Task<Result<WorkerReport>> ask_probe(std::shared_ptr<WorkerProbe> probe, Duratio
 }  // namespace
 
 TriggerRunner::TriggerRunner(const EngineContext& engine, const TriggerOwner& owner, const TriggerSpec& spec, Pace pace,
-                             Sample& sample, std::function<void()> changed)
-    : engine_(engine), owner_(owner), spec_(spec), sample_(sample), changed_(std::move(changed)), pace_(pace) {
+                             Sample& sample, std::function<void()> changed, ReadObserver* observer)
+    : engine_(engine),
+      owner_(owner),
+      spec_(spec),
+      sample_(sample),
+      changed_(std::move(changed)),
+      observer_(observer),
+      pace_(pace) {
   resolver_.soon();
 }
 
@@ -278,7 +284,7 @@ void TriggerRunner::read_between_polls() {
 
 void TriggerRunner::on_push() {
   if (!configured_.source || (pace_ == Pace::keda && !configured_.type->traits.keda_hears_pushes)) return;
-  pushed_ = true;
+  pushed_at_ = std::min(pushed_at_, engine_.loop().now());
   if (reading_.busy()) return;
   if (const Time allowed = read_began_ + push_gap_; allowed > engine_.loop().now()) {
     poller_.no_later_than(allowed);
@@ -290,17 +296,19 @@ void TriggerRunner::on_push() {
 void TriggerRunner::start_reading() {
   if (!configured_.source || reading_.busy()) return;
   const Time now = engine_.loop().now();
-  if (std::exchange(pushed_, false)) {
+  std::optional<Duration> quiet_for;
+  if (const Time pushed_at = std::exchange(pushed_at_, kNever); pushed_at != kNever) {
+    quiet_for = pushed_at - read_began_;
     const bool in_burst = now - read_began_ < 2 * push_gap_;
     push_gap_ = in_burst ? std::min<std::chrono::milliseconds>(2 * push_gap_, kMaxPushGap) : kMinPushGap;
   }
   read_began_ = now;
   lateness_ = now - std::min(std::exchange(poll_due_, kNever), now);
   poller_.cancel();
-  reading_ = Running(engine_.loop(), read(), [this] { after_reading(); });
+  reading_ = Running(engine_.loop(), read(quiet_for), [this] { after_reading(); });
 }
 
-Task<> TriggerRunner::read() {
+Task<> TriggerRunner::read(std::optional<Duration> quiet_for) {
   Source& source = *configured_.source;
   const int64_t calls_before = budget_ ? count_calls(engine_.services, spec_) : 0;
   auto reading = validated(co_await with_timeout(source.read_timeout(), source.read()));
@@ -314,26 +322,27 @@ Task<> TriggerRunner::read() {
         fmt::format("{} {}: {}{}", spec_.type, source.describe(), cause, describe_missing_keys(inputs_.get())),
         reading.error().kind);
   }
-  describe_queue(*reading);
+  const QueueRead queue{queue_of(*reading), asked_at_, quiet_for};
+  // The policy takes a QueueState in a reading to mean that a wait target applies to the trigger.
+  reading->queue = serves_wait_target() ? std::make_shared<const QueueState>(queue.state) : nullptr;
   metric_name_ = reading->metrics.front().name;
   sample_ = {.reading = std::move(*reading), .taken_at = engine_.loop().now()};
   asked_at_ = read_began_;
   failed_before_ = kNever;
   error_.clear();
+  if (observer_ != nullptr) observer_->read_ended(spec_, traits().queue ? &queue : nullptr);
   changed_();
 }
 
-// Leaves a QueueState in the reading if, and only if, a wait target applies to this trigger. A source that has given
-// none knows only its value.
-void TriggerRunner::describe_queue(Reading& reading) const {
-  if (!serves_wait_target()) return reading.queue.reset();
+// A source that has given no QueueState knows only its value.
+QueueState TriggerRunner::queue_of(const Reading& reading) const {
   const Metric& metric = reading.metrics.front();
   QueueState state = reading.queue
                          ? *reading.queue
                          : QueueState{.length = std::max(metric.value, metric.uncapped),
                                       .length_includes_taken = traits().counts != TriggerTraits::Counts::waiting};
   state.pushed = hears_pushes();
-  reading.queue = std::make_shared<const QueueState>(state);
+  return state;
 }
 
 void TriggerRunner::after_reading() {
@@ -341,7 +350,7 @@ void TriggerRunner::after_reading() {
   if (budget_) budget_->set_needs(budget_needs());
   poll_due_ = next_poll();
   poller_.at(poll_due_);
-  if (pushed_) on_push();
+  if (pushed_at_ != kNever) on_push();
   refresh(std::exchange(refresh_since_, kLongAgo));
 }
 
@@ -355,11 +364,14 @@ void TriggerRunner::fail_with(std::string_view error, ErrorKind kind) {
   awaits_metrics_api_ = traits().reads_pod_resources() && kind == ErrorKind::unavailable;
   ++failures_;
   failed_at_ = now;
+  if (observer_ != nullptr) observer_->read_ended(spec_, nullptr);
   changed_();
 }
 
 std::string TriggerRunner::source_text() const {
-  return configured_.source ? printable(redact_all(configured_.source->describe(), configured_.secrets)) : "";
+  return configured_.source
+             ? printable(redact_all(configured_.source->describe(), configured_.secrets), kMaxErrorLength)
+             : "";
 }
 
 Duration TriggerRunner::interval() const {
@@ -394,7 +406,7 @@ Time TriggerRunner::next_poll() const {
 
 Time TriggerRunner::next_slot(Duration every) const {
   const int slots = budget_ ? kMeteredPollSlots : kPollSlots;
-  const auto slot = static_cast<int>(std::hash<std::string>()(configured_.source->describe()) % slots);
+  const auto slot = static_cast<int>(std::hash<std::string>()(configured_.source->poll_group()) % slots);
   const Time now = engine_.loop().now();
   return now + every - (now.time_since_epoch() + every / slots * slot) % every;
 }

@@ -11,15 +11,17 @@
 
 namespace spate {
 
+class ReadObserver;
+
 // Runs one trigger and keeps its Sample up to date. It resolves the trigger's credentials and variables, rebuilds the
 // source when they change, polls the source, and also reads it whenever the source announces a change (a push). All
 // reads of a metered source stay within its ReadBudget.
 class TriggerRunner {
  public:
-  // `owner`, `spec` and `sample` must outlive the runner. `changed` is called after every read, and must only schedule
-  // work.
+  // `owner`, `spec`, `sample` and `observer`, which may be null, must outlive the runner. `changed` is called after
+  // every read, and must only schedule work.
   TriggerRunner(const EngineContext& engine, const TriggerOwner& owner, const TriggerSpec& spec, Pace pace,
-                Sample& sample, std::function<void()> changed);
+                Sample& sample, std::function<void()> changed, ReadObserver* observer = nullptr);
 
   // Says whether the workload has replicas. While it has, the trigger is read at least as often as an HPA would read
   // it.
@@ -81,8 +83,8 @@ class TriggerRunner {
   void on_push();
   void read_between_polls();
   void start_reading();
-  Task<> read();
-  void describe_queue(Reading& reading) const;
+  Task<> read(std::optional<Duration> quiet_for);
+  QueueState queue_of(const Reading& reading) const;
   void after_reading();
   void fail_with(std::string_view error, ErrorKind kind = ErrorKind::other);
   // Whether KEDA's HPA would be reading this trigger at present.
@@ -99,6 +101,7 @@ class TriggerRunner {
   const TriggerSpec& spec_;
   Sample& sample_;
   std::function<void()> changed_;
+  ReadObserver* observer_;
 
   std::string error_;
   std::string metric_name_;
@@ -107,7 +110,6 @@ class TriggerRunner {
   bool misconfigured_ = false;
   bool awaits_metrics_api_ = false;
   bool running_ = false;
-  bool pushed_ = false;
   uint8_t failed_starts_ = 0;
   int failures_ = 0;
   // The shortest time between the starts of two reads that pushes ask for. It has 32 bits to save memory.
@@ -117,6 +119,7 @@ class TriggerRunner {
   Time failed_before_ = kNever;
   Time refresh_since_ = kLongAgo;  // The `since` of a `refresh` that was called during a read.
   Time poll_due_ = kNever;
+  Time pushed_at_ = kNever;  // The first push since the last read began.
   Time read_began_ = kLongAgo;
   Time asked_at_ = kLongAgo;
   Time failed_at_ = kLongAgo;

@@ -9,11 +9,12 @@
 namespace spate {
 
 TriggerSet::TriggerSet(const EngineContext& engine, TriggerOwner owner, std::span<const TriggerSpec> specs, Pace pace,
-                       const std::function<void()>& changed)
+                       const std::function<void()>& changed, ReadObserver& observer)
     : owner_(std::move(owner)), specs_(specs), pace_(pace), samples_(specs_.size()) {
   runners_.reserve(specs_.size());
   for (size_t i = 0; i < specs_.size(); ++i)
-    runners_.push_back(std::make_unique<TriggerRunner>(engine, owner_, specs_[i], pace, samples_[i], changed));
+    runners_.push_back(
+        std::make_unique<TriggerRunner>(engine, owner_, specs_[i], pace, samples_[i], changed, &observer));
 }
 
 std::string indexed_metric_name(const TriggerSpec& trigger, std::string_view metric) {

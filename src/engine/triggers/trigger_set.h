@@ -9,9 +9,9 @@ namespace spate {
 // Runs all the triggers of one ScaledObject or ScaledJob, and holds their latest samples. Destroying it stops them.
 class TriggerSet {
  public:
-  // `specs` must stay at the same address for as long as the set lives.
+  // `specs` and `observer` must stay at the same address for as long as the set lives.
   TriggerSet(const EngineContext& engine, TriggerOwner owner, std::span<const TriggerSpec> specs, Pace pace,
-             const std::function<void()>& changed);
+             const std::function<void()>& changed, ReadObserver& observer);
 
   // Whether the set was created with this owner and pace. If not, the caller must replace the set.
   bool runs(const TriggerOwner& owner, Pace pace) const { return owner == owner_ && pace == pace_; }

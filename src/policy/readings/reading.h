@@ -37,7 +37,7 @@ struct Reading {
   std::string gap;                           // What the reading lacks, for the MetricsMissing condition.
   std::string detail;                        // What the value is made of, for `explain`.
   std::shared_ptr<const BusyReplicas> busy;  // Null unless the trigger knows which replicas are at work.
-  std::shared_ptr<const QueueState> queue;   // Null unless the trigger is a queue, and its object has a wait target.
+  std::shared_ptr<const QueueState> queue;   // In a Sample, null unless a wait target applies to the trigger.
 
   // Marks the reading as possibly too low. `missing` tells the user what it lacks; if that is empty, nothing changes.
   void mark_partial(std::string missing) {

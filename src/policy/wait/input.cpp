@@ -8,7 +8,13 @@
 namespace spate {
 namespace {
 
-// Figures beyond these limits are a server's mistake, and would overflow the arithmetic.
+template <class Number>
+std::optional<Number> sum_if_both(std::optional<Number> a, std::optional<Number> b) {
+  return a && b ? std::optional<Number>(*a + *b) : std::nullopt;
+}
+
+}  // namespace
+
 QueueState within_limits(QueueState queue) {
   constexpr double kMostItems = 1e12;
   constexpr int kMostConsumers = 1'000'000;
@@ -18,13 +24,7 @@ QueueState within_limits(QueueState queue) {
   return queue;
 }
 
-template <class Number>
-std::optional<Number> sum_if_both(std::optional<Number> a, std::optional<Number> b) {
-  return a && b ? std::optional<Number>(*a + *b) : std::nullopt;
-}
-
-// The sum tells only what both queues tell.
-QueueState add(const QueueState& a, const QueueState& b) {
+QueueState add_queues(const QueueState& a, const QueueState& b) {
   QueueState sum{.length = a.length + b.length,
                  .in_flight = sum_if_both(a.in_flight, b.in_flight),
                  .arrivals = sum_if_both(a.arrivals, b.arrivals),
@@ -41,8 +41,6 @@ QueueState add(const QueueState& a, const QueueState& b) {
   return sum;
 }
 
-}  // namespace
-
 std::optional<QueueSum> sum_queues(std::span<const Sample> samples, int ready) {
   QueueSum sum;
   for (const Sample& sample : samples) {
@@ -56,7 +54,7 @@ std::optional<QueueSum> sum_queues(std::span<const Sample> samples, int ready) {
     if (queue.length_includes_taken || metric.value != queue.length)
       sum.replicas_for_taken = std::max(sum.replicas_for_taken, to_count(std::ceil(taken / target)));
     const bool is_first = sum.queues++ == 0;
-    sum.state = is_first ? queue : add(sum.state, queue);
+    sum.state = is_first ? queue : add_queues(sum.state, queue);
     sum.items_per_replica = is_first ? target : std::min(sum.items_per_replica, target);
     sum.read_at = std::max(sum.read_at, sample.taken_at);
   }

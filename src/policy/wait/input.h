@@ -6,6 +6,11 @@
 
 namespace spate {
 
+// Figures beyond any real queue's are a server's mistake, and would overflow the arithmetic.
+QueueState within_limits(QueueState queue);
+// The sum tells only what both queues tell.
+QueueState add_queues(const QueueState& a, const QueueState& b);
+
 // The readings of all of an object's queues, added up, because the same replicas work on all of them.
 struct QueueSum {
   QueueState state;

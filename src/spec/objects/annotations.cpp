@@ -80,7 +80,7 @@ void warn_of_unused_wait_settings(const Annotations& parsed, const Fields& field
                      "remove one of the two annotations");
   }
   if (parsed.item_time > 0s && fields[kTargetWait].is_null()) {
-    problems.warning(fields.path(kItemTime), "has no effect without a wait target",
+    problems.warning(fields.path(kItemTime), "does not affect scaling without a wait target",
                      "add spate.sh/target-wait, or remove this annotation");
   }
 }

@@ -12,7 +12,7 @@ from support.stand_in import Reply, StandIn
 from support.wait import reaches, until
 from support.workers import POLITE
 
-CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u202e]")
 
 
 def table(result):
@@ -46,7 +46,7 @@ def test_formats_and_ways_to_name_an_object(spate, start, worker, redis):
         ["default", "by-queue"],
         ["default", "scaledjob/by-queue"],
     ]
-    assert table(spate.call("status", "so/by-queue", "-owide"))[1][-3:] == ["2", "redis", "Deployment default/mailer"]
+    assert table(spate.call("status", "so/by-queue", "-owide"))[1][9:12] == ["2", "redis", "Deployment default/mailer"]
     assert spate.call("status", "-o=name").stdout == "scaledobject.keda.sh/by-queue\nscaledjob.keda.sh/by-queue\n"
     listed = json.loads(spate.call("status", "-o", "json", f"--server={run.live.url}").stdout)
     assert listed["live"] and [(row["current"], row["wanted"]) for row in listed["items"]] == [(2, 4), (1, 1)]
@@ -100,7 +100,7 @@ def test_secrets_are_not_shown(bed, spate, start, worker):
 
 
 def test_control_characters_never_reach_the_terminal(spate):
-    odd = "a\x1b[2J\x9b\x7f\r\nb"
+    odd = "a\x1b[2J\x9b\x7f\u2028\u202e\r\nb"
     row = {"kind": "ScaledObject", "namespace": odd, "name": "app", "state": odd, "scales": odd}
     row |= {"triggers": [{"type": odd, "text": odd}], "decisions": [{"reason": odd}], "explanation": {"why": [odd]}}
     with StandIn() as server:
