@@ -1,6 +1,6 @@
 # Only the parsers' own files are compiled again, with coverage. The linker takes the rest from the libraries.
 set(parsers
-    base/quantity base/text base/time
+    base/quantity base/text base/time cli/record/counter_series
     engine/credentials/environment engine/schedules/status
     kube/cache/cluster_pods kube/cache/informer kube/cache/workloads kube/client/api kube/client/kubeconfig
     kube/client/resource kube/hpa/manifest kube/jobs/manifests kube/leadership/brake kube/leadership/election

@@ -1,7 +1,9 @@
 // Fuzz targets for the code that analyses users' PromQL, LogQL and NRQL queries, and reads range query results.
 
+#include <algorithm>
 #include <tuple>
 
+#include "cli/record/counter_series.h"
 #include "fuzz/target.h"
 #include "sources/no_data/history.h"
 #include "sources/no_data/logql.h"
@@ -29,6 +31,17 @@ void range_result(std::string_view body) {
   require(!result.newest || result.newest->at >= WallTime(), "a point's time is in range");
 }
 
+void counter_series(std::string_view body) {
+  Series series;
+  if (!add_series(Json::parse(body).value_or(Json()), series)) return;
+  const Traffic traffic{.rows = rises_of(series)};
+  require(std::ranges::all_of(traffic.rows, [](const Traffic::Row& row) { return row.items >= 0; }),
+          "no rise is negative");
+  require(traffic.rows.empty() || traffic.rows.back().items == 0, "the last row only marks the end");
+  require(series.size() > 1 || labels_of_overlap(series).empty(), "one series overlaps with none");
+  std::ignore = traffic.to_csv();
+}
+
 }  // namespace
 
 std::vector<Target> query_targets() {
@@ -38,6 +51,9 @@ std::vector<Target> query_targets() {
        {R"(sum(a{b!="}"} > 0 and on(c) d unless absent(e)) / count by (f) (ALERTS{g='h'}) # i)",
         R"(last_over_time({app="a"} | json | b >= 1 | unwrap c [1m]) > bool 2)",
         "SELECT latest(a) FROM Metric SINCE 5 minutes ago WHERE b IN (SELECT c FROM Log) FACET `d`"}},
+      {"counter_series",
+       counter_series,
+       {R"({"data":{"resultType":"matrix","result":[{"metric":{"a":"b"},"values":[[1800000000.5,"2"],[1800000001,"1"]]}]}})"}},
       {"range_result",
        range_result,
        {R"({"data":{"resultType":"matrix","result":[{"values":[[1800000000.5,"2"],[1800000001,"NaN"]]}]}})"}},
