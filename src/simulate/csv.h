@@ -6,8 +6,8 @@
 
 #include "base/result.h"
 
-// Reads a CSV file as a spreadsheet exports it, in any locale: its rows, and the numbers and times in their cells.
-// `spate simulate --load FILE` reads its traces with these functions.
+// Reads a CSV file as a spreadsheet exports it, in any locale, into rows of cells. This is the first step in reading
+// a trace.
 namespace spate::simulate {
 
 struct Row {
@@ -17,27 +17,22 @@ struct Row {
   std::string_view cell(size_t column) const { return column < cells.size() ? cells[column] : std::string_view(); }
 };
 
+struct Comment {
+  int line = 0;
+  std::string text;  // Without the #.
+};
+
 struct Sheet {
-  Row header;  // The last row above the values, if there is one.
+  Row header;  // Its line is 0 if there is none.
   std::vector<Row> rows;
+  std::vector<Comment> comments;
   char separator = ',';
 };
 
-// Finds the separator and the header. Leaves out titles, comments, empty rows and a final row of totals.
+// Finds the separator and the header. Leaves out titles, empty rows and a final row of totals.
 Result<Sheet> read_sheet(std::string_view text);
 
-// Parses a number with a decimal point or comma, and with or without thousands separators. Fails if the text could be
-// read both ways. `separator` is the sheet's.
-Result<double> parse_amount(std::string_view text, char separator);
-
-// A cell of the time column.
-struct TimeCell {
-  enum class Kind { number, time_of_day, date };
-
-  Kind kind = Kind::number;
-  double value = 0;  // By kind: the number as written, seconds since midnight, or seconds since 1970.
-};
-
-Result<TimeCell> parse_time_cell(std::string_view text, char separator);
+// Whether the cell is a number or a time, even a malformed one, and not a heading or a label.
+bool looks_like_value(std::string_view cell);
 
 }  // namespace spate::simulate

@@ -46,6 +46,15 @@ struct Load {
   double item_spread = 0;      // The standard deviation of the items' times, which are lognormal, over their mean.
   std::optional<Slowdown> slowdown;
   WallTime start = kDefaultStart;
+  // What a trace from `spate record` says of the workers, and of how far its own figures can be trusted.
+  struct Recorded {
+    std::optional<Duration> item_time;
+    std::optional<Duration> start_time;
+    std::optional<int> concurrency;
+    std::vector<std::string> notes;
+  };
+  Recorded recorded;
+  std::vector<std::string> reading;  // Sentences that say how a trace was read.
 
   double items() const;
   Duration length() const;
@@ -58,10 +67,18 @@ struct Load {
 std::vector<std::string> pattern_names();
 std::optional<Load> find_pattern(std::string_view name);
 
+// What the user says about a trace, where the file leaves it open. An empty field says nothing.
 struct TraceOptions {
-  std::string column;    // The heading of the column of items, for a file with several candidates.
-  bool at_once = false;  // A row's items arrive at its time, not between then and the next row's.
+  std::string column;  // The column of items, by its heading or its number from 1.
+  std::string values;  // One of value_kinds().
+  std::string time_column;
+  std::string time_format;  // One of time_formats().
+  std::string decimal;      // "point" or "comma".
+  bool at_once = false;     // A row's items arrive at its time, not between then and the next row's.
 };
+
+std::vector<std::string> value_kinds();
+std::vector<std::string> time_formats();
 
 // Parses CSV as a spreadsheet saves it. An error begins with its line number, as in "12: …".
 Result<Load> parse_trace(std::string_view text, const TraceOptions& options = {});

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/json.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "engine/credentials/environment.h"
@@ -72,12 +73,27 @@ void schedule_times(std::string_view input) {
             "a moment that is written and read again is the same");
 }
 
-void trace(std::string_view input) {
-  const auto load = simulate::parse_trace(input);
+void check_trace(std::string_view input, const simulate::TraceOptions& options) {
+  const auto load = simulate::parse_trace(input, options);
   if (!load) return;
   require(std::ranges::is_sorted(load->batches, {}, &simulate::Batch::at), "batches are in order of time");
   require(load->items() >= 0 && load->items() <= simulate::Load::kMostItems, "the items are within the limit");
   require(load->length() >= 0s && load->length() <= 2 * simulate::Load::kLongest, "the length is within the limit");
+}
+
+void trace(std::string_view input) {
+  check_trace(input, {});
+  // The input's length picks the flags, so that each is tried on files of every shape.
+  auto pick = [rest = input.size()](std::vector<std::string> choices) mutable {
+    choices.emplace_back();
+    rest = rest * 31 % 1009;
+    return choices[rest % choices.size()];
+  };
+  check_trace(input, {.column = pick({"2"}),
+                      .values = pick(simulate::value_kinds()),
+                      .time_column = pick({"1"}),
+                      .time_format = pick(simulate::time_formats()),
+                      .decimal = pick({"point", "comma"})});
 }
 
 void formula(std::string_view input) {
@@ -104,6 +120,10 @@ void scalars(std::string_view input) {
     require(parse_rfc3339(format_rfc3339(*time, 9)) == time, "a time that is written and read again is the same");
   require(std::ranges::none_of(printable(input), [](char c) { return c >= 0 && c < ' '; }),
           "printable text has no control character");
+  const std::string whole = printable(input, std::string::npos);
+  require(printable(whole, std::string::npos) == whole, "printable text has nothing left to escape");
+  if (const auto value = Json::parse(input); value && value->is_string())
+    require(Json::parse(value->dump()).value_or(Json()) == *value, "escaping keeps a JSON string's value");
   assign_to<int64_t>(input);
   assign_to<bool>(input);
   assign_to<Duration>(input);
@@ -233,7 +253,10 @@ std::vector<Target> text_targets() {
        trace,
        {"seconds,items\n0,10\n60,2.5\n",
         "\xef\xbb\xbfOrders\r\ntime;n\r\n\r\n08:00;\"1.200,5\"\r\n08:05:30;3\r\nTotal;9\r\n",
-        "2027-01-04 08:00\t5\n2027-01-04T09:00:00Z\t7\n", "1/13/2027 8:00 PM,1\n1/14/2027 9:00 AM,2\n"}},
+        "2027-01-04 08:00\t5\n2027-01-04T09:00:00Z\t7\n", "1/13/2027 8:00 PM,1\n1/14/2027 9:00 AM,2\n",
+        "date,took_ms,ItemsPer5Min\n20270104,1,1,200\n20270105,2,7\n", "week,increase(jobs_total[5m])\n1,5\n2,0\n",
+        "# item-time: 412ms,\n\"# note: "
+        "a\",b\ntime,items\n2027-01-04T08:03:10.400Z,12.5\n2027-01-04T08:03:10.500Z,0\n"}},
       {"formula",
        formula,
        {"let x = a + 2 * (c ?? 0); x > 1 && !(b == 2) ? x ** 2 : -int(a) % 3",
