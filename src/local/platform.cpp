@@ -114,6 +114,11 @@ class LocalPlatform::PoolTarget final : public Target {
     co_return {};
   }
 
+  const WorkerHealth* health() const override {
+    const Workload* entry = platform_.find(key_);
+    return entry != nullptr ? entry->pool.health() : nullptr;
+  }
+
  private:
   std::unexpected<Error> missing() const { return fail("{} is not in the files", key_.text()); }
 

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "engine/scaled_object/status.h"
 #include "engine/telemetry/decision_recorder.h"
+#include "engine/telemetry/health_text.h"
+#include "observe/health_explanation.h"
 #include "observe/wait_explanation.h"
 
 namespace spate {
@@ -37,9 +39,7 @@ class Explainer {
 
  private:
   // A count with its noun: "1 replica", "3 Jobs".
-  std::string count(int number) const {
-    return fmt::format("{} {}{}", number, snapshot_.job != nullptr ? "Job" : "replica", number == 1 ? "" : "s");
-  }
+  std::string count(int number) const { return count_workers(number, snapshot_.job != nullptr); }
   std::string size() const { return snapshot_.replicas ? count(*snapshot_.replicas) : "its size"; }
   int wanted() const { return decision_.wanted.value_or(decision_.replicas); }
   bool wants_more() const { return wanted() > snapshot_.replicas; }
@@ -91,6 +91,10 @@ class Explainer {
       case State::idle: return fmt::format("At {}, because no trigger is active: there is no work.", size());
       case State::at_minimum: return fmt::format("At {}, the least that {}.", size(), minimum());
       case State::steady: return fmt::format("At {}{}.", size(), fit());
+      case State::edit_refused:
+      case State::failing:
+      case State::killed:
+      case State::draining: break;  // `explain_health` tells of these.
     }
     return {};
   }
@@ -139,7 +143,13 @@ class Explainer {
         if (has_spare_replicas()) return end_of_spare_replicas();
         if (sizes_for_wait(snapshot_) && snapshot_.wait->load > decision_.replicas)
           return "The backlog grows, and replicas are added before it outgrows the wait target.";
-        return snapshot_.job != nullptr ? next_jobs() : "Nothing changes until the load does.";
+        if (snapshot_.job != nullptr) return next_jobs();
+        return snapshot_.health != nullptr ? "The count stays until the load changes."
+                                           : "Nothing changes until the load does.";
+      case State::edit_refused:
+      case State::failing:
+      case State::killed:
+      case State::draining: break;
     }
     return {};
   }
@@ -269,8 +279,9 @@ class Explainer {
 
   std::string pending_pods() const {
     if (!snapshot_.replicas || snapshot_.ready >= *snapshot_.replicas) return {};
-    return fmt::format("{} of {} {}. If that lasts, their pods are pending or failing: look at their events.",
-                       snapshot_.ready, size(), snapshot_.job != nullptr ? "running" : "ready");
+    const bool knows_cause = snapshot_.health != nullptr && main_failure(*snapshot_.health) != nullptr;
+    return fmt::format("{} of {} {}.{}", snapshot_.ready, size(), snapshot_.job != nullptr ? "running" : "ready",
+                       knows_cause ? "" : " If that lasts and no cause appears here, look at their events.");
   }
 
   std::string bounds() const {
@@ -303,12 +314,17 @@ class Explainer {
 
 }  // namespace
 
-Explanation explain(const Snapshot& snapshot, Time now) {
+Explanation explain(const Snapshot& snapshot, Time now, WallTime wall) {
   // A metric's name may come from a server, and so may be very long or unprintable.
   constexpr size_t kMaxSentenceLength = 5000;
-  Explanation explanation = Explainer(snapshot, now).explain();
+  Snapshot sized = snapshot;
+  sized.state = snapshot.sizing;
+  Explanation explanation = Explainer(sized, now).explain();
+  explain_health(snapshot, wall, explanation);
   explanation.summary = printable(explanation.summary, kMaxSentenceLength);
-  for (std::string& sentence : explanation.why) sentence = printable(sentence, kMaxSentenceLength);
+  for (auto* sentences : {&explanation.workers, &explanation.why, &explanation.next}) {
+    for (std::string& sentence : *sentences) sentence = printable(sentence, kMaxSentenceLength);
+  }
   return explanation;
 }
 

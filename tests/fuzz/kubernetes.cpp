@@ -6,8 +6,10 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "engine/telemetry/health_text.h"
 #include "fuzz/target.h"
 #include "kube/controller_manager.h"
+#include "kube/targets/replica_status.h"
 #include "net/socket/network.h"
 #include "sources/types/catalog.h"
 
@@ -130,6 +132,24 @@ void run_controller(std::string_view input, ControllerOptions options) {
   cluster.loop.advance(4s);
 }
 
+void kube_replica_status(std::string_view input) {
+  const std::string line = abridge(input);
+  require(line.size() <= 410 && printable(line, line.size()) == line, "an abridged message is short and printable");
+  const auto pod = Json::parse(input);
+  if (!pod) return;
+  std::ignore = is_replica_of(*pod, {"apps/v1", "Deployment", "n", "a"});
+  VirtualLoop loop;
+  ReplicaHealth replicas(loop, /*local=*/false, [] {});
+  for (int repeat = 0; repeat < 2; ++repeat) replicas.put("a", read_replica_status(*pod));
+  for (const Duration wait : {Duration(1s), Duration(1h)}) {
+    loop.advance(wait);
+    const WorkerHealth* health = replicas.health();
+    if (health == nullptr) continue;
+    require(health->failing + health->killed <= 1 && health->draining <= 1, "one pod counts once");
+    require(describe(*health, false).size() < 1000, "the note is short");
+  }
+}
+
 std::string object_line(std::string_view plural, std::string_view fields, std::string_view more_metadata = "") {
   return fmt::format(R"({} {{"metadata":{{"namespace":"n","name":"a","uid":"u","resourceVersion":"5","generation":2,)"
                      R"("creationTimestamp":"2027-01-15T07:00:00Z"{}}},{}}})"
@@ -222,6 +242,14 @@ std::vector<Target> kubernetes_targets() {
         R"({"type":"ERROR","object":{"code":410,"message":"too old resource version"}})"
         "\n",
         R"({"kind":"Status","message":"no","metadata":{"resourceVersion":"1","continue":"c"}})"}},
+      {"kube_replica_status",
+       kube_replica_status,
+       {failed_pod.substr(std::string_view("pods ").size()),
+        R"({"metadata":{"name":"a","deletionTimestamp":"2027-01-15T08:00:00Z","deletionGracePeriodSeconds":30},)"
+        R"("status":{"containerStatuses":[{"name":"c","state":{"terminated":{"exitCode":137,"message":"m",)"
+        R"("finishedAt":"2027-01-15T08:00:00Z"}}},{"name":"d","state":{"running":{}}}]}})",
+        R"({"status":{"phase":"Failed","reason":"Evicted","conditions":[{"type":"PodScheduled","status":"False",)"
+        R"("reason":"Unschedulable","lastTransitionTime":"2027-01-15T07:59:00Z"}]}})"}},
       {"kube_scaled_objects",
        [](std::string_view input) { run_controller(input, {}); },
        {scaled_object(by_cpu) + deployment + scale + running_pod + usage, on_number + hpa,

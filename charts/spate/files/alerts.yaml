@@ -31,6 +31,23 @@ groups:
           summary: "{{ $labels.scaledObject }} is not being scaled."
           description: *explain
 
+      # One crash is shown for up to 10 min, so it takes more than one to fire this.
+      - alert: SpateWorkersFailing
+        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="Failing"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The workers of {{ $labels.scaledObject }} keep failing, or cannot start.
+          description: *explain
+
+      - alert: SpateWorkersKilled
+        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="Killed"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker of {{ $labels.scaledObject }} was killed when its grace period ended.
+          description: *explain
+
       - alert: SpateAtMaximum
         expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="AtMaximum"})
         for: 30m

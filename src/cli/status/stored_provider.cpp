@@ -16,6 +16,7 @@ namespace spate {
 namespace {
 
 constexpr size_t kMostEvents = 50;
+constexpr size_t kLongestNote = 600;
 
 Resource resource_of(std::string_view kind) { return keda_resource(to_lower(kind) + "s"); }
 
@@ -47,6 +48,7 @@ struct Verdict {
   std::string_view state;
   std::string summary;
   bool trouble = false;
+  std::string note;
 };
 
 // Conditions keep KEDA's reasons, and KEDA has one reason for every failed check of an object. The message is all that
@@ -59,7 +61,10 @@ State state_of_not_ready(const Condition& ready) {
 }
 
 Verdict in_trouble(State state, std::string_view what, const Condition& condition) {
-  return {.state = name_of(state), .summary = fmt::format("{}: {}.", what, condition.message), .trouble = true};
+  return {.state = name_of(state),
+          .summary = fmt::format("{}{}{}.", what, what.empty() ? "" : ": ", condition.message),
+          .trouble = true,
+          .note = printable(condition.message, kLongestNote)};
 }
 
 // Infers an object's state from its conditions and counts. They do not say why an active object has its size, so most
@@ -75,6 +80,8 @@ Verdict judge_stored(JsonView status, JsonView row) {
     return in_trouble(state, state == State::blind ? "Not scaling in, because a trigger cannot be read" : "Not scaling",
                       ready);
   }
+  if (const Condition workers = find_condition(status, std::string(WorkersCondition::kType)); workers.status == "True")
+    return in_trouble(workers.reason == name_of(State::killed) ? State::killed : State::failing, "", workers);
   if (paused.status == "True")
     return {name_of(State::paused),
             fmt::format("Held by an autoscaling.keda.sh/paused annotation: {}.", paused.message)};
@@ -90,7 +97,7 @@ Verdict judge_stored(JsonView status, JsonView row) {
   if (current && row["max"].integer() && current >= row["max"].integer())
     return {name_of(State::at_maximum), "A trigger is active, and it has the most that maxReplicaCount allows."};
   if (row["ready"].integer() && row["ready"].integer() < current)
-    return {name_of(State::pending), "A trigger is active, but not all replicas are ready: look at the pods' events."};
+    return {name_of(State::pending), "A trigger is active, but not all replicas are ready yet."};
   return {"Active", "A trigger is active."};
 }
 
@@ -182,6 +189,7 @@ Task<Result<Listing>> list_stored(Api& api, std::string ns) {
   if (!all.empty()) co_await add_changes(api, ns, all);
   for (Stored& stored : all) {
     const Verdict verdict = judge_stored(stored.status, stored.row);
+    stored.row.set("note", verdict.note.empty() ? Json() : Json(verdict.note));
     listing.rows.push_back(std::move(stored.row.set("state", verdict.state).set("trouble", verdict.trouble)));
   }
   co_return listing;

@@ -1,8 +1,15 @@
 // How a ScaledObject appears in the live API and the metrics.
 
+#include "engine/ports/worker_health.h"
 #include "engine/scaled_object/reconciler.h"
 
 namespace spate {
+namespace {
+
+constexpr std::string_view kRolledBack =
+    "the edited pod template keeps crashing (fix: see the workers' output, and edit the template again)";
+
+}  // namespace
 
 Snapshot ScaledObjectReconciler::snapshot() const {
   Snapshot seen{object_.meta, recorder_, status_, triggers_.get(), &object_};
@@ -10,6 +17,7 @@ Snapshot ScaledObjectReconciler::snapshot() const {
   if (worker_check_) seen.busy_workers = worker_check_->replicas().summary;
   if (unseen_workers_) seen.unseen_workers = *unseen_workers_;
   seen.health = target_->health();
+  if (seen.health != nullptr && seen.health->rolled_back) seen.refused_edit = kRolledBack;
   const auto target = target_->state();
   if (target && *target) {
     seen.replicas = target_->has_started() ? (*target)->replicas : 0;

@@ -33,6 +33,7 @@ class ShadowTarget final : public Target {
     return real_->min_count_keeping_busy(replicas);
   }
   bool is_dry_run() const override { return true; }
+  const WorkerHealth* health() const override { return real_->health(); }
 
  private:
   // Mutable because `state()` records the real count: the engine calls `state()` whenever the count may have changed.

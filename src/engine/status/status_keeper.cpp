@@ -94,6 +94,9 @@ void StatusKeeper::start_from(JsonView stored) {
   fallback_ = find_condition(stored, "Fallback");
   paused_ = find_condition(stored, "Paused");
   gaps_ = find_condition(stored, "MetricsMissing").message;
+  const Condition workers = find_condition(stored, std::string(WorkersCondition::kType));
+  workers_ = is_true(workers) ? std::make_unique<WorkersCondition>(workers, engine_.loop().now(), /*is_stored=*/true)
+                              : nullptr;
   last_active_ = parse_rfc3339(stored["lastActiveTime"].text());
   posts_warnings_ = ready_->reason.empty();
 }
@@ -120,6 +123,7 @@ Time StatusKeeper::update(const ObservedStatus& observed) {
     dirty_ = true;
   }
   if (observed.gaps) update_gaps(*observed.gaps, review_at);
+  update_workers(observed.health, review_at);
   // Which trigger is active is a detail. It is written together with another change, or once it has lasted.
   if (observed.activity.empty() || observed.activity == activity_) {
     activity_change_.withdraw();
@@ -187,10 +191,26 @@ void StatusKeeper::update_gaps(const std::string& gaps, Time& review_at) {
   dirty_ = true;
 }
 
+void StatusKeeper::update_workers(const WorkerHealth* health, Time& review_at) {
+  if (health == nullptr && !workers_) return;
+  const Time now = engine_.loop().now();
+  const bool of_jobs = meta_.kind == "ScaledJob";
+  const auto wanted = WorkersCondition::wanted_for(health, of_jobs);
+  if (workers_ ? wanted == workers_->shown() || !workers_->admits(wanted, now, review_at) : !wanted) return;
+  dirty_ = true;
+  if (!wanted) return workers_.reset();
+  // Each failed Job has an event of its own.
+  if (!of_jobs && (!workers_ || workers_->shown().reason != wanted->reason))
+    event({Event::Type::warning, "Workers" + wanted->reason, wanted->message});
+  if (workers_) return workers_->show(*wanted, now);
+  workers_ = std::make_unique<WorkersCondition>(*wanted, now, /*is_stored=*/false);
+}
+
 Json StatusKeeper::conditions() const {
   Json conditions = Json::array({to_json(ready_), to_json(active_), to_json(fallback_), to_json(paused_)});
   if (hpa_) conditions.push(to_json(*hpa_));
   if (!gaps_.empty()) conditions.push(to_json({"MetricsMissing", "True", "IncompleteReading", gaps_}));
+  if (workers_) conditions.push(to_json(workers_->shown()));
   return conditions;
 }
 

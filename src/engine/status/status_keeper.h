@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "engine/ports/platform.h"
 #include "engine/status/event_budget.h"
+#include "engine/status/workers_condition.h"
 
 namespace spate {
 
@@ -18,6 +19,7 @@ struct ObservedStatus {
   std::vector<std::pair<std::string, bool>> activity;  // Whether each metric's trigger is active.
   std::optional<std::string> gaps;                     // What the readings lack. An empty string if nothing.
   std::optional<Condition> hpa;                        // Unlike the other conditions, it is removed if empty.
+  const WorkerHealth* health = nullptr;                // Null means that all is well.
 };
 
 // The conditions that ScaledObjects and ScaledJobs share, with KEDA's reasons.
@@ -87,6 +89,7 @@ class StatusKeeper {
   void update_active(const Condition& active, Time& review_at);
   void update_switch(SharedCondition& shown, const Condition& wanted, std::string_view on, std::string_view off);
   void update_gaps(const std::string& gaps, Time& review_at);
+  void update_workers(const WorkerHealth* health, Time& review_at);
   void write();
 
   const EngineContext& engine_;
@@ -99,6 +102,7 @@ class StatusKeeper {
   SharedCondition fallback_;
   SharedCondition paused_;
   std::optional<SharedCondition> hpa_;
+  std::unique_ptr<WorkersCondition> workers_;  // Null while the object has no such condition.
   std::vector<std::pair<std::string, bool>> activity_;
   std::string gaps_;
   std::optional<WallTime> last_active_;

@@ -104,6 +104,7 @@ Task<Result<>> Informer::list(Scope& scope) {
     ApiRequest request = request_for(scope);
     request.query.emplace_back("limit", std::to_string(query_.changes_only ? 1 : kPageSize));
     if (!next_page.empty()) request.query.emplace_back("continue", next_page);
+    if (next_page.empty() && query_.from_cache) request.query.emplace_back("resourceVersion", "0");
     CO_TRY(const Json page, co_await api_.call(std::move(request)));
     version = version_of(page);
     if (version.empty())
@@ -197,7 +198,8 @@ void Informer::note_outcome(Scope& scope, const Error* error) {
 }
 
 ApiRequest Informer::request_for(const Scope& scope) const {
-  ApiRequest request{.path = query_.resource.path(scope.ns), .metadata_only = query_.metadata_only};
+  ApiRequest request{
+      .path = query_.resource.path(scope.ns), .lane = query_.lane, .metadata_only = query_.metadata_only};
   if (!query_.label_selector.empty()) request.query.emplace_back("labelSelector", query_.label_selector);
   if (!query_.field_selector.empty()) request.query.emplace_back("fieldSelector", query_.field_selector);
   return request;

@@ -23,6 +23,10 @@ class Informer {
     // then means that any object may have changed during a gap in the watch.
     bool changes_only = false;
     bool optional = false;  // The owner works without this watch, so a refusal is not logged.
+    // For a small selection from a large collection. The API server then lists from its cache, in one page, instead of
+    // going through the whole collection in etcd. The list may be a little old, which the watch makes up for.
+    bool from_cache = false;
+    Lane lane = Lane::ordinary;
   };
 
   // Only `put` is required. A handler must not destroy the informer.

@@ -5,6 +5,9 @@
 
 #include "base/backoff.h"
 #include "base/quantity.h"
+#include "engine/ports/worker_health.h"
+#include "engine/telemetry/health_text.h"
+#include "kube/cache/pod_status.h"
 #include "kube/client/scale_patch.h"
 #include "spec/fields/problem.h"
 
@@ -41,6 +44,15 @@ int grace_seconds_of(JsonView workload) {
   const JsonView pod = workload["spec"]["template"]["spec"];
   if (pod["containers"].at(0).is_null()) return -1;
   return to_count(pod["terminationGracePeriodSeconds"].number().value_or(kKubernetesDefault));
+}
+
+std::shared_ptr<const WorkerFailure> refusal_in(JsonView workload) {
+  const JsonView failure = condition_of(workload, "ReplicaFailure");
+  if (failure["reason"].text() != "FailedCreate") return nullptr;
+  return std::make_shared<const WorkerFailure>(WorkerFailure{.kind = WorkerFailure::Kind::cannot_start,
+                                                             .reason = "FailedCreate",
+                                                             .message = abridge(failure["message"].text()),
+                                                             .at = time_of_stamp(failure["lastTransitionTime"])});
 }
 
 // OpenShift still serves the older form of a Scale, in which `selector` is a map and `targetSelector` is the text.
@@ -179,6 +191,9 @@ void WorkloadKind::put(JsonView object) {
   const JsonView ready = has_ready_replicas_ ? status["readyReplicas"] : status["replicas"];
   workload.shows_ready = has_ready_replicas_ || !ready.is_null();
   if (workload.shows_ready) workload.ready = count_at(ready);
+  workload.pods = count_at(status["replicas"]);
+  workload.terminating = count_at(status["terminatingReplicas"]);
+  workload.refusal = refusal_in(object);
   if (!built_in_ && version != workload.version) {
     workload.selector_may_be_stale = true;
     if (spec_changed || !workload.shows_ready || workload.count_is_unset) workload.counted = false;

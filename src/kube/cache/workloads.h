@@ -8,6 +8,8 @@
 
 namespace spate {
 
+struct WorkerFailure;
+
 // Watches and caches the workloads that ScaledObjects scale, and writes their replica counts.
 
 // What spate caches about one scalable object, such as a Deployment.
@@ -20,6 +22,8 @@ struct Workload {
   Time status_changed_at = kLongAgo;
   int replicas = 0;
   int ready = 0;
+  int pods = 0;                        // `status.replicas`, which exceeds `replicas` during a rollout.
+  int terminating = 0;                 // `status.terminatingReplicas`, which only newer clusters have.
   int first_ordinal = 0;               // Of a StatefulSet.
   int grace_seconds = -1;              // From the pod template. Negative if the object has no pod template.
   bool counted = false;                // False while `replicas` has still to be read from /scale.
@@ -30,6 +34,8 @@ struct Workload {
   std::string selector;
   std::string manager;  // The field manager of `replicas`.
   std::string writer;   // The last field manager of `replicas` that was not spate.
+  // Why its controller cannot create pods, as when a quota is used up. Null if it can.
+  std::shared_ptr<const WorkerFailure> refusal;
 
   std::optional<Duration> grace() const {
     return grace_seconds < 0 ? std::nullopt : std::optional<Duration>(std::chrono::seconds(grace_seconds));

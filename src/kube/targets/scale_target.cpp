@@ -41,6 +41,26 @@ ScaleTarget::ScaleTarget(ServiceLocator& services, Api& api, HpaIndex& hpa_index
 void ScaleTarget::on_change() {
   kind_changed_.notify_all();
   changed_();
+  follow_workload();
+}
+
+// Passes a change of the workload on to the PodHealthWatch, which it first starts if the pods may be unwell.
+void ScaleTarget::follow_workload() const {
+  if (!may_act_ || !services_.get<WriteGate>().acting()) return;
+  const Workload* workload = kind_->find(name());
+  const PodCounts before = counts_.value_or(PodCounts());
+  counts_ = PodCounts::of(workload);
+  const bool is_refused = workload != nullptr && workload->refusal && workload->replicas > 0;
+  if (!health_watch_ && (counts_->lacks_ready_pods() || counts_->fell_since(before) || is_refused))
+    health_watch_ = std::make_unique<PodHealthWatch>(services_, api_, *kind_, object_.target, changed_);
+  if (health_watch_) health_watch_->update(before);
+}
+
+// The engine calls this at the end of each evaluation, and so also once this process has begun to lead.
+const WorkerHealth* ScaleTarget::health() const {
+  if (!counts_) follow_workload();
+  if (health_watch_ && (health_watch_->finished() || !services_.get<WriteGate>().acting())) health_watch_.reset();
+  return health_watch_ ? health_watch_->health() : nullptr;
 }
 
 std::optional<Result<TargetState>> ScaleTarget::state() const {

@@ -3,6 +3,7 @@
 #include "engine/ports/target.h"
 #include "kube/cache/hpa_index.h"
 #include "kube/cache/workloads.h"
+#include "kube/targets/pod_health_watch.h"
 #include "kube/targets/ready_pods.h"
 
 namespace spate {
@@ -21,6 +22,7 @@ class ScaleTarget final : public Target {
   int min_count_keeping_busy(const BusyReplicas& replicas) const override;
   Task<Result<>> spare(const BusyReplicas& replicas, int count) override;
   Task<Result<int>> count_started() override;
+  const WorkerHealth* health() const override;
 
  private:
   // The kind of patch whose precondition failed: `patch_at_version` or `patch_at_count`.
@@ -34,6 +36,7 @@ class ScaleTarget final : public Target {
   int count_ready(const Workload& workload) const;
   bool ignores_status_now(const Workload& workload) const;
   void on_change();
+  void follow_workload() const;
   bool needs_reading() const;
   Task<> keep_reading_scale();
   ObjectName name() const { return {object_.target.ns, object_.target.name}; }
@@ -53,6 +56,8 @@ class ScaleTarget final : public Target {
   Subscription workload_subscription_;
   Subscription hpa_subscription_;
   mutable std::unique_ptr<ReadyPods> ready_pods_;  // Exists only while the Ready pods of a custom kind are needed.
+  mutable std::optional<PodCounts> counts_;        // Empty until this process acts.
+  mutable std::unique_ptr<PodHealthWatch> health_watch_;  // Null while the pods are well.
   Running reader_;
 };
 

@@ -1,6 +1,10 @@
 #include "local/pods/container.h"
 
+#include <algorithm>
+#include <csignal>
+
 #include "base/backoff.h"
+#include "engine/telemetry/health_text.h"
 
 namespace spate {
 namespace {
@@ -8,6 +12,7 @@ namespace {
 constexpr Duration kFirstRestartDelay = 250ms;
 constexpr Duration kLongestRestartDelay = 30s;
 constexpr Duration kHealthyAfter = 10s;  // A process that ran this long resets the backoff.
+constexpr int kEndedBySignal = 128;      // Kubernetes adds the number of the signal to this, as a shell does.
 
 }  // namespace
 
@@ -20,7 +25,12 @@ void ContainerContext::log(log::Level level, std::string_view message, log::Fiel
 }
 
 Container::Container(ContainerContext& context, Assignment assignment)
-    : context_(context), assignment_(std::move(assignment)), supervisor_(context.host.loop(), keep_running()) {}
+    : context_(context),
+      assignment_(std::move(assignment)),
+      id_(std::to_string(++context.containers_made)),
+      supervisor_(context.host.loop(), keep_running()) {}
+
+Container::~Container() { context_.health.remove(id_); }
 
 bool Container::satisfies(const ContainerPlan& plan) const {
   const ContainerPlan& given = process_ ? *started_with_ : *assignment_.plan;
@@ -30,9 +40,14 @@ bool Container::satisfies(const ContainerPlan& plan) const {
 }
 
 void Container::stop(Duration grace) {
-  stopping_ = true;
-  if (process_) return process_->stop(grace);
-  supervisor_ = {};
+  const bool was_stopping = std::exchange(stopping_, true);
+  if (!process_) {
+    supervisor_ = {};
+  } else if (!was_stopping) {
+    has_grace_ = grace > 0s;
+    context_.health.put(id_, {.name = assignment_.replica, .grace_ends_at = context_.host.loop().wall() + grace});
+    process_->stop(grace);
+  }
 }
 
 Task<> Container::keep_running() {
@@ -48,6 +63,7 @@ Task<> Container::keep_running() {
     const Exit exit = co_await process_->wait();
     crashes_ = available() ? 0 : crashes_ + 1;
     process_.reset();
+    report_exit(exit);
     context_.changed();
     if (stopping_) {
       if (exit.killed_after_grace) log(log::Level::warning, "killed a process at the end of its grace period", {});
@@ -72,7 +88,19 @@ Task<bool> Container::start() {
     if (std::exchange(context_.logged_start_errors[name()], cause) != cause) {
       log(log::Level::error, "cannot start the command", {{"command", started_with_->program}, {"error", cause}});
     }
+    failure_ = failure(WorkerFailure::Kind::cannot_start);
+    failure_->reason = "StartError";
+    failure_->message = abridge(started_with_->program + ": " + cause);
+    report(ReplicaStatus::kAlways);
     co_return false;
+  }
+  ++starts_;
+  if (failure_ && failure_->kind == WorkerFailure::Kind::cannot_start) {
+    failure_.reset();
+    report({});
+  } else if (failure_) {
+    failure_->restarts = starts_ - 1;
+    report(context_.host.loop().wall() + recovery_time(last_run_));
   }
   process_ = std::move(*started);
   started_at_ = context_.host.loop().now();
@@ -80,6 +108,38 @@ Task<bool> Container::start() {
   context_.changed();
   log(log::Level::debug, "process started", {{"pid", process_->pid()}});
   co_return true;
+}
+
+WorkerFailure Container::failure(WorkerFailure::Kind kind) const {
+  return {.kind = kind,
+          .worker = assignment_.replica,
+          .container = name(),
+          .restarts = std::max(starts_ - 1, 0),
+          .at = context_.host.loop().wall()};
+}
+
+void Container::report_exit(const Exit& exit) {
+  if (stopping_) {
+    failure_.reset();
+    if (exit.killed_after_grace && has_grace_) {
+      failure_ = failure(WorkerFailure::Kind::killed);
+      failure_->exit_code = kEndedBySignal + SIGKILL;
+      failure_->reason = "SIGKILL";
+    }
+    return report({});
+  }
+  const Duration run = context_.host.loop().now() - started_at_;
+  const bool keeps_ending = std::max(std::exchange(last_run_, run), run) < kHealthyAfter;
+  // A worker may end cleanly now and then, as to free its memory. An earlier crash is then left to expire.
+  if (exit.signal == 0 && exit.code == 0 && !keeps_ending) return failure_.reset();
+  failure_ = failure(WorkerFailure::Kind::exited);
+  failure_->exit_code = exit.signal != 0 ? kEndedBySignal + exit.signal : exit.code;
+  failure_->reason = exit.signal != 0 ? exit.signal_name() : exit.code == 0 ? "Completed" : "";
+  report(ReplicaStatus::kAlways);
+}
+
+void Container::report(WallTime failing_until) {
+  context_.health.put(id_, {.name = assignment_.replica, .failure = failure_, .failing_until = failing_until});
 }
 
 void Container::log(log::Level level, std::string_view message, log::Fields details) const {

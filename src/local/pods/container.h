@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/concurrency.h"
+#include "engine/scaled_object/replica_health.h"
 #include "local/pods/pod_plan.h"
 #include "local/process/process.h"
 
@@ -11,13 +12,17 @@ struct ContainerContext {
   ProcessHost& host;
   ObjectStore& store;  // Holds the Secrets and ConfigMaps that a process reads when it starts.
   ObjectMeta workload;
-  // Called when a process starts, ends or fails to start. It must only schedule work, not do it.
+  // Called when a process starts, ends or fails to start, and when `health` changes. It must only schedule work, not do
+  // it.
   std::function<void()> changed;
   Duration min_ready{};  // A process that ends sooner than this has crashed.
   // Lets one of these containers at a time queue for a spawn, so that other workloads get their turn.
   Semaphore starting{1};
   // The start error last logged for each container name, so that 100 failing replicas log one line.
   std::map<std::string, std::string> logged_start_errors;
+  // The containers report their crashes and their stops here, each under a number of its own.
+  ReplicaHealth health{host.loop(), /*local=*/true, changed};
+  uint64_t containers_made = 0;
 
   // Logs a line about the workload.
   void log(log::Level level, std::string_view message, log::Fields details = {}, std::string_view replica = {}) const;
@@ -35,6 +40,7 @@ class Container : NonCopyable {
   };
 
   Container(ContainerContext& context, Assignment assignment);
+  ~Container();
 
   // True if `plan` needs no restart: it changes nothing that the process sees, or only the values in its Secrets and
   // ConfigMaps.
@@ -58,6 +64,9 @@ class Container : NonCopyable {
  private:
   Task<> keep_running();
   Task<bool> start();
+  WorkerFailure failure(WorkerFailure::Kind kind) const;
+  void report_exit(const Exit& exit);
+  void report(WallTime failing_until);
   void log(log::Level level, std::string_view message, log::Fields details) const;
 
   ContainerContext& context_;
@@ -67,6 +76,11 @@ class Container : NonCopyable {
   std::unique_ptr<Process> process_;
   Time started_at_;
   int crashes_ = 0;
+  std::string id_;  // In `ContainerContext::health`.
+  int starts_ = 0;
+  Duration last_run_ = Duration::max();
+  std::optional<WorkerFailure> failure_;
+  bool has_grace_ = false;  // It has been stopped, with some time to finish.
   bool stopping_ = false;
   Running supervisor_;
 };

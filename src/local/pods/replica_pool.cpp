@@ -53,6 +53,7 @@ void ReplicaPool::set_plan(const PodPlan& plan, const RolloutStrategy& strategy)
 void ReplicaPool::use_template(std::shared_ptr<const PodPlan> plan) {
   template_ = std::move(plan);
   context_.logged_start_errors.clear();
+  context_.health.set_rolled_back(template_ != written_);
   for (Replica& replica : replicas_) replica.set_plan(template_);
 }
 
@@ -61,6 +62,7 @@ void ReplicaPool::resize(int replicas) {
   const size_t have = present.size();
   const size_t want = std::min(replicas, kMaxReplicas);
   if (want == have) return;
+  context_.health.set_replicas(replicas);
   if (replicas > kMaxReplicas)
     context_.log(log::Level::warning,
                  fmt::format("running only {} of {} replicas, the limit for a workload", want, replicas));

@@ -20,7 +20,7 @@ class ReplicaPool {
   };
 
   struct Callbacks {
-    // Called when `ready` or `empty` may have changed. It must only schedule work, not do it.
+    // Called when `ready`, `health` or `empty` may have changed. It must only schedule work, not do it.
     std::function<void()> changed;
     std::function<std::set<std::string>()> busy;  // Returns the names of the replicas that are known to be busy.
   };
@@ -38,6 +38,7 @@ class ReplicaPool {
   const PodPlan& plan() const { return *written_; }
   std::vector<ReplicaState> states() const;
   int ready() const;
+  const WorkerHealth* health() const { return context_.health.health(); }
   // A StatefulSet's replicas may each own a shard by their number, so the numbers always run from 0 with no gap.
   bool keeps_ordinals() const { return context_.workload.kind == "StatefulSet"; }
   // True when not even a stopping process is left.

@@ -18,10 +18,11 @@ constexpr Duration kGroupPollInterval = 20ms;
 
 }  // namespace
 
-std::string Exit::text() const {
-  if (signal == 0) return fmt::format("exit code {}", code);
+std::string Exit::text() const { return signal == 0 ? fmt::format("exit code {}", code) : "signal " + signal_name(); }
+
+std::string Exit::signal_name() const {
   const char* name = sigabbrev_np(signal);
-  return name != nullptr ? fmt::format("signal SIG{}", name) : fmt::format("signal {}", signal);
+  return name != nullptr ? fmt::format("SIG{}", name) : std::to_string(signal);
 }
 
 Result<std::unique_ptr<Process>> Process::start(ProcessHost& host, const Launch& launch, const std::string& name) {

@@ -12,6 +12,8 @@ struct Exit {
 
   // "exit code 3" or "signal SIGSEGV".
   std::string text() const;
+  // "SIGSEGV", or the number of a signal that has no name.
+  std::string signal_name() const;
 };
 
 // A running worker process and its descendants. It forwards their output, and stops them as the kubelet stops a

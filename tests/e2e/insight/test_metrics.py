@@ -127,6 +127,8 @@ def test_each_alert_fires_when_it_should_and_not_before(bed):
             },
         ),
         "SpateObjectNotScaling": (10, {f'spate_object_state{{{app},state="NoTarget"}}': "1x90"}),
+        "SpateWorkersFailing": (15, {f'spate_object_state{{{app},state="Failing"}}': "1x90"}),
+        "SpateWorkersKilled": (5, {f'spate_object_state{{{app},state="Killed"}}': "1x90"}),
         "SpateAtMaximum": (30, {f'spate_object_state{{{app},state="AtMaximum"}}': "1x90"}),
         "SpateMissingWaitTarget": (15, {f'spate_object_state{{{app},state="MissingTarget"}}': "1x90"}),
         "SpateReplicasNotReady": (15, {f"spate_replicas_ready{{{app}}}": "1x90"}),
