@@ -1,186 +1,245 @@
-// Draws the results of `spate simulate` as one HTML page: a table of the variants, and SVG charts of the load, the
+// Draws the results of `spate simulate` as one HTML page: a table of the variants, and charts of the load, the
 // replicas, the queue and the wait over time.
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
+#include <numeric>
+#include <utility>
 
 #include "base/text.h"
+#include "simulate/page.h"
 #include "simulate/report.h"
 
 namespace spate::simulate {
 namespace {
 
-// The Okabe-Ito palette, whose colours colour-blind readers can tell apart.
-constexpr std::string_view kColours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
+// Each of 24 variants has its own pair of colour and dashes. Its line also carries the number of its row.
+constexpr size_t kColours = 6;
+constexpr std::string_view kDashes[] = {"none", "7 3", "2 3", "10 3 2 3"};
 
 constexpr std::string_view kStyle = R"(
-:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
-body { max-width: 1080px; margin: 24px auto; padding: 0 16px }
-h1 { font-size: 22px; margin: 0 } h2 { font-size: 15px; margin: 14px 0 0 }
-p, h2 span, th { opacity: .75; font-weight: 400 }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-th, td { padding: 5px 8px; text-align: right; white-space: nowrap; border-bottom: 1px solid #8884 }
-th:first-child, td:first-child { text-align: left; white-space: normal; overflow-wrap: anywhere }
-td svg { width: 28px; height: 10px; margin-right: 8px; display: inline }
+td svg { width: 54px; height: 16px; margin-right: 8px; vertical-align: -3px }
 td div { height: 5px; margin-left: auto; background: var(--colour) }
-svg { display: block; width: 100% }
-text { font-size: 12px; fill: currentColor; opacity: .75 }
-.grid { stroke: #8883 }
-path { fill: none; stroke: var(--colour); stroke-width: 1.8; stroke-linejoin: round }
-path.keda { stroke-dasharray: 5 3 } path.load { fill: #8885; stroke: #888; stroke-width: 1 }
+td .warning { display: block }
+.line { stroke-dasharray: var(--dashes) }
+.load { fill: #8885; stroke: #888; stroke-width: 1 }
+.number circle { fill: Canvas; stroke: var(--colour); stroke-width: 1.5 }
+.number text { font-size: 10px; font-weight: 600; text-anchor: middle }
+@media (max-width: 700px) {
+  tr:first-child { display: none }
+  tr { display: grid; grid-template-columns: 1fr 1fr 1fr; padding: 4px 0; border-bottom: 1px solid #8884 }
+  td { padding: 2px 8px 2px 0; border: 0; text-align: left }
+  td:first-child { grid-column: 1 / -1; font-weight: 600 }
+  td::before { display: block; font-size: 12px; opacity: .75; content: var(--heading, none) }
+  td div { margin-left: 0 }
+}
 )";
 
-constexpr double kWidth = 1080;
-constexpr double kLeft = 56;
-constexpr double kRight = kWidth - 24;
-constexpr double kTop = 10;
+// A value for each step.
+using Series = std::vector<double>;
 
-std::string escape(std::string text) {
-  for (const auto& [from, to] : {std::pair("&", "&amp;"), {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
-    text = replace_all(std::move(text), from, to);
-  return text;
+// `x` and `y` are SVG lengths.
+std::string number_mark(size_t variant, std::string_view x, std::string_view y) {
+  return fmt::format(
+      R"(<g class="number v{0}"><circle cx="{1}" cy="{2}" r="8"/><text x="{1}" y="{2}" dy="3.5">{3}</text></g>)",
+      variant, x, y, variant + 1);
 }
 
-// The distance between grid lines: 1, 2 or 5 times a power of ten, so that about four lines fit under `top`.
-double round_step(double top) {
-  const double power = std::pow(10, std::floor(std::log10(top / 4)));
-  for (const double factor : {1, 2, 5}) {
-    if (factor * power * 4 >= top) return factor * power;
+// One chart of values over time. All its series have the steps of `timeline`.
+class Panel {
+ public:
+  Panel(std::string title, std::string detail, int height, const Timeline& timeline, std::vector<Series> series)
+      : step_(to_seconds(timeline.step())),
+        length_(to_seconds(timeline.length())),
+        series_(std::move(series)),
+        plot_{std::move(title), std::move(detail), height, time_axis(timeline.length()), number_axis(highest())} {}
+
+  std::string as_area() {
+    plot_.paths = fmt::format(R"(<path class="load" d="{}V100"/>)", outline(series_.front()));
+    return plot_.to_html();
   }
-  return 10 * power;
-}
 
-Duration time_step(Duration span) {
-  for (const Duration step :
-       std::initializer_list<Duration>{1s, 5s, 15s, 30s, 1min, 2min, 5min, 10min, 30min, 1h, 2h, 6h, 12h, 24h, 168h}) {
-    if (step * 13 >= span) return step;
+  // Draws a line for each variant. The plot grows with their number, to have room for the marks.
+  std::string as_lines() {
+    plot_.height += 7 * static_cast<int>(series_.size());
+    // They are drawn in reverse, so that the first variant is on top.
+    for (size_t i = series_.size(); i > 0; --i)
+      plot_.paths += fmt::format(R"(<path class="line v{}" d="{}"/>)", i - 1, outline(series_[i - 1]));
+    std::vector<Place> taken;
+    for (size_t i = 0; i < series_.size(); ++i) {
+      const Place place = taken.emplace_back(place_for_number(i, taken));
+      plot_.marks += number_mark(i, fmt::format("{:.1f}%", place.x), fmt::format("{:.1f}%", place.y));
+    }
+    return plot_.to_html();
   }
-  return 720h;
-}
 
-std::string time_label(Duration time, Duration step) {
-  if (step >= 24h) return fmt::format("{} d", time / 24h);
-  if (step >= 1h) return fmt::format("{} h", time / 1h);
-  return step >= 1min ? fmt::format("{} min", time / 1min) : fmt::format("{} s", time / 1s);
-}
+ private:
+  struct Place {
+    double x = 0;
+    double y = 0;
+  };
 
-struct Series {
-  std::string classes;
-  std::vector<double> values;
+  double highest() const {
+    double most = 4;
+    for (const Series& series : series_) {
+      for (const double value : series) most = std::max(most, value);
+    }
+    return most;
+  }
+
+  double x_of(size_t index) const { return plot_.x(std::min(step_ * static_cast<double>(index), length_)); }
+
+  std::string outline(const Series& series) const {
+    std::string moves = "M0 100";
+    std::string level = "100";
+    for (size_t i = 0; i < series.size(); ++i) {
+      const std::string next = fmt::format("{:.6g}", plot_.y(series[i]));
+      if (std::exchange(level, next) != next) moves += fmt::format("H{:.5g}V{}", x_of(i), next);
+    }
+    return moves + fmt::format("H{:.5g}", x_of(series.size()));
+  }
+
+  double y_at(const Series& series, double x) const {
+    const auto index = static_cast<size_t>(x / 100 * plot_.across.most / step_);
+    return plot_.y(index < series.size() ? series[index] : 0);
+  }
+
+  // Finds where the line is furthest from the others, and where its number covers no other.
+  Place place_for_number(size_t variant, const std::vector<Place>& taken) const {
+    constexpr double kFarEnough = 12;
+    const double mark_height = 100.0 * 16 / plot_.height;
+    Place best;
+    double best_score = -1e9;
+    for (int x = 2; x < 99; ++x) {
+      const Place place{static_cast<double>(x), y_at(series_[variant], x)};
+      double gap = kFarEnough;
+      for (size_t other = 0; other < series_.size(); ++other) {
+        if (other != variant) gap = std::min(gap, std::abs(y_at(series_[other], x) - place.y));
+      }
+      // A number on a stretch that several lines share tells little, least of all at zero.
+      double score = gap - place.y / 8 - (gap == 0 ? 10 : 0);
+      for (const Place& other : taken) {
+        if (std::abs(other.y - place.y) < mark_height) score -= 8 * std::max(0.0, 4 - std::abs(other.x - place.x));
+      }
+      if (score > best_score) {
+        best = place;
+        best_score = score;
+      }
+    }
+    return best;
+  }
+
+  double step_;
+  double length_;
+  std::vector<Series> series_;
+  Plot plot_;
 };
 
-// The outline of one series. `x` maps a time to the chart's coordinates, and `y` maps a value.
-std::string path(const Series& series, Duration step, const auto& x, const auto& y) {
-  std::string moves = fmt::format("M{} {}", kLeft, y(0));
-  double level = 0;
-  for (int i = 0; i < std::ssize(series.values); ++i) {
-    if (std::exchange(level, series.values[i]) != level) moves += fmt::format("H{:.1f}V{:.1f}", x(step * i), y(level));
-  }
-  return fmt::format(R"(<path class="{}" d="{}H{}{}"/>)", series.classes, moves, kRight,
-                     series.classes == "load" ? fmt::format("V{}", y(0)) : "");
-}
-
-// Draws one step chart, with a line for each series.
-std::string panel(std::string_view title, std::string_view detail, const std::vector<Series>& series, Duration step,
-                  double height) {
-  double highest = 4;
-  for (const Series& each : series) highest = std::max(highest, std::ranges::max(each.values));
-  const double grid_step = round_step(highest);
-  const double top = std::ceil(highest / grid_step) * grid_step;
-  const double bottom = height - 22;
-  const Duration span = step * std::ssize(series.front().values);
-  const auto x = [&](Duration time) { return kLeft + (kRight - kLeft) * to_seconds(time) / to_seconds(span); };
-  const auto y = [&](double value) { return bottom - (bottom - kTop) * value / top; };
-
-  std::string svg =
-      fmt::format(R"(<h2>{0} <span>{1}</span></h2><svg viewBox="0 0 {2} {3}" role="img" aria-label="{0}">)", title,
-                  detail, kWidth, height);
-  for (int line = 0; line <= std::lround(top / grid_step); ++line) {
-    svg += fmt::format(
-        R"(<line class="grid" x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
-        kLeft, kRight, y(line * grid_step), kLeft - 6, y(line * grid_step) + 4, format_number(line * grid_step));
-  }
-  const Duration tick = time_step(span);
-  for (Duration time{}; time <= span; time += tick) {
-    svg += fmt::format(
-        R"(<line class="grid" x1="{0:.1f}" x2="{0:.1f}" y1="{1}" y2="{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
-        x(time), kTop, bottom, bottom + 16, time_label(time, tick));
-  }
-  // Drawn in reverse, so that the first variant is on top.
-  for (size_t i = series.size(); i > 0; --i) svg += path(series[i - 1], step, x, y);
-  return svg + "</svg>\n";
-}
-
-std::string classes_of(const Experiment& experiment, size_t index) {
-  return fmt::format("line v{}{}", index, experiment.variants[index].pace == Pace::keda ? " keda" : "");
-}
-
-// Pointing at a row of the table fades the other variants' lines.
+// Pointing at a row of the table, or tapping it, fades the other variants' lines.
 std::string variant_styles(size_t count) {
   std::string style;
   for (size_t i = 0; i < count; ++i) {
-    style += fmt::format(".v{0} {{ --colour: {1} }} body:has(tr.v{0}:hover) .line:not(.v{0}) {{ opacity: .12 }}\n", i,
-                         kColours[i % std::size(kColours)]);
+    style += fmt::format(
+        ".v{0} {{ --colour: var(--colour-{1}); --dashes: {2} }}\n"
+        "body:has(tr.v{0}:hover) .plot :is(.line, .number):not(.v{0}),\n"
+        "body:has(tr.v{0}:focus):not(:has(tr[tabindex]:hover)) .plot :is(.line, .number):not(.v{0}) {{ opacity: .12 "
+        "}}\n",
+        i, i % kColours, kDashes[i / kColours % std::size(kDashes)]);
   }
   return style;
 }
 
-// Draws a bar in the table's two columns that trade off against each other: the wait and the cost.
+// On a phone, each row of the table is a block, and each figure has its heading above it.
+std::string heading_styles(const std::vector<std::string>& headings) {
+  std::string style;
+  for (size_t i = 1; i < headings.size(); ++i)
+    style += fmt::format("td:nth-child({}) {{ --heading: '{}' }}\n", i + 1, headings[i]);
+  return style;
+}
+
+// Draws a bar in the table's two columns that trade off against each other: the wait and the cost. A variant that
+// leaves work undone gets none for its cost, which is not comparable.
 std::string bar(const Comparison& comparison, size_t variant, double Figures::* figure) {
-  if (figure != &Figures::mean_wait && figure != &Figures::replica_seconds) return "";
+  const Figures& figures = comparison.results[variant].figures;
+  if (figure != &Figures::mean_wait && (figure != &Figures::replica_seconds || figures.unfinished > 0)) return "";
   double most = 1e-9;
   for (const auto& result : comparison.results) most = std::max(most, result.figures.*figure);
-  return fmt::format(R"(<div style="width:{:.0f}px"></div>)",
-                     110 * (comparison.results[variant].figures.*figure) / most);
+  return fmt::format(R"(<div style="width:{:.0f}%"></div>)", 100 * (figures.*figure) / most);
 }
 
 std::string table(const Experiment& experiment, const Comparison& comparison) {
   const auto rows = tabulate(experiment, comparison);
-  std::string html = "<table><tr><th>" + join(rows.front(), "</th><th>") + "</th></tr>\n";
+  std::string html = R"(<div class="scroll"><table><tr><th>)" + join(rows.front(), "</th><th>") + "</th></tr>\n";
   for (size_t i = 0; i + 1 < rows.size(); ++i) {
     const auto& row = rows[i + 1];
-    html += fmt::format(R"(<tr class="v{}"><td><svg><path class="{}" d="M0 5H28"/></svg>{}</td>)", i,
-                        classes_of(experiment, i), escape(row.front()));
+    const std::string unfinished = describe_unfinished(experiment.load, comparison.results[i].figures);
+    html += fmt::format(
+        R"(<tr class="v{0}" tabindex="0"><td><svg><path class="line v{0}" d="M17 8H54"/>{1}</svg>{2}{3}</td>)", i,
+        number_mark(i, "9", "8"), escape_html(row.front()),
+        unfinished.empty() ? "" : R"(<span class="warning">)" + unfinished + "</span>");
     for (size_t column = 1; column < row.size(); ++column) {
       const bool is_figure = column <= std::size(kColumns);
       html += "<td>" + row[column] + (is_figure ? bar(comparison, i, kColumns[column - 1].figure) : "") + "</td>";
     }
     html += "</tr>\n";
   }
-  return html + "</table>\n";
+  html += "</table></div>\n";
+  if (has_unfinished(comparison)) html += fmt::format("<p>{}</p>\n", kUnfinishedNote);
+  return html;
+}
+
+// Whether the means look much lower than the peaks of the same steps.
+bool hides_peaks(const std::vector<Series>& means, const std::vector<Series>& peaks) {
+  const auto area = [](const Series& series) { return std::accumulate(series.begin(), series.end(), 0.0); };
+  for (size_t i = 0; i < means.size(); ++i) {
+    if (means[i].empty()) continue;
+    if (area(means[i]) < 0.8 * area(peaks[i]) || std::ranges::max(means[i]) < 0.95 * std::ranges::max(peaks[i]))
+      return true;
+  }
+  return false;
+}
+
+std::string panels(const Experiment& experiment, const Comparison& comparison) {
+  using Point = Timeline::Point;
+  const auto series_of = [&](auto value) {
+    std::vector<Series> all;
+    for (const VariantResult& result : comparison.results) {
+      Series& series = all.emplace_back();
+      for (const Point& point : result.timeline.points()) series.push_back(std::invoke(value, point));
+    }
+    return all;
+  };
+  std::vector<Series> means;
+  for (const VariantResult& result : comparison.results) means.push_back(result.timeline.mean_replicas());
+  const auto peaks = series_of(&Point::replicas);
+
+  // All variants run equally long, so they have the same steps.
+  const Timeline& timeline = comparison.results.front().timeline;
+  const std::string each_step = "in each " + describe(timeline.step());
+  const std::string one_run = experiment.runs > 1 ? ", in one run" : "";
+  const std::string all_runs = experiment.runs > 1 ? fmt::format(" and over {} runs", experiment.runs) : "";
+  std::string html =
+      Panel("Items arriving", each_step + one_run, 80, timeline, {series_of(&Point::arrived).front()}).as_area();
+  html += Panel("Replicas", fmt::format("the mean {}{}; the area under a line is its cost", each_step, all_runs), 150,
+                timeline, means)
+              .as_lines();
+  if (hides_peaks(means, peaks)) html += Panel("Peak replicas", each_step + one_run, 100, timeline, peaks).as_lines();
+  html +=
+      Panel("Items waiting", "the most " + each_step + one_run, 100, timeline, series_of(&Point::waiting)).as_lines();
+  const auto waits = series_of([](const Point& point) { return to_seconds(point.wait); });
+  return html + Panel("Wait in seconds", "of the oldest item in the queue" + one_run, 100, timeline, waits).as_lines();
 }
 
 }  // namespace
 
 std::string to_html(const Experiment& experiment, const Comparison& comparison) {
-  using Point = Timeline::Point;
-  const Timeline& first = comparison.results.front().timeline;
-  const auto series_of = [&](auto value) {
-    std::vector<Series> series;
-    for (size_t i = 0; i < comparison.results.size(); ++i) {
-      series.push_back({classes_of(experiment, i)});
-      for (const Point& point : comparison.results[i].timeline.points())
-        series.back().values.push_back(std::invoke(value, point));
-    }
-    return series;
-  };
-  Series load{"load"};
-  for (const Point& point : first.points()) load.values.push_back(point.arrived);
-  const auto waits = series_of([](const Point& point) { return to_seconds(point.wait); });
-  const std::string each_step = "in each " + describe(first.step());
-  return fmt::format(
-      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
-      "<meta name=\"viewport\" content=\"width=device-width\">\n"
-      "<title>spate simulate: {0}</title><style>{1}{2}</style>\n<h1>spate simulate: "
-      "{0}</h1>\n<p>{3}</p>\n{4}{5}{6}{7}{8}</html>\n",
-      escape(printable(experiment.load_name)), kStyle, variant_styles(experiment.variants.size()),
-      escape(join(describe_setup(experiment, comparison), " ")) +
-          (experiment.runs > 1 ? " The charts show one run." : ""),
-      table(experiment, comparison), panel("Items arriving", each_step, {load}, first.step(), 110),
-      panel("Replicas", "the area under a line is its cost", series_of(&Point::replicas), first.step(), 200),
-      panel("Items waiting", "the most " + each_step, series_of(&Point::waiting), first.step(), 170),
-      panel("Wait in seconds", "of the oldest item in the queue", waits, first.step(), 170));
+  return html_page("spate simulate: " + experiment.load_name,
+                   std::string(kStyle) + variant_styles(experiment.variants.size()) +
+                       heading_styles(tabulate(experiment, comparison).front()),
+                   fmt::format("<p>{}</p>\n{}{}", escape_html(join(describe_setup(experiment, comparison), " ")),
+                               table(experiment, comparison), panels(experiment, comparison)));
 }
 
 }  // namespace spate::simulate

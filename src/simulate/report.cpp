@@ -9,18 +9,15 @@
 namespace spate::simulate {
 namespace {
 
-std::string with_thousands(double value) {
-  std::string digits = fmt::format("{:.0f}", value);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return digits;
+// A mean between 0 and 1 must not be rounded to 0.
+std::string format_count(double value) {
+  return value > 0 && value < 1 ? fmt::format("{:.1g}", value) : with_thousands(value);
 }
 
 std::string format_cell(const Column& column, const Figures& figures) {
   const double value = figures.*column.figure;
-  if (column.key.ends_with("wait_s"))
-    return value < 100 ? fmt::format("{:.1f} s", value) : with_thousands(value) + " s";
-  // A mean between 0 and 1 must not be rounded to 0.
-  return value > 0 && value < 1 ? fmt::format("{:.1g}", value) : with_thousands(value);
+  if (column.key.ends_with("wait_s")) return (figures.open_wait > 0 ? "≥ " : "") + format_wait(value);
+  return format_count(value);
 }
 
 std::string describe_trigger(const TriggerModel& trigger) {
@@ -70,10 +67,13 @@ Json timeline_to_json(const Timeline& timeline) {
     for (const Timeline::Point& point : timeline.points()) list.push(Json(value(point)));
     return list;
   };
+  Json means = Json::array();
+  for (const double mean : timeline.mean_replicas()) means.push(Json(in_thousandths(mean)));
   return Json::object({{"step_s", to_seconds(timeline.step())},
                        {"arrived", series([](const auto& point) { return int64_t{point.arrived}; })},
                        {"waiting", series([](const auto& point) { return int64_t{point.waiting}; })},
                        {"replicas", series([](const auto& point) { return int64_t{point.replicas}; })},
+                       {"mean_replicas", std::move(means)},
                        {"wait_s", series([](const auto& point) { return in_thousandths(to_seconds(point.wait)); })}});
 }
 
@@ -84,17 +84,54 @@ size_t width_of(std::string_view text) {
 
 }  // namespace
 
+std::string with_thousands(double value) {
+  std::string digits = fmt::format("{:.0f}", value);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string format_wait(double seconds) {
+  return seconds < 100 ? fmt::format("{:.1f} s", seconds) : with_thousands(seconds) + " s";
+}
+
+std::string align_columns(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    text += row.front() + std::string(widths.front() - width_of(row.front()), ' ');
+    for (size_t i = 1; i < row.size(); ++i) text += std::string(2 + widths[i] - width_of(row[i]), ' ') + row[i];
+    text += '\n';
+  }
+  return text;
+}
+
+std::string describe_unfinished(const Load& load, const Figures& figures) {
+  if (figures.unfinished == 0) return "";
+  if (in_thousandths(figures.unfinished) >= load.items()) return "finishes no item";
+  return fmt::format("leaves {} of {} items unfinished", format_count(figures.unfinished),
+                     with_thousands(load.items()));
+}
+
+bool has_unfinished(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.results, [](const auto& result) { return result.figures.unfinished > 0; });
+}
+
 std::vector<std::string> describe_setup(const Experiment& experiment, const Comparison& comparison) {
   const Duration length = experiment.load.length();
-  std::vector<std::string> lines{
-      fmt::format("{}: {} items {}, followed for {}{}.", printable(experiment.load_name),
-                  with_thousands(experiment.load.items()), length > 0s ? "over " + describe(length) : "at once",
-                  describe(comparison.duration),
-                  experiment.runs > 1 ? fmt::format("; the mean of {} runs", experiment.runs) : ""),
-      describe_workers(experiment.load, experiment.workers)};
+  std::vector<std::string> lines{fmt::format(
+      "{}: {} items {}, followed for {}{}.", printable(experiment.load_name), with_thousands(experiment.load.items()),
+      length > 0s ? "over " + describe(length) : "at once", describe(comparison.duration),
+      experiment.runs > 1 ? fmt::format("; the mean of {} runs", experiment.runs) : "")};
+  for (const auto* const sentences : {&experiment.load.reading, &experiment.load.recorded.notes})
+    lines.insert(lines.end(), sentences->begin(), sentences->end());
+  lines.push_back(describe_workers(experiment.load, experiment.workers));
   const auto add_once = [&](const std::string& line) {
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
   };
+  for (const auto& note : experiment.notes) add_once(note + ".");
   for (const Variant& variant : experiment.variants) {
     add_once(describe_trigger(variant.trigger_model));
     if (variant.sizes_for_wait) add_once(describe_queue(variant.trigger_model));
@@ -118,17 +155,14 @@ std::vector<std::vector<std::string>> tabulate(const Experiment& experiment, con
 
 std::string to_table(const Experiment& experiment, const Comparison& comparison) {
   const auto rows = tabulate(experiment, comparison);
-  std::vector<size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  std::string text = join(describe_setup(experiment, comparison), "\n") + "\n\n" + align_columns(rows);
+  if (!has_unfinished(comparison)) return text;
+  text += '\n';
+  for (size_t i = 0; i < comparison.results.size(); ++i) {
+    const std::string unfinished = describe_unfinished(experiment.load, comparison.results[i].figures);
+    if (!unfinished.empty()) text += fmt::format("Warning: \"{}\" {}.\n", rows[i + 1].front(), unfinished);
   }
-  std::string text = join(describe_setup(experiment, comparison), "\n") + "\n\n";
-  for (const auto& row : rows) {
-    text += row.front() + std::string(widths.front() - width_of(row.front()), ' ');
-    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
-    text += '\n';
-  }
-  return text;
+  return fmt::format("{}{}\n", text, kUnfinishedNote);
 }
 
 Json to_json(const Experiment& experiment, const Comparison& comparison, bool with_timelines) {
@@ -137,8 +171,10 @@ Json to_json(const Experiment& experiment, const Comparison& comparison, bool wi
     const Variant& variant = experiment.variants[i];
     Json entry =
         Json::object({{"label", printable(variant.label)}, {"pace", variant.pace == Pace::keda ? "keda" : "fast"}});
+    if (variant.grace) entry.set("grace_s", to_seconds(*variant.grace));
     const VariantResult& result = comparison.results[i];
     for (const Column& column : kColumns) entry.set(column.key, in_thousandths(result.figures.*column.figure));
+    entry.set("waits_are_lower_bounds", result.figures.open_wait > 0);
     if (result.target_wait > 0s)
       entry.set("target_wait_s", to_seconds(result.target_wait)).set("target_met", result.met_target);
     if (with_timelines) entry.set("timeline", timeline_to_json(result.timeline));
@@ -146,6 +182,7 @@ Json to_json(const Experiment& experiment, const Comparison& comparison, bool wi
   }
   return Json::object({{"load", printable(experiment.load_name)},
                        {"items", static_cast<int64_t>(experiment.load.items())},
+                       {"reading", Json::strings(experiment.load.reading)},
                        {"work_s", in_thousandths(comparison.work_seconds)},
                        {"duration_s", to_seconds(comparison.duration)},
                        {"runs", experiment.runs},

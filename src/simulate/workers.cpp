@@ -43,7 +43,9 @@ void Workers::stop_work(const PodState& pod) {
     lingers = std::max(lingers, work.done_at - now);
     if (work.done_at - now <= model_.grace) work.pod = nullptr;
   }
-  figures_.replica_seconds += to_seconds(std::min(lingers, model_.grace));
+  account();
+  stopping_.push(now + std::min(lingers, model_.grace));
+  ++standing_.stopping;
   if (lingers <= model_.grace) return;
   const auto lost = std::ranges::partition(work_, [&](const Work& work) { return work.pod != &pod; });
   std::ranges::sort(lost, {}, &Work::order);
@@ -88,8 +90,7 @@ void Workers::finish_work(Time now) {
     std::ranges::pop_heap(work_, std::greater());
     const Work work = work_.back();
     work_.pop_back();
-    const Item& item = *work.delivery.item;
-    waits_.push_back(static_cast<float>(to_seconds(work.done_at - item.takes - origin_ - item.arrives)));
+    waits_.push_back(wait_before(work));
     if (work.pod == nullptr) continue;
     PodState& pod = *work.pod;
     --pod.working;
@@ -165,15 +166,20 @@ void Workers::end_one_shot(PodId id) {
   on_ended(id);
 }
 
-// Adds up replica-seconds. The engine's warm-up, before time 0, is not counted.
+// Brings the timeline, which adds up replica-seconds, to the present. The engine's warm-up, before time 0, is not
+// counted.
 void Workers::account() {
   const Time now = std::max(loop_.now(), origin_);
-  figures_.replica_seconds += standing_.replicas * to_seconds(now - changed_at_);
+  for (; !stopping_.empty() && stopping_.top() <= now; stopping_.pop()) {
+    timeline_.at(stopping_.top() - origin_, standing_);
+    --standing_.stopping;
+  }
+  timeline_.at(now - origin_, standing_);
   changed_at_ = now;
 }
 
 void Workers::changed() {
-  standing_ = {.waiting = waiting(), .replicas = replicas()};
+  standing_ = {.waiting = waiting(), .replicas = replicas(), .stopping = standing_.stopping};
   if (waiting() > 0) standing_.oldest = front().arrives;
   Timeline::Point& point = timeline_.at(loop_.now() - origin_, standing_);
   point.waiting = std::max(point.waiting, standing_.waiting);
@@ -183,29 +189,43 @@ void Workers::changed() {
   if (on_change) on_change();
 }
 
-Duration Workers::open_wait() const {
-  const Duration now = loop_.now() - origin_;
-  Duration earliest = taken_ < arrived_ ? items_[taken_].arrives : now;
-  for (const Item* item : returned_) earliest = std::min(earliest, item->arrives);
+float Workers::wait_before(const Work& work) const {
+  const Item& item = *work.delivery.item;
+  return static_cast<float>(to_seconds(work.done_at - item.takes - origin_ - item.arrives));
+}
+
+// How long each item that no pod works on has waited so far.
+std::vector<float> Workers::open_waits() const {
+  std::vector<float> waits;
+  const auto add = [&](const Item& item) {
+    waits.push_back(static_cast<float>(to_seconds(loop_.now() - origin_ - item.arrives)));
+  };
+  for (const Item& item : items_.subspan(taken_, arrived_ - taken_)) add(item);
+  for (const Item* item : returned_) add(*item);
   for (const auto& [id, pod] : pods_) {
-    for (const Delivery& delivery : pod.prefetched) earliest = std::min(earliest, delivery.item->arrives);
+    for (const Delivery& delivery : pod.prefetched) add(*delivery.item);
   }
-  return now - earliest;
+  return waits;
 }
 
 Figures Workers::figures() {
   account();
-  timeline_.at(loop_.now() - origin_, standing_);
+  std::vector<float> waits = open_waits();
+  figures_.open_wait = waits.empty() ? 0 : std::ranges::max(waits);
+  Duration& last_wait = timeline_.at(loop_.now() - origin_, standing_).wait;
+  last_wait = std::max(last_wait, from_seconds(figures_.open_wait));
+  figures_.replica_seconds = timeline_.replica_seconds();
   figures_.most_replicas = std::ranges::max(timeline_.points(), {}, &Timeline::Point::replicas).replicas;
   figures_.unfinished = waiting() + in_flight();
-  figures_.open_wait = to_seconds(open_wait());
-  if (waits_.empty()) return figures_;
-  const auto count = static_cast<double>(waits_.size());
-  const auto p95 = waits_.begin() + static_cast<ptrdiff_t>(0.95 * count);
-  std::ranges::nth_element(waits_, p95);
-  figures_.mean_wait = std::accumulate(waits_.begin(), waits_.end(), 0.0) / count;
+  for (const Work& work : work_) waits.push_back(wait_before(work));
+  waits.insert(waits.end(), waits_.begin(), waits_.end());
+  if (waits.empty()) return figures_;
+  const auto count = static_cast<double>(waits.size());
+  const auto p95 = waits.begin() + static_cast<ptrdiff_t>(0.95 * count);
+  std::ranges::nth_element(waits, p95);
+  figures_.mean_wait = std::accumulate(waits.begin(), waits.end(), 0.0) / count;
   figures_.p95_wait = *p95;
-  figures_.longest_wait = *std::max_element(p95, waits_.end());
+  figures_.longest_wait = *std::max_element(p95, waits.end());
   return figures_;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <queue>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -25,7 +26,8 @@ struct WorkerModel {
 
 // The results of one simulation.
 struct Figures {
-  // A wait is the seconds from an item's arrival to the start of the attempt that finished the item.
+  // A wait is the seconds from an item's arrival to the start of the last attempt at it. An item that still waits
+  // counts with its wait so far, so the three figures are lower bounds if `open_wait` is above zero.
   double mean_wait = 0;
   double p95_wait = 0;
   double longest_wait = 0;
@@ -87,6 +89,8 @@ class Workers {
 
   // The results up to now.
   Figures figures();
+  // The waits of the finished items, in the order in which they finished.
+  std::span<const float> waits() const { return waits_; }
   const Timeline& timeline() const { return timeline_; }
 
   std::function<void()> on_change;
@@ -108,12 +112,13 @@ class Workers {
   void finish_work(Time now);
   void start_pods(Time now);
   void hand_out(Time now);
+  float wait_before(const Work& work) const;
   void begin_work(PodState& pod, Delivery delivery);
   void join_line(PodState& pod);
   void end_idle_one_shots();
   void end_one_shot(PodId id);
   void stop_work(const PodState& pod);
-  Duration open_wait() const;
+  std::vector<float> open_waits() const;
   void account();
   void changed();
 
@@ -132,6 +137,8 @@ class Workers {
   std::deque<PodState*> line_;  // The pod that has had room the longest gets the next item.
   std::vector<Work> work_;      // A heap, with the earliest end in front. It includes the work of removed pods.
   int64_t next_order_ = 0;
+  // When each removed pod that is still at work ends, with the earliest on top.
+  std::priority_queue<Time, std::vector<Time>, std::greater<>> stopping_;
 
   Time changed_at_;
   Timeline::Levels standing_;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <iterator>
 #include <random>
 
@@ -56,6 +57,59 @@ TEST(Workers, APrefetchedItemIsInFlightButStillWaits) {
   EXPECT_EQ(workers.figures().open_wait, 15);
   loop.advance(15s);
   EXPECT_EQ(workers.figures().mean_wait, (0 + 10 + 20 + 1) / 4.0);
+}
+
+TEST(Workers, UnfinishedItemsCountWithTheirWaitSoFar) {
+  VirtualLoop loop;
+  const std::vector<Item> items{{0s, 1s}, {0s, 1h}, {0s, 1s}, {10s, 1s}, {1h, 1s}};
+  Workers workers(loop, loop.now(), items, {.start_time = 5s, .prefetch = 1});
+  workers.add_pod();
+  loop.advance(100s);
+  // One item is finished, one is being worked on, one is prefetched, one is in the queue, and one has not arrived.
+  const Figures figures = workers.figures();
+  EXPECT_EQ(figures.mean_wait, (5 + 6 + 100 + 90) / 4.0);
+  EXPECT_EQ(figures.longest_wait, 100);
+  EXPECT_EQ(figures.unfinished, 3);
+}
+
+TEST(Workers, ARemovedPodIsPaidForWhileItsGracePasses) {
+  VirtualLoop loop;
+  const std::vector<Item> items{{0s, 1h}};
+  Workers workers(loop, loop.now(), items, {.grace = 30s});
+  workers.add_pod(/*started_already=*/true);
+  loop.advance(1s);
+  workers.remove_pod();
+  loop.advance(9s);
+  EXPECT_EQ(workers.figures().replica_seconds, 10);
+  loop.advance(90s);
+  EXPECT_EQ(workers.figures().replica_seconds, 31);
+  EXPECT_EQ(workers.timeline().mean_replicas().at(30s / workers.timeline().step()), 1);
+}
+
+TEST(Timeline, TheAreaIsTheMeanCostAtEveryLength) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    Timeline all;
+    double cost = 0;
+    for (int run = 0; run < 3; ++run) {
+      Timeline timeline;
+      Duration now{};
+      for (auto changes = 1 + random() % 300; changes > 0; --changes) {
+        const Timeline::Levels levels{.replicas = static_cast<int>(random() % 50)};
+        const Duration held = 1ms * static_cast<int64_t>(1 + random() % (uint64_t{2} << seed % 26));
+        timeline.at(now += held, levels);
+        cost += levels.replicas * to_seconds(held) / 3;
+      }
+      all.add_run(timeline, 3, run == 1);
+    }
+    double area = 0;
+    Duration from{};
+    for (const double mean : all.mean_replicas()) {
+      area += mean * to_seconds(std::min(all.step(), all.length() - from));
+      from += all.step();
+    }
+    EXPECT_NEAR(area, cost, cost * 1e-9) << seed;
+  }
 }
 
 TEST(Workers, PodsThatPrefetchTakeTurns) {
