@@ -49,7 +49,9 @@ def test_each_listed_type_is_described_and_has_a_section(spate):
     assert "redis" in types
     page = spate.call("triggers", "--markdown").stdout
     for name in types:
-        assert "Tested on: " in spate.call("triggers", name).stdout
+        text = spate.call("triggers", name).stdout
+        assert "Tested on: " in text
+        assert not re.search(r"\]\([\w./#:-]+\)|`|^\||\*\*\w", text, re.MULTILINE), f"{name} shows Markdown"
         assert f"\n## {name}\n" in page
 
 
@@ -57,7 +59,12 @@ def test_a_parameter_shows_its_type_default_and_places(spate):
     lines = spate.call("triggers", "redis").stdout.splitlines()
     assert "listName (text; required; from metadata)" in lines
     assert "password (secret; from metadata, env, auth)" in lines
+    assert "spares running jobs (docs/guides/long-jobs.md)" in " ".join(lines)
     assert any(line.startswith("listLength (") and "default 5" in line for line in lines)
+
+
+def test_a_table_keeps_its_columns_in_a_terminal(spate):
+    assert '\n    jobs.#(state=="new")#|#\n      how many match\n' in spate.call("triggers", "metrics-api").stdout
 
 
 def test_an_unknown_type_suggests_the_nearest(spate):

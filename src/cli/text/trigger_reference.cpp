@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "base/text.h"
 #include "engine/triggers/trigger_names.h"
@@ -29,6 +30,8 @@ constexpr std::string_view kQueuesIntroduction =
     R"(A [wait target](../guides/wait-target.md) applies to these types, and to no others. The more a type tells, the sooner spate knows the item time, and the sooner it can release idle replicas.
 
 "Length" says whether the queue's length counts only the items that wait, or also those that workers have taken. "In flight" is a separate count of the taken items, "Arrivals" a counter of the items that came, and "Oldest wait" the age of the first item that waits. "Busy workers" means that spate can ask which replicas are at work. If the server refuses or lacks a figure, spate goes on with the rest.
+
+Without a wait target, spate still takes these figures for its count of an object's traffic, but only where they come with the usual request. So it then lacks BullMQ's arrivals, the messages in flight of an Azure queue, and all oldest waits. Of a Redis stream it has arrivals only with `lagCount`, and with `pendingEntriesCount` it does not see what waits.
 
 A server knows of a taken item only until it is acknowledged, deleted or committed. If your workers do that before the work, as with automatic acknowledgement, a busy replica looks idle: keep the pods' grace period longer than an item, or set `behavior.scaleDown`. A database query must count the items that wait.
 )";
@@ -235,9 +238,91 @@ std::string from_subfolder(std::string text) {
   return replace_all(std::move(text), "](../https:", "](https:");
 }
 
+// Names the place that a link of the reference leads to, for a reader who cannot click it.
+std::string place_of(std::string_view target) {
+  if (target.starts_with('#')) return fmt::format("spate triggers {}", target.substr(1));
+  if (target.contains("://")) return std::string(target);
+  target = target.substr(0, target.find('#'));
+  return target.starts_with("../") ? fmt::format("docs/{}", target.substr(3))
+                                   : fmt::format("docs/reference/{}", target);
+}
+
+// Turns `[words](target)` into `words (place)`. Brackets in code, as in a query, are not links.
+std::string without_links(std::string text) {
+  for (size_t middle = text.find("]("); middle != std::string::npos; middle = text.find("](", middle + 1)) {
+    const size_t begin = text.rfind('[', middle);
+    const size_t end = text.find(')', middle);
+    const bool in_code = std::ranges::count(std::string_view(text).substr(0, middle), '`') % 2 == 1;
+    if (in_code || begin == std::string::npos || end == std::string::npos) continue;
+    text.replace(begin, end + 1 - begin,
+                 fmt::format("{} ({})", text.substr(begin + 1, middle - begin - 1),
+                             place_of(std::string_view(text).substr(middle + 2, end - middle - 2))));
+  }
+  return text;
+}
+
 std::string without_markup(std::string text) {
+  text = without_links(std::move(text));
   std::erase(text, '`');
   return text;
+}
+
+// Breaks a line at spaces so that it fits a narrow terminal, and starts each part with `indent`.
+std::string wrapped(std::string_view line, std::string_view indent = "") {
+  const size_t room = 80 - indent.size();
+  std::string text;
+  while (line.size() > room) {
+    size_t end = line.rfind(' ', room);
+    if (end == std::string_view::npos) end = line.find(' ');
+    if (end == std::string_view::npos) break;
+    text += fmt::format("{}{}\n", indent, line.substr(0, end));
+    line.remove_prefix(end + 1);
+  }
+  return text + fmt::format("{}{}\n", line.empty() ? "" : indent, line);
+}
+
+Row cells_of(std::string_view row) {
+  Row cells;
+  std::string cell;
+  for (size_t at = 1; at < row.size(); ++at) {
+    if (row[at] == '|' && row[at - 1] != '\\') {
+      cells.emplace_back(trim(replace_all(std::exchange(cell, {}), "\\|", "|")));
+    } else {
+      cell += row[at];
+    }
+  }
+  return cells;
+}
+
+// Puts each cell of a table on a line of its own, indented by its column. The titles are left out.
+std::string plain_table(const Row& lines) {
+  std::string text;
+  for (size_t row = 2; row < lines.size(); ++row) {
+    std::string indent;
+    for (const std::string& cell : cells_of(lines[row])) {
+      indent += "  ";
+      if (!cell.empty()) text += wrapped(cell, indent);
+    }
+  }
+  return text;
+}
+
+std::string plain_text(std::string_view markdown, std::string_view indent = "") {
+  const std::string bare = without_markup(std::string(trim(markdown)));
+  std::string text;
+  Row table;
+  for (size_t begin = 0; begin <= bare.size();) {
+    const size_t end = std::min(bare.find('\n', begin), bare.size());
+    const std::string line = bare.substr(begin, end - begin);
+    begin = end + 1;
+    if (line.starts_with('|')) {
+      table.push_back(line);
+      continue;
+    }
+    if (!table.empty()) text += plain_table(std::exchange(table, {}));
+    text += wrapped(line, indent);
+  }
+  return table.empty() ? text : text + plain_table(table);
 }
 
 }  // namespace
@@ -249,26 +334,28 @@ std::string describe_types(const SourceCatalog& catalog) {
     return fmt::format("{:{}}  {:8}  {}\n", name, width, interval, summary);
   };
   std::string text = row("TYPE", "INTERVAL", "MEASURES");
-  for (const auto& type : catalog) text += row(type.name, describe(type.interval), first_clause(type.summary));
+  for (const auto& type : catalog)
+    text += row(type.name, describe(type.interval), first_clause(without_links(type.summary)));
   return without_markup(text + "\nFor a type's parameters: spate triggers TYPE\n");
 }
 
 std::string describe_type(const SourceType& type) {
   const auto [supported, others, confinement] = entries_of(type);
   std::string text =
-      fmt::format("{}\n\n{}\n\nDefault interval: {}\nTested on: {}\nWait target: {}\n\n", type.name, trim(type.summary),
-                  describe(type.interval), type.tested_on, type.traits.queue ? "applies" : "does not apply");
+      fmt::format("{}\n\n{}\nDefault interval: {}\n{}Wait target: {}\n\n", type.name, plain_text(type.summary),
+                  describe(type.interval), plain_text("Tested on: " + type.tested_on),
+                  type.traits.queue ? "applies" : "does not apply");
   for (const auto& [names, value_type, default_value, places, help] : supported) {
     Row facts{value_type, default_value.starts_with('`') ? "default " + default_value : default_value,
               "from " + places};
     std::erase(facts, "");
-    text += fmt::format("{} ({})\n    {}\n", names, join(facts, "; "), help);
+    text += without_markup(fmt::format("{} ({})\n", names, join(facts, "; "))) + plain_text(help, "    ");
   }
-  if (!others.empty()) text += "\n" + join(others, "\n") + "\n";
+  if (!others.empty()) text += "\n" + plain_text(join(others, "\n"));
   if (!confinement.empty())
-    text += fmt::format("\nWith the credentials of a ClusterTriggerAuthentication that has no {}, {}\n",
-                        kAllowedNamespaces, confinement);
-  return without_markup(text + "\nenv is the variable that <name>FromEnv names, and auth a TriggerAuthentication.\n");
+    text += "\n" + plain_text(fmt::format("With the credentials of a ClusterTriggerAuthentication that has no {}, {}",
+                                          kAllowedNamespaces, confinement));
+  return text + "\nenv is the variable that <name>FromEnv names, and auth a TriggerAuthentication.\n";
 }
 
 std::string markdown_reference(const SourceCatalog& catalog) {
