@@ -44,26 +44,28 @@ Snapshot DecisionRecorder::snapshot() const {
 }
 
 void DecisionRecorder::read_ended(const TriggerSpec& trigger, const QueueRead* queue) {
-  // A standby reads only when an HPA asks it to.
-  if (!registered_ || watched_since_ == kNever) return;
+  if (!registered_) return;
   if (registry_.keeps_charts()) record_point(take_snapshot_());
-  if (queue == nullptr || !registry_.keeps_usage_) return;
+  if (queue == nullptr || watched_since_ == kNever) return;
   if (items_in(queue->state) > 0) start_measuring();
   if (usage_) usage_->queue_read(trigger.index, *queue, registry_.loop().now());
 }
 
 void DecisionRecorder::start_measuring() {
-  if (!usage_)
-    usage_ = std::make_unique<UsageMeter>(registry_.usage_totals_, meta_.kind == "ScaledJob", watched_since_);
+  if (usage_) return;
+  const Time since = std::min(watched_since_, registry_.loop().now());
+  usage_ = std::make_unique<UsageMeter>(registry_.usage_totals_, meta_.kind == "ScaledJob", since);
+  // The replicas that follow are new ones, whose start can be timed, unless this is the first sight of the target.
+  if (watched_since_ != kNever) usage_->counted({}, since);
 }
 
 void DecisionRecorder::record_usage(const Snapshot& snapshot) {
-  const UsageMeter::Counts counts{.replicas = snapshot.replicas.value_or(0),
-                                  .ready = std::min(snapshot.ready, snapshot.replicas.value_or(0)),
-                                  .draining = snapshot.health != nullptr ? snapshot.health->draining : 0};
-  if (counts.replicas > 0) start_measuring();
+  const int replicas = snapshot.replicas.value_or(0);
+  if (replicas > 0) start_measuring();
+  if (snapshot.replicas) watched_since_ = std::min(watched_since_, registry_.loop().now());
   if (!usage_) return;
-  usage_->counted(counts, registry_.loop().now());
+  const int draining = snapshot.health != nullptr ? snapshot.health->draining : 0;
+  usage_->counted({replicas, std::min(snapshot.ready, replicas), draining}, registry_.loop().now());
   if (snapshot.object != nullptr) usage_->set_item_time(snapshot.object->annotations.item_time);
 }
 
@@ -125,7 +127,6 @@ void DecisionRecorder::reported() {
   if (snapshot.decision == nullptr || snapshot.sizing == State::frozen) pending_since_ = kNever;
   record_state(snapshot);
   if (registry_.keeps_charts()) record_point(snapshot);
-  watched_since_ = std::min(watched_since_, registry_.loop().now());
   if (registry_.keeps_usage_) record_usage(snapshot);
 }
 
@@ -145,7 +146,8 @@ void DecisionRecorder::record_state(const Snapshot& snapshot) {
 }
 
 void DecisionRecorder::record_point(const Snapshot& snapshot) {
-  if (snapshot.state == State::starting) return;
+  // A standby reads only when an HPA asks it to.
+  if (snapshot.state == State::starting || snapshot.state == State::standby) return;
   ChartPoint point{
       .tick = point_.tick, .replicas = snapshot.replicas.value_or(ChartPoint::kUnknownCount), .ready = snapshot.ready};
   if (const auto lead = snapshot.leading_metric()) {

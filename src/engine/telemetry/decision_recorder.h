@@ -47,7 +47,7 @@ class DecisionRecorder final : public ReadObserver, NonCopyable {
   std::vector<ChartPoint> chart() const;
   // Null until the object has had a replica or an item.
   const UsageMeter* usage() const { return usage_.get(); }
-  // When this process began to look after the object. kNever on a standby.
+  // When this process began to measure the object's usage. kNever on a standby, and until the target is found.
   Time watched_since() const { return watched_since_; }
 
  private:

@@ -9,12 +9,12 @@ namespace {
 
 // Clients such as Kafka's report their progress every few seconds, so an item that is younger than this may be done.
 constexpr Duration kReportDelay = 10s;
+// A replica with no readiness probe is called ready while it is still starting, so its first seconds are not timed.
+constexpr Duration kWarmUp = 2s;
+// A line whose first item is younger than this may run empty between two reads, and then replicas are idle.
+constexpr Duration kLastingBacklog = 1s;
 // The count of changes is right only on average, so a few too many in one read make up for too few in the next.
 constexpr double kMostSurplus = 5;
-// The weight of one quiet time in their mean, and the range in which one is believed.
-constexpr double kWeightOfQuiet = 0.1;
-constexpr double kShortestQuiet = 1e-3;
-constexpr double kLongestQuiet = 1;
 
 double held_in(const QueueState& state, int ready) {
   return state.length_includes_taken ? std::min<double>(state.length, ready) : state.in_flight.value_or(0);
@@ -35,6 +35,10 @@ void QueueFlow::restart(const QueueState& state, int ready, Time at) {
 }
 
 bool QueueFlow::shows_work() const { return (last_.in_flight || last_.length_includes_taken) && !last_.may_hide_work; }
+
+std::optional<double> QueueFlow::service_time() const {
+  return timer_.mean() || stated_service_time_ == 0 ? timer_.mean() : stated_service_time_;
+}
 
 ArrivalBasis QueueFlow::basis() const {
   if (last_.arrivals) return ArrivalBasis::counter;
@@ -68,14 +72,18 @@ QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Durati
     step.arrived = *state.arrivals - *last_.arrivals;
   } else {
     rises_ = rises_ << 1U | (growth > 0 && replicas.ready_seconds > 0 ? 1U : 0U);
+    // New replicas take items soon after the read that called for them, which says nothing about the usual rate.
+    if (quiet_for && replicas.became_ready == 0) change_counter_.learn(to_seconds(*quiet_for));
     const bool counts_notices = last_.pushed && !shows_work() && replicas.ready_seconds > 0;
     step.arrived = std::max(growth, 0.0) + (counts_notices ? hidden_by_notices(growth, quiet_for, seconds, backlogged)
                                                            : hidden_by_work(growth, step.busy_seconds, replicas.ready));
   }
 
-  if (backlogged) {
+  if (replicas.became_ready > 0) warm_at_ = at + kWarmUp;
+  const double taken = step.arrived + waiting_ - waiting;
+  if (backlogged && line_.oldest_age(at_) >= kLastingBacklog) {
     timer_.expect_takes(replicas.became_ready);
-    timer_.add(step.arrived + waiting_ - waiting, std::max(-growth, 0.0), replicas.ready_seconds, replicas.ready);
+    timer_.add({taken, std::max(-growth, 0.0), replicas.ready_seconds, replicas.ready, /*warm=*/at_ >= warm_at_});
   } else {
     timer_.backlog_ended();
     timer_.expect_takes(replicas.ready);
@@ -102,15 +110,12 @@ double QueueFlow::hidden_by_work(double growth, double busy_seconds, int ready) 
   return hidden;
 }
 
-// The server announces only the first change after each read, and how soon those come tells how many more there were.
 // In a backlog an item changes the queue twice, as it comes and as it goes. Otherwise an idle replica takes it at once.
 double QueueFlow::hidden_by_notices(double growth, std::optional<Duration> quiet_for, double seconds, bool backlogged) {
   if (!quiet_for) return 0;
-  const double quiet = to_seconds(*quiet_for);
-  mean_quiet_ = std::lerp(mean_quiet_, std::clamp(quiet, kShortestQuiet, kLongestQuiet), kWeightOfQuiet);
+  const double changes = change_counter_.count(to_seconds(*quiet_for), seconds);
   // Replicas that take items at even intervals would pass for more changes, so a backlog that only falls is left out.
   if (backlogged && std::popcount(rises_) < 2) return 0;
-  const double changes = 1 + std::max(seconds - quiet, 0.0) / mean_quiet_;
   unseen_ = std::max(unseen_ + (changes - std::abs(growth)) / (backlogged ? 2 : 1), -kMostSurplus);
   const double hidden = std::max(unseen_, 0.0);
   unseen_ -= hidden;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "engine/telemetry/change_counter.h"
 #include "engine/telemetry/service_timer.h"
 #include "engine/triggers/read_observer.h"
 #include "policy/wait/cohorts.h"
@@ -47,8 +48,8 @@ class QueueFlow {
   ArrivalBasis basis() const;
   // Whether the readings show the items that replicas hold. If not, `busy_seconds` covers only backlogs.
   bool shows_work() const;
-  // The seconds of a busy replica that one item takes. Empty until there has been a backlog.
-  std::optional<double> service_time() const { return timer_.mean(); }
+  // The seconds of a busy replica that one item takes. Empty until there has been a backlog, unless it is stated.
+  std::optional<double> service_time() const;
   // The mean number of items that a busy replica holds.
   double items_at_once() const { return holding_seconds_ > 0 ? held_seconds_ / holding_seconds_ : 1; }
 
@@ -63,14 +64,15 @@ class QueueFlow {
   double held_ = 0;
   Cohorts line_;  // The items that wait.
   ServiceTimer timer_;
+  Time warm_at_ = kLongAgo;
   double held_seconds_ = 0;
   double holding_seconds_ = 0;
 
   // For a queue with no counter.
   double stated_service_time_ = 0;
-  uint32_t rises_ = 0;     // A bit for each of the last reads, which is set if items came while replicas were ready.
-  double unseen_ = 0;      // The items that seem to have passed without showing in the length, and are not counted yet.
-  double mean_quiet_ = 1;  // Between a read and the next change.
+  uint32_t rises_ = 0;  // A bit for each of the last reads, which is set if items came while replicas were ready.
+  double unseen_ = 0;   // The items that seem to have passed without showing in the length, and are not counted yet.
+  ChangeCounter change_counter_;
 };
 
 // All the items that a reading shows, waiting or in flight.

@@ -18,8 +18,9 @@ constexpr double kMostRise = 1.01;
 
 }  // namespace
 
-void ServiceTimer::add(double taken, double seen, double ready_seconds, int ready) {
-  if (first_takes_ > 0) {
+void ServiceTimer::add(const Interval& interval) {
+  const auto [taken, seen, ready_seconds, ready, warm] = interval;
+  if (first_takes_ > 0 || !warm) {
     first_takes_ = std::max(std::min<double>(first_takes_, ready) - taken, 0.0);
     return;
   }

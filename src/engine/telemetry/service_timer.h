@@ -8,11 +8,19 @@ namespace spate {
 // every replica sure to be busy. All times are in seconds.
 class ServiceTimer {
  public:
+  // The time between two readings that both show a backlog.
+  struct Interval {
+    double taken = 0;
+    double seen = 0;  // The part of `taken` that the queue's length alone has shown.
+    double ready_seconds = 0;
+    int ready = 0;
+    bool warm = false;  // No replica is so new that it may still be starting.
+  };
+
   // `replicas` may each take an item at once, because they were idle or are new. That says nothing about their speed.
   void expect_takes(int replicas) { first_takes_ += replicas; }
   void backlog_ended() { first_takes_ = 0; }
-  // `taken` items were taken in `ready_seconds`, and the queue's length alone showed `seen` of them.
-  void add(double taken, double seen, double ready_seconds, int ready);
+  void add(const Interval& interval);
 
   // Both are empty until a backlog has lasted for enough items.
   std::optional<double> mean() const;

@@ -17,6 +17,7 @@ constexpr Duration kPushedWithin = 100ms;
 constexpr Duration kLongestStep = 10min;
 // The idle share is given only if the queue was being read for this share of the replicas' time.
 constexpr double kMostlyWatched = 0.8;
+constexpr double kMostOverrun = 1.1;
 constexpr double kFewestItems = 10;
 constexpr double kMostItemsAtOnce = 1000;
 
@@ -129,7 +130,9 @@ UsageSummary UsageMeter::summary(Time now) const {
   double busy = usage.busy_seconds;
   if (!flow_->shows_work() && usage.items >= 1) {
     if (!flow_->service_time()) return summary;
-    busy = std::max(busy, usage.items * *flow_->service_time());
+    busy = std::max(busy, (usage.items - flow_->waiting()) * *flow_->service_time());
+    // More work than the replicas had time for shows that the item time or the items are wrong.
+    if (busy > kMostOverrun * usage.watched_seconds) return summary;
   }
   summary.idle_seconds = summary.replica_seconds * std::clamp(1 - busy / usage.watched_seconds, 0.0, 1.0);
   return summary;

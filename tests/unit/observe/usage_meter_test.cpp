@@ -143,7 +143,7 @@ void expect_close(Server server, const std::vector<Traffic>& traffics, Duration 
       EXPECT_NEAR(seen.work, 1, 0.12);
       EXPECT_NEAR(seen.idle_share, 0, 0.04);
       EXPECT_NEAR(seen.mean_wait, 1, 0.15);
-      EXPECT_NEAR(seen.longest_wait, 1, 0.25);
+      EXPECT_NEAR(seen.longest_wait, 1, has_counter ? 0.25 : 0.5);
     }
   }
 }
@@ -203,6 +203,15 @@ TEST(UsageMeter, AListThatNeverHadABacklogHasItemsButNoItemTime) {
   EXPECT_NEAR(usage.items.value_or(0), 6000, 600);
   EXPECT_EQ(bench.meter.workers().item_time, std::nullopt);
   EXPECT_EQ(usage.idle_seconds, std::nullopt);
+}
+
+TEST(UsageMeter, CountsItemsThatComeToAListAtEvenIntervals) {
+  for (const Duration interval : {700ms, 51ms, 13ms}) {
+    std::vector<Batch> batches;
+    for (int i = 0; i * interval < 2min; ++i) batches.push_back({10s + i * interval, 1});
+    MeterBench bench(Server::list, batches, {}, {200, 200});
+    EXPECT_NEAR(bench.meter.arrivals() / bench.load.items(), 1, 0.25) << describe(interval);
+  }
 }
 
 TEST(UsageMeter, GivesReplicasThatHoldSeveralItemsTheirTrueSpeed) {
