@@ -96,6 +96,13 @@ QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Durati
   return step;
 }
 
+QueueFlow::Step QueueFlow::open_step(double ready_seconds, Time now) const {
+  const double seconds = to_seconds(now - at_);
+  return {.busy_seconds = waiting_ > 0 ? ready_seconds : std::min(held_ * seconds, ready_seconds),
+          .waited_seconds = waiting_ * seconds,
+          .longest_wait = to_seconds(line_.oldest_age(now))};
+}
+
 // Items that come and items that finish between two reads cancel out in the length. The replicas' known speed tells how
 // many have finished. Each replica is always partway through an item, so a difference that small means nothing.
 double QueueFlow::hidden_by_work(double growth, double busy_seconds, int ready) {

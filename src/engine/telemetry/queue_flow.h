@@ -40,6 +40,9 @@ class QueueFlow {
   void restart(const QueueState& state, int ready, Time at);
   Step advance(const QueueState& state, std::optional<Duration> quiet_for, const Replicas& replicas, Time at);
 
+  // The time since the last reading, if the queue is still as it was then.
+  Step open_step(double ready_seconds, Time now) const;
+
   // Takes `spate.sh/item-time`, which is zero if it is not set.
   void set_item_time(Duration stated) { stated_service_time_ = to_seconds(stated) / items_at_once(); }
 

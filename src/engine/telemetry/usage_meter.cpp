@@ -96,14 +96,22 @@ void UsageMeter::begin_flow(int trigger, const QueueRead& read, Time now) {
   if (!is_first_read && !had_flow && since > log_.end()) log_.append(since, {});
 }
 
-void UsageMeter::log_step(const QueueFlow::Step& step, bool pushed, bool watched, Time now) {
+// The time that is not logged yet, without its items.
+Usage UsageMeter::unlogged(const QueueFlow::Step& step, bool watched, Time now) const {
+  const double uncounted = to_seconds(now - counted_at_);
+  const double replica_seconds = replica_seconds_ + (counts_.replicas + counts_.draining) * uncounted;
   // A Job that runs is at work, and so is a worker that drains.
-  const double busy = (of_jobs_ ? replicas_.ready_seconds : step.busy_seconds) + draining_seconds_;
-  Usage usage{.replica_seconds = static_cast<float>(replica_seconds_),
-              .watched_seconds = static_cast<float>(watched ? replica_seconds_ : 0),
-              .busy_seconds = static_cast<float>(watched ? busy : 0),
-              .waited_seconds = static_cast<float>(step.waited_seconds),
-              .longest_wait = static_cast<float>(step.longest_wait)};
+  const double busy =
+      (of_jobs_ ? replicas_.ready_seconds : step.busy_seconds) + draining_seconds_ + counts_.draining * uncounted;
+  return {.replica_seconds = static_cast<float>(replica_seconds),
+          .watched_seconds = static_cast<float>(watched ? replica_seconds : 0),
+          .busy_seconds = static_cast<float>(watched ? busy : 0),
+          .waited_seconds = static_cast<float>(step.waited_seconds),
+          .longest_wait = static_cast<float>(step.longest_wait)};
+}
+
+void UsageMeter::log_step(const QueueFlow::Step& step, bool pushed, bool watched, Time now) {
+  Usage usage = unlogged(step, watched, now);
   if (pushed && step.arrived > 0 && now - kPushedWithin > log_.end())
     log_.append(now - kPushedWithin, std::exchange(usage, {}));
   usage.items = static_cast<float>(step.arrived);
@@ -114,18 +122,19 @@ void UsageMeter::log_step(const QueueFlow::Step& step, bool pushed, bool watched
 
 UsageSummary UsageMeter::summary(Time now) const {
   const Time since = now - UsageLog::kKept;
-  const Usage usage = log_.sum(since);
-  const double uncounted = (counts_.replicas + counts_.draining) * to_seconds(now - std::max(counted_at_, since));
-  const double unlogged = uncounted + (counted_at_ > since ? replica_seconds_ : 0);
-  UsageSummary summary{.replica_seconds = usage.replica_seconds + unlogged};
+  // A queue that announces its changes is seldom read while nothing changes, but its items go on waiting.
+  const bool watched = flow_ && now - flow_->read_at() <= kLongestStep;
+  const double ready_seconds = replicas_.ready_seconds + counts_.ready * to_seconds(now - counted_at_);
+  const Usage open = unlogged(watched ? flow_->open_step(ready_seconds, now) : QueueFlow::Step(), watched, now);
+  Usage usage = log_.sum(since);
+  usage += log_.end() >= since ? open : open.part(to_seconds(now - since) / to_seconds(now - log_.end()));
+  UsageSummary summary{.replica_seconds = usage.replica_seconds};
   if (!flow_) return summary;
   summary.items = usage.items;
   if (usage.items >= 1) summary.mean_wait = std::min(usage.waited_seconds / usage.items, usage.longest_wait);
   if (usage.items >= 1 || usage.longest_wait > 0) summary.longest_wait = usage.longest_wait;
 
-  const double unread = now - flow_->read_at() > kLongestStep ? unlogged : 0;
-  const bool is_watched =
-      usage.watched_seconds > 0 && usage.watched_seconds >= kMostlyWatched * (usage.replica_seconds + unread);
+  const bool is_watched = usage.watched_seconds > 0 && usage.watched_seconds >= kMostlyWatched * usage.replica_seconds;
   if (of_jobs_ || !is_watched || flow_->basis() == ArrivalBasis::lower_bound) return summary;
   double busy = usage.busy_seconds;
   if (!flow_->shows_work() && usage.items >= 1) {

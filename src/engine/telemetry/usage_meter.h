@@ -58,6 +58,7 @@ class UsageMeter {
   void time_starts(const Counts& counts, Time now);
   QueueState all_queues() const;
   void begin_flow(int trigger, const QueueRead& read, Time now);
+  Usage unlogged(const QueueFlow::Step& step, bool watched, Time now) const;
   void log_step(const QueueFlow::Step& step, bool pushed, bool watched, Time now);
 
   UsageLog log_;

@@ -244,6 +244,7 @@ TEST(UsageMeter, ItemsThatNobodyTakesHaveALongWait) {
   const UsageSummary usage = queue.meter.summary(queue.now);
   EXPECT_NEAR(usage.mean_wait.value_or(0), 3600, 60);
   EXPECT_NEAR(usage.longest_wait.value_or(0), 3600, 60);
+  EXPECT_NEAR(queue.meter.summary(queue.now + 50s).mean_wait.value_or(0), usage.mean_wait.value_or(0) + 50, 0.1);
 }
 
 TEST(UsageMeter, WhatWaitedAtTheStartIsInTheTraceButNotInTheCounter) {
