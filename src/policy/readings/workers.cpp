@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <unordered_map>
 
 #include "base/text.h"
 
@@ -40,6 +41,19 @@ bool is_older_than_job(const Pod& pod, const Worker& worker, WallTime now) {
   return !worker.busy_for || pod.started_at <= now - *worker.busy_for;
 }
 
+// `replica` is the name of the replica that the worker's process belongs to, or is empty.
+std::optional<size_t> search_pods(const Worker& worker, const std::vector<Pod>& pods, const std::string& replica) {
+  std::optional<size_t> by_name;
+  std::vector<size_t> by_ip;
+  for (size_t i = 0; i < pods.size(); ++i) {
+    if (pods[i].name == replica) return i;
+    if (is_named_after(worker, pods[i]) && (!by_name || pods[i].name.size() > pods[*by_name].name.size())) by_name = i;
+    if (!worker.ip.empty() && worker.ip == pods[i].ip && !pods[i].on_node_network) by_ip.push_back(i);
+  }
+  // A pod that has ended may still show the address that a new one has.
+  return by_name || by_ip.size() != 1 ? by_name : by_ip.front();
+}
+
 // As in "a, b, c and 2 more".
 std::string list_names(const std::set<std::string>& all) {
   std::vector<std::string> names(all.begin(), all.end());
@@ -51,13 +65,16 @@ std::string list_names(const std::set<std::string>& all) {
 // Gathers what the reports say of the pods.
 class Findings {
  public:
-  Findings(const std::vector<Pod>& pods, WallTime now) : pods_(pods), now_(now), busy_(pods.size()) {}
+  Findings(const std::vector<Pod>& pods, WallTime now) : pods_(pods), now_(now), busy_(pods.size()) {
+    by_name_.reserve(pods.size());
+    for (size_t i = 0; i < pods.size(); ++i) by_name_.emplace(pods[i].name, i);
+  }
 
   void add(const WorkerReport& report, const ReplicaOfProcess& replica_of_process) {
     std::vector<bool> has_worker(pods_.size());
     std::vector<const Worker*> unplaced;
     for (const Worker& worker : report.workers) {
-      if (const auto index = locate(worker, pods_, replica_of_process)) {
+      if (const auto index = find_pod(worker, replica_of_process(worker))) {
         has_worker[*index] = true;
         add_placed(*index, worker);
       } else if (worker.busy && !worker.on_other_queues) {
@@ -82,6 +99,12 @@ class Findings {
   }
 
  private:
+  // A worker that has exactly a pod's name needs no search of all pods, as no longer name can match.
+  std::optional<size_t> find_pod(const Worker& worker, const std::string& replica) const {
+    const auto same = replica.empty() && !worker.on_other_queues ? by_name_.find(worker.name) : by_name_.end();
+    return same != by_name_.end() ? same->second : search_pods(worker, pods_, replica);
+  }
+
   void add_placed(size_t index, const Worker& worker) {
     const Pod& pod = pods_[index];
     if (!worker.busy || pod.terminating || !is_older_than_job(pod, worker, now_ + kClockSkew)) return;
@@ -107,6 +130,7 @@ class Findings {
   }
 
   const std::vector<Pod>& pods_;
+  std::unordered_map<std::string_view, size_t> by_name_;
   WallTime now_;
   std::vector<bool> busy_;
   std::set<std::string> at_work_;
@@ -123,16 +147,7 @@ bool WorkerReport::shows_work() const { return jobs_arriving || std::ranges::any
 
 std::optional<size_t> locate(const Worker& worker, const std::vector<Pod>& pods,
                              const ReplicaOfProcess& replica_of_process) {
-  const std::string replica = replica_of_process(worker);
-  std::optional<size_t> by_name;
-  std::vector<size_t> by_ip;
-  for (size_t i = 0; i < pods.size(); ++i) {
-    if (pods[i].name == replica) return i;
-    if (is_named_after(worker, pods[i]) && (!by_name || pods[i].name.size() > pods[*by_name].name.size())) by_name = i;
-    if (!worker.ip.empty() && worker.ip == pods[i].ip && !pods[i].on_node_network) by_ip.push_back(i);
-  }
-  // A pod that has ended may still show the address that a new one has.
-  return by_name || by_ip.size() != 1 ? by_name : by_ip.front();
+  return search_pods(worker, pods, replica_of_process(worker));
 }
 
 BusyReplicas find_busy(std::span<const WorkerReport> reports, std::vector<Pod> pods, WallTime now,
