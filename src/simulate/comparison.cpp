@@ -50,7 +50,7 @@ void judge(const Experiment& experiment, Comparison& comparison) {
     VariantResult& result = comparison.results[i];
     const Duration own = experiment.variants[i].target_wait;
     result.target_wait = own > 0s ? own : shared;
-    // The percentile covers only finished items, so it looks good if the others never start. It is compared in
+    // The percentile looks good if only a few items never start. It is compared in
     // milliseconds, as it is printed.
     const double wait = std::max(result.figures.p95_wait, result.figures.open_wait);
     result.met_target = result.target_wait > 0s && wait < to_seconds(result.target_wait + 500us);
@@ -73,8 +73,9 @@ Comparison compare(const Experiment& experiment, const SourceCatalog& catalog) {
       VariantResult& result = comparison.results[i];
       const Figures figures = simulations[i].workers().figures();
       for (const Column& column : kColumns) result.figures.*column.figure += figures.*column.figure / experiment.runs;
+      result.effort += simulations[i].effort();
       result.figures.open_wait = std::max(result.figures.open_wait, figures.open_wait);
-      if (run == experiment.runs / 2) result.timeline = simulations[i].workers().timeline();
+      result.timeline.add_run(simulations[i].workers().timeline(), experiment.runs, run == experiment.runs / 2);
     }
   }
   judge(experiment, comparison);

@@ -16,14 +16,16 @@ struct Experiment {
   std::optional<Duration> duration;  // If unset, a run lasts until every variant has stopped changing.
   unsigned seed = 1;
   int runs = 1;
+  std::vector<std::string> notes;  // Sentences for the user about where the model comes from.
 };
 
 struct VariantResult {
   Figures figures;    // The mean of the runs.
-  Timeline timeline;  // From the middle run only.
+  Timeline timeline;  // The mean cost of the runs, and the points of the middle run.
   // The wait target that the variant is judged by: its own, or else the one that all the others have. Zero if none.
   Duration target_wait{};
   bool met_target = false;
+  double effort = 0;  // The sum of the runs' `Simulation::effort`.
 };
 
 struct Comparison {

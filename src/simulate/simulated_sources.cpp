@@ -24,10 +24,12 @@ constexpr Duration kWaitTargetMargin = 10min;
 // Names the pods that hold an item, as a broker names the consumers that have not acknowledged one.
 class BusyPodsProbe final : public WorkerProbe {
  public:
-  BusyPodsProbe(const Loop& loop, const Workers& workers) : loop_(loop), workers_(workers) {}
+  BusyPodsProbe(const Loop& loop, const Workers& workers, Duration interval, SourceUse& use)
+      : loop_(loop), workers_(workers), interval_(interval), use_(use) {}
 
   Task<Result<WorkerReport>> ask(Duration /*held_for*/) override {
-    WorkerReport report;
+    use_.replicas_at_probes += workers_.replicas();
+    WorkerReport report{.ask_again_in = interval_};
     for (const auto& [id, since] : workers_.busy_since())
       report.workers.push_back({.name = pod_name(id), .busy = true, .busy_for = loop_.now() - since});
     co_return report;
@@ -36,19 +38,25 @@ class BusyPodsProbe final : public WorkerProbe {
  private:
   const Loop& loop_;
   const Workers& workers_;
+  Duration interval_;
+  SourceUse& use_;
 };
 
 class QueueSource final : public Source {
  public:
-  QueueSource(const TriggerModel& model, Workers& workers, const ScaledObject* plain)
-      : model_(model), tells_(model.traits.queue.value_or(TriggerTraits::Queue{})), workers_(workers), plain_(plain) {}
+  QueueSource(const TriggerModel& model, Workers& workers, const ScaledObject* plain, SourceUse& use)
+      : model_(model),
+        tells_(model.traits.queue.value_or(TriggerTraits::Queue{})),
+        workers_(workers),
+        plain_(plain),
+        use_(use) {}
   ~QueueSource() override { workers_.on_change = {}; }
 
   void declare(Params& /*params*/) override {}
   Result<> start(const SourceContext& context) override {
     loop_ = &context.services.loop();
     serves_wait_target_ = context.owner.has_wait_target() && model_.traits.queue && !context.trigger.in_formula;
-    if (tells_.busy_workers) probe_ = std::make_shared<BusyPodsProbe>(*loop_, workers_);
+    if (tells_.busy_workers) probe_ = std::make_shared<BusyPodsProbe>(*loop_, workers_, model_.probe_interval, use_);
     if (!model_.traits.pushes) return {};
     workers_.on_change = [this, changed = context.changed] {
       if (serves_wait_target_ ? server_state() != last_state_ : could_change_decision(value())) changed();
@@ -56,6 +64,8 @@ class QueueSource final : public Source {
     return {};
   }
   Task<Result<Reading>> read() override {
+    ++use_.reads;
+    use_.replicas_at_reads += workers_.replicas();
     last_read_ = value();
     Reading reading = simple_reading("load", last_read_, *model_.target, model_.activation);
     if (serves_wait_target_) {
@@ -129,6 +139,7 @@ class QueueSource final : public Source {
   TriggerTraits::Queue tells_;
   Workers& workers_;
   const ScaledObject* plain_;
+  SourceUse& use_;
   const Loop* loop_ = nullptr;
   bool serves_wait_target_ = false;
   std::shared_ptr<WorkerProbe> probe_;
@@ -147,10 +158,11 @@ class ZeroSource final : public Source {
 
 }  // namespace
 
-SourceType queue_source_type(const TriggerModel& model, Workers& workers, const ScaledObject* plain) {
-  SourceType type{.name = std::string(kQueueSourceType), .interval = model.interval, .make = [&model, &workers, plain] {
-                    return std::make_unique<QueueSource>(model, workers, plain);
-                  }};
+SourceType queue_source_type(const TriggerModel& model, Workers& workers, const ScaledObject* plain, SourceUse& use) {
+  SourceType type{
+      .name = std::string(kQueueSourceType), .interval = model.interval, .make = [&model, &workers, plain, &use] {
+        return std::make_unique<QueueSource>(model, workers, plain, use);
+      }};
   type.traits.keda_hears_pushes = model.traits.keda_hears_pushes;
   type.traits.counts = model.traits.counts;
   type.traits.queue = model.traits.queue;

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
-
-#include "simulate/simulated_sources.h"
+#include <utility>
 
 namespace spate::simulate {
 namespace {
@@ -23,19 +22,26 @@ class SimulatedJobs final : public JobHost {
   }
 
   std::optional<Result<>> state() const override { return Result<>(); }
-  Task<Result<>> create(std::string name) override {
-    if (workers_.replicas() == kMaxPods) co_return fail("the cluster is full");
-    const auto id = workers_.add_pod();
-    names_[id] = name;
-    observer_.job_seen(
-        {.name = name, .uid = name, .generation = object_.generation, .owned = true, .created = loop_.wall()});
-    observer_.pod_seen(pod_of(id, false));
-    co_return {};
-  }
+  Task<Result<>> create(std::string name) override { co_return start(name, /*scheduled=*/false); }
+  Task<Result<>> launch(std::string name, std::string /*uid*/) override { co_return start(name, /*scheduled=*/true); }
   Task<Result<>> remove(JobView /*job*/, bool /*pods_first*/) override { co_return {}; }
   Task<Result<bool>> exists(std::string /*name*/) override { co_return true; }
 
  private:
+  Result<> start(const std::string& name, bool scheduled) {
+    if (workers_.replicas() == kMaxPods) return fail("the cluster is full");
+    const auto id = workers_.add_pod();
+    names_[id] = name;
+    observer_.job_seen({.name = name,
+                        .uid = name,
+                        .generation = object_.generation,
+                        .owned = true,
+                        .created = loop_.wall(),
+                        .scheduled = scheduled});
+    observer_.pod_seen(pod_of(id, false));
+    return {};
+  }
+
   JobPod pod_of(Workers::PodId id, bool started) const {
     const std::string& name = names_.at(id);
     JobPod pod{.name = name, .job = name, .job_uid = name, .started = started};
@@ -70,6 +76,7 @@ bool is_plain(const ScaledObject& object) {
 WorkerModel for_kind(WorkerModel model, const Variant& variant) {
   model.one_shot = std::holds_alternative<ScaledJob>(variant.object);
   if (model.one_shot) model.prefetch = 0;
+  model.grace = variant.grace.value_or(model.grace);
   return model;
 }
 
@@ -84,15 +91,16 @@ Simulation::Simulation(const Variant& variant, const SourceCatalog& real_sources
           model.start_time + 2min +
           std::visit([](const auto& object) { return object.polling_interval.value_or(0s); }, variant.object)) {
   const auto* const scaled = std::get_if<ScaledObject>(&variant.object);
-  sources_ = {
-      queue_source_type(variant.trigger_model, workers_, scaled != nullptr && is_plain(*scaled) ? scaled : nullptr),
-      zero_source_type()};
+  sources_ = {queue_source_type(variant.trigger_model, workers_,
+                                scaled != nullptr && is_plain(*scaled) ? scaled : nullptr, source_use_),
+              zero_source_type()};
   std::ranges::copy_if(real_sources, std::back_inserter(sources_),
                        [](const auto& type) { return type.traits.reads == TriggerTraits::Reads::clock; });
   const EngineContext engine{services_, sources_, store_, *this, variant.pace};
   if (scaled == nullptr) {
     idle_count_ = std::get<ScaledJob>(variant.object).min_jobs;
     job_controller_.emplace(engine, static_cast<JobPlatform&>(*this)).apply(std::get<ScaledJob>(variant.object), {});
+    start_schedules(variant.schedules);
     return;
   }
   idle_count_ = std::min(scaled->idle_replicas.value_or(scaled->min_replicas), kMaxPods);
@@ -105,6 +113,28 @@ Simulation::Simulation(const Variant& variant, const SourceCatalog& real_sources
   services_.provide<Pods>(pods_);
   while (workers_.replicas() < idle_count_) workers_.add_pod(/*started_already=*/true);
   controller_.emplace(engine).apply(*scaled, {});
+  start_schedules(variant.schedules);
+}
+
+void Simulation::start_schedules(const std::vector<Schedule>& schedules) {
+  if (schedules.empty()) return;
+  scheduler_.emplace(services_, nullptr).targets_listed();
+  Duration longest_ceiling{};
+  for (const Schedule& schedule : schedules) {
+    scheduler_->apply(schedule, {});
+    if (schedule.ceiling) longest_ceiling = std::max(longest_ceiling, schedule.duration);
+  }
+  // A ceiling may leave items waiting until it ends.
+  longest_pause_ += longest_ceiling;
+}
+
+double Simulation::effort() const {
+  // The weights are microseconds, fitted to the runs of bench/advice.py.
+  const bool runs_jobs = job_controller_.has_value();
+  const double for_read = runs_jobs ? 20 : target_wait_ > 0s ? 18 : 3;
+  const auto times = [](int64_t count, double weight) { return static_cast<double>(count) * weight * 1e-6; };
+  return times(workers_.arrived(), 0.5) + times(source_use_.reads, for_read) +
+         times(source_use_.replicas_at_reads, runs_jobs ? 0.3 : 0) + times(source_use_.replicas_at_probes, 2);
 }
 
 Duration Simulation::settle(Duration load_ends) {

@@ -3,7 +3,9 @@
 #include "engine/file_store.h"
 #include "engine/scaled_job/controller.h"
 #include "engine/scaled_object/controller.h"
+#include "engine/schedules/scheduler.h"
 #include "simulate/deployment.h"
+#include "simulate/simulated_sources.h"
 #include "simulate/variant.h"
 
 namespace spate::simulate {
@@ -20,11 +22,16 @@ class Simulation final : private Platform, private JobPlatform {
   Duration settle(Duration load_ends);
   void run_until(Duration time) { loop_.advance(origin_ + time - loop_.now()); }
   Workers& workers() { return workers_; }
+  // Roughly the CPU seconds that the run has taken so far. It is worked out from counts, so that a search that is
+  // bounded by it gives the same result on any machine.
+  double effort() const;
 
  private:
   std::unique_ptr<Target> open_target(const ScaledObject& object, std::function<void()> changed) override;
   std::unique_ptr<JobHost> open_host(const ScaledJob& object, JobObserver& observer, Duration delay) override;
   std::unique_ptr<StatusSink> open_status_sink(const ObjectMeta& /*object*/) override { return nullptr; }
+
+  void start_schedules(const std::vector<Schedule>& schedules);
 
   VirtualLoop loop_;
   Time origin_;
@@ -34,10 +41,12 @@ class Simulation final : private Platform, private JobPlatform {
   Duration target_wait_{};  // Zero unless a wait target applies.
   SimulatedPods pods_{loop_, workers_};
   ServiceLocator services_{loop_};
+  SourceUse source_use_;
   SourceCatalog sources_;
   FileStore store_{FileStore::Mode::offline};
   std::optional<ScaledObjectController> controller_;
   std::optional<ScaledJobController> job_controller_;
+  std::optional<Scheduler> scheduler_;
 };
 
 }  // namespace spate::simulate

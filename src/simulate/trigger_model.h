@@ -12,9 +12,11 @@ struct TriggerModel {
 
   std::string type;
   std::optional<double> target;  // Empty if only the trigger's server knows it.
+  std::string target_parameter;  // The parameter that holds the target, as the manifest spells it. It may be empty.
   double activation = 0;
   TriggerTraits traits;
   Duration interval{};
+  Duration probe_interval = 1s;         // How often the busy pods are looked for while they hold up a scale-in.
   std::vector<std::string> parameters;  // The names of all parameters of the trigger's type.
 };
 

@@ -3,6 +3,7 @@
 #include "simulate/variant.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "engine/file_store.h"
@@ -13,12 +14,6 @@
 
 namespace spate::simulate {
 namespace {
-
-// Checks the manifest alone. Other objects, such as Secrets, matter only for connecting to a server.
-std::vector<FileProblem> problems_of(const Manifest& manifest, const SourceCatalog& catalog) {
-  FileStore store(FileStore::Mode::offline);
-  return check_manifests({manifest}, catalog, store);
-}
 
 Result<> refuse_errors(const std::vector<FileProblem>& problems) {
   std::vector<std::string> errors;
@@ -70,6 +65,7 @@ Result<> check_edit(const Manifest& before, const Manifest& after, const SourceC
 Result<size_t> read_object(const Manifest& manifest, const TriggerOverrides& choices, const SourceCatalog& catalog,
                            Variant& variant) {
   Problems checked_already;
+  variant.manifest = manifest;
   const bool is_job = manifest.key.kind == "ScaledJob";
   if (is_job) {
     variant.object = parse_scaled_job(manifest.json, checked_already);
@@ -131,27 +127,44 @@ void check_wait_target(size_t loaded, Variant& variant) {
 
 }  // namespace
 
-Result<Manifest> choose_manifest(const std::string& path, const std::string& name, const SourceCatalog& catalog) {
+Result<std::vector<Manifest>> load_all_manifests(const std::string& path) {
   const auto files = manifest_paths(path);
   if (!files) return fail("{}: {}", printable(path), files.error().message);
-  std::vector<Manifest> found;
-  std::vector<std::string> names;
+  std::vector<Manifest> all;
   for (const auto& file : *files) {
     ManifestFile loaded = load_manifests(file);
     TRY_VOID(refuse_errors(loaded.problems));
-    for (Manifest& manifest : loaded.manifests) {
-      const ObjectKey& key = manifest.key;
-      if (key.kind != "ScaledObject" && key.kind != "ScaledJob") continue;
-      names.push_back(key.name);
-      if (name.empty() || name == key.name || name == key.ns + "/" + key.name) found.push_back(std::move(manifest));
-    }
+    std::ranges::move(loaded.manifests, std::back_inserter(all));
   }
-  if (names.empty()) return fail("{} holds no ScaledObject or ScaledJob", printable(path));
+  return all;
+}
+
+bool is_scaled(const Manifest& manifest) {
+  return manifest.key.kind == "ScaledObject" || manifest.key.kind == "ScaledJob";
+}
+
+Result<Manifest> choose_manifest(const std::vector<Manifest>& manifests, const std::string& place,
+                                 const std::string& name, const SourceCatalog& catalog) {
+  std::vector<const Manifest*> found;
+  std::vector<std::string> names;
+  for (const Manifest& manifest : manifests) {
+    if (!is_scaled(manifest)) continue;
+    const ObjectKey& key = manifest.key;
+    names.push_back(key.name);
+    if (name.empty() || name == key.name || name == key.ns + "/" + key.name) found.push_back(&manifest);
+  }
+  if (names.empty()) return fail("{} holds no ScaledObject or ScaledJob", printable(place));
   const std::string choose = "choose one of " + printable(join(names, ", ")) + " with --name [NAMESPACE/]NAME";
-  if (found.empty()) return fail("{} has no object {}; {}", printable(path), quote(name), suggest(name, names, choose));
-  if (found.size() > 1) return fail("{} holds {} objects; {}", printable(path), found.size(), choose);
-  TRY_VOID(refuse_errors(problems_of(found.front(), catalog)));
-  return std::move(found.front());
+  if (found.empty())
+    return fail("{} has no object {}; {}", printable(place), quote(name), suggest(name, names, choose));
+  if (found.size() > 1) return fail("{} holds {} objects; {}", printable(place), found.size(), choose);
+  TRY_VOID(refuse_errors(problems_of(*found.front(), catalog)));
+  return *found.front();
+}
+
+std::vector<FileProblem> problems_of(const Manifest& manifest, const SourceCatalog& catalog) {
+  FileStore store(FileStore::Mode::offline);
+  return check_manifests({manifest}, catalog, store);
 }
 
 Result<Variant> make_variant(const Manifest& manifest, std::string_view settings, std::optional<Pace> pace,
@@ -166,6 +179,7 @@ Result<Variant> make_variant(const Manifest& manifest, std::string_view settings
     TRY(loaded, read_object(edited.manifests.at(0), choices, catalog, variant));
     if (sets_pace(settings)) pace.reset();
   }
+  variant.loaded_trigger = loaded;
   TriggerModel& model = variant.trigger_model;
   if (model.target && choices.target)
     variant.notes.emplace_back("--target is not used, as the trigger has a target of its own; change that with --set");

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from support.manifests import as_yaml, keda_object
+from support.manifests import as_yaml, keda_object, workload
+from support.schedules import schedule
 
 LIST = {"type": "redis", "metadata": {"address": "127.0.0.1:1", "listName": "jobs"}}
 STREAM = {"type": "redis-streams", "metadata": {"address": "127.0.0.1:1", "stream": "jobs"}}
@@ -55,6 +56,111 @@ def test_a_short_cooldown_interrupts_long_items_unless_they_may_finish(simulate)
         assert [row["interrupted"] for row in rows.values()] == [0, interrupted]
 
 
+def deployment(name="app", container=None, **pod):
+    manifest = workload(name, 0, **(container or {}))
+    manifest["spec"]["template"]["spec"] |= pod
+    return manifest
+
+
+@pytest.mark.parametrize(
+    ("others", "flags", "grace", "interrupted", "note"),
+    [
+        (
+            [deployment(terminationGracePeriodSeconds=120)],
+            [],
+            120,
+            0,
+            "the terminationGracePeriodSeconds of Deployment",
+        ),
+        ([deployment(terminationGracePeriodSeconds=120)], ["--grace=0"], 0, 20, "as --grace says"),
+        ([deployment()], [], 30, 20, "Deployment default/app sets no terminationGracePeriodSeconds"),
+        ([deployment("other", terminationGracePeriodSeconds=120)], [], 30, 20, "Deployment default/app was not found"),
+    ],
+)
+def test_the_grace_period_is_the_workloads(simulate, others, flags, grace, interrupted, note):
+    objects = [
+        *others,
+        scaled(triggers=[LIST | {"metadata": LIST["metadata"] | {"listLength": "1"}}], cooldownPeriod=30),
+    ]
+    row = figures(simulate("--load=long", "--duration=60", "-ojson", *flags, objects=objects))["as written"]
+    assert (row["grace_s"], row["interrupted"]) == (grace, interrupted)
+    assert note in " ".join(row["notes"])
+
+
+def test_the_workload_may_be_in_another_file(simulate, bed):
+    bed.write("workload.yaml", as_yaml(deployment(terminationGracePeriodSeconds=7)))
+    rows = figures(simulate("workload.yaml", "-ojson"))
+    assert {label: row["grace_s"] for label, row in rows.items()} == {"as written": 7, "--pace=keda": 7}
+
+
+def test_schedules_hold_floors_and_ceilings(simulate):
+    def run(*flags, **spec):
+        plan = schedule(**{"cron": "0 9 * * *", "timeZone": "Europe/Berlin", "duration": "1h"} | spec)
+        return figures(simulate("--pace=fast", "-ojson", *flags, objects=[scaled(), plan]))["as written"]
+
+    during = "--begin=2027-01-04T08:30:00Z"
+    assert run(during, floor=60)["peak_replicas"] == 60
+    assert run(during, ceiling=4)["peak_replicas"] == 4
+    # The run goes on until the ceiling has ended, half an hour later.
+    held = run(during, ceiling=0)
+    assert (held["unfinished"], held["mean_wait_s"]) == (0, pytest.approx(1809, abs=2))
+    for row, note in (
+        (run(ceiling=4), "Schedule plan does not fire during the load"),
+        (run(during, ceiling=4, duration="soon"), "Schedule plan is left out for its error: spec.duration"),
+        (run(during, ceiling=4, target="other"), "A removed pod has"),
+    ):
+        assert row["peak_replicas"] == 40
+        assert row["notes"][-1].startswith(note)
+
+
+def test_a_schedule_starts_jobs(simulate):
+    job = keda_object("ScaledJob", "app", {"jobTargetRef": {"template": POD}, "triggers": [LIST]})
+    plan = schedule(at="2027-01-04T00:10:00Z", jobs=7)
+    flags = ("--load=long", "--item-time=1s", "--duration=1h", "-ojson")
+    plain, planned = (figures(simulate(*flags, objects=[job, *more]))["as written"] for more in ([], [plan]))
+    assert (planned["pods_started"], planned["peak_replicas"]) == (plain["pods_started"] + 7, 7)
+
+
+def test_what_is_left_out_is_named(simulate):
+    container = {"lifecycle": {"preStop": {"sleep": {"seconds": 5}}}, "readinessProbe": {"exec": {"command": ["true"]}}}
+    app = deployment(container=container)
+    app["spec"]["minReadySeconds"] = 10
+    cpu = {"type": "cpu", "metricType": "AverageValue", "metadata": {"value": "1"}}
+    hpa = {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "old"}}
+    hpa["spec"] = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"}}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "team"}}
+    own = scaled(triggers=[LIST, cpu], fallback={"failureThreshold": 3, "replicas": 2})
+    told = simulate("--name=app", objects=[app, own, scaled("twin"), scaled("other", [STREAM]), hpa, quota]).stdout
+    for words in (
+        "The preStop hook is not simulated",
+        "the delay of readinessProbe, minReadySeconds",
+        "spec.triggers[1] (cpu) is not simulated",
+        "fallback never applies",
+        "HorizontalPodAutoscaler default/old is not simulated, and scales the same workload",
+        "ScaledObject default/twin is not simulated, and seems to read the same queue",
+        "ResourceQuota default/team is not simulated",
+    ):
+        assert words in told
+    assert "default/other" not in told
+    spec = {"jobTargetRef": {"template": POD, "backoffLimit": 2, "parallelism": 3}, "triggers": [LIST]}
+    assert "leaves out parallelism, backoffLimit" in simulate(objects=[keda_object("ScaledJob", "app", spec)]).stdout
+
+
+def test_a_recorded_trace_describes_the_workers_unless_a_flag_does(simulate, bed):
+    comments = "# item-time: 412ms\n# start-time: 7s\n# concurrency: 4\n# note: The items are estimated.\n"
+    bed.write("load.csv", f"{comments}time,items\n2027-01-04T08:00:00Z,100\n2027-01-04T08:01:00Z,0\n")
+    told = simulate("--load=load.csv").stdout
+    assert "A pod starts in 7 s and takes 412 ms for an item, 4 at a time." in told
+    assert "Taken from the trace: the start time, the item time, the concurrency." in told
+    assert "The items are estimated." in told
+    told = simulate("--load=load.csv", "--concurrency=1", "--item-time=3s").stdout
+    assert "A pod starts in 7 s and takes 3 s for an item." in told
+    assert "Taken from the trace: the start time." in told
+    # Shorter items than were estimated must not make the measured work less.
+    report = json.loads(simulate("--load=load.csv", "--item-time=103ms", "-ojson").stdout)
+    assert (report["items"], report["work_s"]) == (400, 41.2)
+
+
 def test_every_variant_is_judged_by_the_wait_target(simulate):
     # 200 items of 2 s on at most 10 pods that start in 5 s: the last item cannot start before 43 s.
     objects = [scaled(triggers=[STREAM], maxReplicaCount=10)]
@@ -70,8 +176,8 @@ def test_every_variant_is_judged_by_the_wait_target(simulate):
 def test_a_target_is_missed_if_items_never_start(simulate):
     rows = figures(simulate("--set=target-wait=30s,activationListLength=200,pace=keda", "--pace=fast", "-o", "json"))
     row = list(rows.values())[1]
-    assert (row["p95_wait_s"], row["unfinished"], row["target_met"]) == (0, 200, False)
-    assert row["notes"] == ["At KEDA's pace the wait target is ignored, as KEDA ignores it"]
+    assert (row["p95_wait_s"] > 30, row["unfinished"], row["target_met"]) == (True, 200, False)
+    assert "At KEDA's pace the wait target is ignored, as KEDA ignores it" in row["notes"]
 
 
 def test_a_wait_target_on_a_rate_is_said_not_to_apply(simulate):
@@ -129,7 +235,7 @@ def test_the_chart_stands_alone_and_keeps_names_as_text(simulate, bed):
     assert re.search(r"^<b>\.yaml +44\.0 s", result.stdout, re.MULTILINE)
     page = (bed.dir / "chart.html").read_text()
     assert "&lt;b&gt;.yaml" in page
-    assert not re.search("<b>|<script|src=|href=|url\\(|nan", page)
+    assert not re.search("<b>|<script|src=|href=|url\\(|\\bnan", page)
     # One in the table, and one in each of three panels.
     assert page.count('class="line v1"') == 4
 

@@ -20,7 +20,7 @@ struct SourceBench {
       : items(std::move(load)), variant(variant_of(trigger)), owner{.target_wait = target_wait} {
     workers.add_pod(/*started_already=*/true);
     const auto& object = std::get<ScaledObject>(variant.object);
-    source = queue_source_type(variant.trigger_model, workers, &object).make();
+    source = queue_source_type(variant.trigger_model, workers, &object, use).make();
     EXPECT_TRUE(source->start({services, owner, object.triggers.front(), [this] { ++pushes; }}));
   }
   Reading read() { return await(loop, source->read()).value(); }
@@ -31,6 +31,7 @@ struct SourceBench {
   VirtualLoop loop;
   ServiceLocator services{loop};
   Workers workers{loop, loop.now(), items, {}};
+  SourceUse use;
   std::unique_ptr<Source> source;
   int pushes = 0;
 };
