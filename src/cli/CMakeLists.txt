@@ -1,4 +1,4 @@
-spate_folder(cli USES sources kube local observe simulate)
+spate_folder(cli USES sources kube local observe advise)
 spate_list_definitions(cli commands cli/setup/command.h Commands all_commands commands)
 
 add_executable(spate main.cpp)

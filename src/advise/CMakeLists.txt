@@ -1,0 +1,1 @@
+spate_folder(advise USES simulate LINKS Threads::Threads)

@@ -1,0 +1,241 @@
+#include "advise/advice.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "advise/search.h"
+#include "base/seconds.h"
+
+namespace spate::advise {
+namespace {
+
+using namespace simulate;
+using Verdict = Advice::Verdict;
+
+// These are in the unit of `Simulation::effort`. They keep a day's trace under 30 s on two cores.
+constexpr double kSearchEffort = 12;
+constexpr double kRepeatedSearchEffort = 3;
+constexpr double kConfirmationEffort = 14;
+constexpr double kEffortForOtherWait = 0.8;
+constexpr double kSlowEffort = 120;
+constexpr int kMostConfirmations = 8;
+// About as many trials as a search takes, from which the size of the sample follows.
+constexpr int kTrialsWithWaitTarget = 8;
+constexpr int kTrialsWithFixedSettings = 24;
+constexpr int kFewestExcerpts = 4;
+constexpr unsigned kOtherSeeds = 2;
+// Settings that meet the wait are changed only to save at least this share of the cost.
+constexpr double kLeastSaving = 0.05;
+
+// Measures the effort on a small sample, and returns the largest that the search can afford.
+Sample choose_sample(const Question& question, const Levers& levers, const Variant& today) {
+  Sample small = Sample::excerpts(question, kFewestExcerpts, levers.delay());
+  const auto effort_of = [&](const Edits& edits) {
+    const auto variant = question.variant(edits);
+    return small.estimate(variant ? *variant : today).effort;
+  };
+  const Edits base = levers.loosened();
+  double effort = kTrialsWithFixedSettings * effort_of(levers.with_wait_target(base, 0s));
+  if (levers.takes_wait_target())
+    effort += kTrialsWithWaitTarget * effort_of(levers.with_wait_target(base, question.wait));
+  const double growth = std::clamp(0.8 * kSearchEffort / std::max(effort, 1e-3), 1.0, 1000.0);
+  const double runs = growth * to_seconds(small.length()) / to_seconds(question.experiment.duration.value());
+  if (small.is_whole() || runs >= 1) return Sample::whole(question, std::clamp(static_cast<int>(runs), 1, 4));
+  return Sample::excerpts(question, static_cast<int>(growth * (kFewestExcerpts + 1)) - 1, levers.delay());
+}
+
+// An item that never starts counts as late, even if it is one of the slowest 5%.
+double wait_of(const Figures& figures) { return std::max(figures.p95_wait, figures.open_wait); }
+
+// Runs the variants exactly as `spate simulate` does, and adds their effort to `effort`.
+std::vector<Advice::Outcome> simulate_whole(const Question& question, std::vector<Variant> variants, double& effort) {
+  Experiment experiment = question.experiment;
+  experiment.variants = std::move(variants);
+  const Comparison comparison = compare(experiment, question.catalog);
+  std::vector<Advice::Outcome> outcomes;
+  for (size_t i = 0; i < comparison.results.size(); ++i) {
+    const Figures& figures = comparison.results[i].figures;
+    outcomes.push_back({std::move(experiment.variants[i]), figures, wait_of(figures) <= to_seconds(question.wait)});
+    effort += comparison.results[i].effort;
+  }
+  return outcomes;
+}
+
+class Adviser {
+ public:
+  Adviser(const Question& question, const Variant& today)
+      : question_(question), today_(today), levers_(question, today), sample_(choose_sample(question, levers_, today)) {
+    for (unsigned seed = 1; seed <= kOtherSeeds; ++seed) {
+      Sample other = sample_.redrawn(seed);
+      const Estimate estimate = other.estimate(today);
+      other_seeds_.push_back({std::move(other), estimate});
+    }
+  }
+
+  // The whole load is simulated at least three times, which no bound on the search can shorten.
+  double expected_effort() const {
+    const double wholes = 3.0 * question_.experiment.runs * to_seconds(question_.experiment.duration.value());
+    return kSearchEffort + search_.today().estimate.effort * wholes / to_seconds(sample_.length());
+  }
+
+  // The first search, which needs nothing from the simulations of the whole load.
+  void search() {
+    const Trial* const quickest = search_.quickest();
+    if (quickest != nullptr && quickest->estimate.wait > to_seconds(question_.wait) &&
+        quickest->estimate.most_replicas >= levers_.maximum())
+      advice_.wait_at_maximum = quickest->estimate.wait;
+    may_raise_maximum_ = advice_.wait_at_maximum.has_value();
+    best_ = search_.find(kSearchEffort, may_raise_maximum_);
+    advice_.search_was_cut_short = search_.was_cut_short();
+  }
+
+  Advice conclude(Advice::Outcome before, Advice::Outcome at_kedas_pace) {
+    advice_.before = std::move(before);
+    advice_.at_kedas_pace = std::move(at_kedas_pace);
+    today_holds_ = advice_.before.meets_wait && std::ranges::all_of(other_seeds_, [&](const OtherSeed& other) {
+                     return corrected(other.today, search_.today(), advice_.before) <= to_seconds(question_.wait);
+                   });
+    const Trial* const advised = find_confirmed();
+    if (advised != nullptr) {
+      advice_.edits = advised->edits;
+      advice_.verdict = advised->edits.contains("maxReplicaCount") ? Verdict::raise_maximum : Verdict::change;
+    } else {
+      advice_.verdict = advice_.before.meets_wait ? Verdict::keep : Verdict::unreachable;
+    }
+    add_alternatives(advised != nullptr ? *advised : search_.today());
+    advice_.why_delays_stay = levers_.why_delays_stay();
+    if (!sample_.is_whole()) advice_.sample_length = sample_.length();
+    return std::move(advice_);
+  }
+
+ private:
+  struct OtherSeed {
+    Sample sample;
+    Estimate today;
+  };
+
+  // The wait on another seed, less what the excerpts are known to overstate it by.
+  double corrected(const Estimate& other, const Trial& trial, const Advice::Outcome& whole) const {
+    const double real = wait_of(whole.figures);
+    return sample_.is_whole() || trial.estimate.wait <= real ? other.wait : other.wait * real / trial.estimate.wait;
+  }
+
+  bool saves_enough(const Trial& trial, double cost, double cost_today) const {
+    if (today_.sizes_for_wait && !trial.has_wait_target) cost *= search_.fixed_settings_factor();
+    return !today_holds_ || (cost <= (1 - kLeastSaving) * cost_today && !trial.edits.contains("maxReplicaCount"));
+  }
+
+  const Trial* find_confirmed() {
+    for (int round = 1; round <= kMostConfirmations; ++round) {
+      if (best_ != nullptr) {
+        if (!saves_enough(*best_, best_->estimate.replica_seconds, search_.today().estimate.replica_seconds)) break;
+        if (auto after = confirm(*best_)) {
+          if (!saves_enough(*best_, after->figures.replica_seconds, advice_.before.figures.replica_seconds)) break;
+          advice_.after = std::move(after);
+          return best_;
+        }
+        if (effort_ > kConfirmationEffort && round > 1) break;
+      } else if (advice_.before.meets_wait || std::exchange(may_raise_maximum_, true)) {
+        break;
+      }
+      best_ = search_.find(kRepeatedSearchEffort, may_raise_maximum_);
+    }
+    return nullptr;
+  }
+
+  // Returns the trial's figures over the whole load if it holds there and on the other seeds, and else rejects it.
+  std::optional<Advice::Outcome> confirm(const Trial& trial) {
+    const Variant variant = question_.variant(trial.edits).value();
+    std::vector<Estimate> others;
+    bool loses_work = false;
+    const auto compare_loss = [&](const auto& with, const auto& today) {
+      loses_work = loses_work || with.interrupted > today.interrupted || with.unfinished > today.unfinished;
+    };
+    for (const OtherSeed& other : other_seeds_) {
+      compare_loss(others.emplace_back(other.sample.estimate(variant)), other.today);
+      effort_ += others.back().effort;
+    }
+    if (loses_work) {
+      search_.reject(trial, 0, loses_work);
+      return std::nullopt;
+    }
+    Advice::Outcome whole = std::move(simulate_whole(question_, {variant}, effort_).front());
+    compare_loss(whole.figures, advice_.before.figures);
+    double wait = wait_of(whole.figures);
+    for (const Estimate& other : others) wait = std::max(wait, corrected(other, trial, whole));
+    const double wanted = to_seconds(question_.wait);
+    if (wait <= wanted && !loses_work) return whole;
+    // Excerpts do not show a backlog that grows for hours at the maximum.
+    if (wait > 2 * wanted && whole.figures.most_replicas >= levers_.maximum() && !advice_.before.meets_wait)
+      may_raise_maximum_ = true;
+    search_.reject(trial, wait, loses_work);
+    return std::nullopt;
+  }
+
+  // `chosen` is the advised trial, or else today's.
+  void add_alternatives(const Trial& chosen) {
+    const auto times = [&](double factor) { return from_seconds(factor * to_seconds(question_.wait)); };
+    for (const double factor : {0.5, 2.0, 4.0, 0.25}) search_.explore(times(factor), chosen, kEffortForOtherWait);
+
+    // The chosen settings were simulated both ways, which tells how far off the sample's costs are.
+    const Figures& real = (advice_.after ? *advice_.after : advice_.before).figures;
+    const double estimated = chosen.estimate.replica_seconds;
+    const double scale = estimated > 0 && real.replica_seconds > 0 ? real.replica_seconds / estimated : 1;
+    const auto maximum_of = [](const Edits& edits) {
+      const auto found = edits.find("maxReplicaCount");
+      return found != edits.end() ? found->second : "";
+    };
+    for (const Trial* trial : search_.safe_trials()) {
+      if (trial != &chosen && !trial->edits.empty() && maximum_of(trial->edits) == maximum_of(chosen.edits))
+        advice_.tried.push_back({trial->edits, trial->estimate.wait, scale * trial->estimate.replica_seconds});
+    }
+
+    const Advice::Point own{chosen.edits, wait_of(real), real.replica_seconds};
+    for (const double factor : {0.25, 0.5, 1.0, 2.0, 4.0}) {
+      const double wait = to_seconds(times(factor));
+      std::optional<Advice::Point> best;
+      if (own.wait <= wait) best = own;
+      for (const Advice::Point& point : advice_.tried) {
+        // For the question's own wait, only what was confirmed counts.
+        if (factor != 1 && point.wait <= wait && (!best || point.replica_seconds < 0.99 * best->replica_seconds))
+          best = point;
+      }
+      advice_.alternatives.push_back({times(factor), std::move(best)});
+    }
+  }
+
+  const Question& question_;
+  const Variant& today_;
+  Levers levers_;
+  Sample sample_;
+  Search search_{question_, levers_, sample_};
+  std::vector<OtherSeed> other_seeds_;
+  const Trial* best_ = nullptr;
+  bool may_raise_maximum_ = false;
+  bool today_holds_ = false;  // Today's settings meet the wait on every seed.
+  double effort_ = 0;         // Of the confirmations.
+  Advice advice_;
+};
+
+}  // namespace
+
+Result<Advice> advise(const Question& question, const std::function<void(double)>& on_slow) {
+  TRY(const Variant today, question.variant({}));
+  TRY(const Variant at_kedas_pace, question.variant({}, Pace::keda));
+  if (today.trigger_model.type.empty()) return fail("no trigger of {} measures a load", question.object.key.text());
+  const auto* const scaled = std::get_if<ScaledObject>(&today.object);
+  if (scaled != nullptr ? scaled->annotations.paused : std::get<ScaledJob>(today.object).paused)
+    return fail("{} is paused, so no setting would change its waits", question.object.key.text());
+
+  std::vector<Advice::Outcome> as_written;
+  double effort = 0;
+  std::jthread meanwhile([&] { as_written = simulate_whole(question, {today, at_kedas_pace}, effort); });
+  Adviser adviser(question, today);
+  if (const double expected = adviser.expected_effort(); expected > kSlowEffort) on_slow(expected);
+  adviser.search();
+  meanwhile.join();
+  return adviser.conclude(std::move(as_written.front()), std::move(as_written.back()));
+}
+
+}  // namespace spate::advise
