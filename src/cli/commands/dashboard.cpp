@@ -1,13 +1,15 @@
 // `spate dashboard` prints the URL of spate's web dashboard. For a controller in a pod, it also serves that URL on this
-// machine, by port-forwarding each request to the leader.
+// machine: the page itself, and the live API by port-forwarding each request to the leader.
 
 #include <csignal>
 
+#include "base/concurrency.h"
 #include "base/text.h"
 #include "cli/status/cluster_provider.h"
 #include "cli/status/query.h"
 #include "cli/text/output.h"
 #include "observe/api.h"
+#include "observe/dashboard_page.h"
 #include "observe/listener.h"
 
 namespace spate::commands {
@@ -29,24 +31,36 @@ class LeaderConnection {
  public:
   LeaderConnection(ClusterClient& client, std::string ns) : client_(client), ns_(std::move(ns)) {}
 
+  // The time limit includes the wait for a turn, so that requests do not pile up behind a leader that hangs.
   Task<Result<HttpResponse>> get(std::string target) {
-    const auto turn = co_await turns_.acquire();
-    // The port-forward is put back only after a request succeeds, so one that failed or was cancelled is not reused.
-    auto forward = std::move(forward_);
-    if (const Time now = client_.api.loop().now(); !forward || now > found_at_ + kLeaderLookupInterval) {
-      CO_TRY(Installation leader, co_await find_dashboard(client_, ns_));
-      if (!forward || leader.pod != leader_.pod || leader.live_port != leader_.live_port) {
-        CO_TRY(forward, co_await forward_to(client_, leader));
-      }
-      leader_ = std::move(leader);
-      found_at_ = now;
-    }
-    auto reply = co_await with_timeout(kRequestTimeout, forward->get(std::move(target), LiveProvider::kLargestReply));
-    if (reply) forward_ = std::move(forward);
-    co_return reply;
+    return with_timeout(kRequestTimeout, get_in_turn(std::move(target)));
   }
 
  private:
+  Task<Result<HttpResponse>> get_in_turn(std::string target) {
+    const auto turn = co_await turns_.acquire();
+    if (forward_ && client_.api.loop().now() < found_at_ + kLeaderLookupInterval) {
+      auto reply = co_await forward_->get(target, LiveProvider::kLargestReply);
+      if (reply) co_return reply;
+      // Another pod may have taken over since the Lease was read.
+      forward_.reset();
+    }
+    CO_TRY_VOID(co_await follow_leader());
+    auto reply = co_await forward_->get(target, LiveProvider::kLargestReply);
+    if (!reply) co_return fail("cannot reach pod {}/{}: {}", leader_.ns, leader_.pod, reply.error().message);
+    co_return reply;
+  }
+
+  Task<Result<>> follow_leader() {
+    CO_TRY(Installation leader, co_await find_dashboard(client_, ns_));
+    if (!forward_ || leader.pod != leader_.pod || leader.live_port != leader_.live_port) {
+      CO_TRY(forward_, co_await forward_to(client_, leader));
+    }
+    leader_ = std::move(leader);
+    found_at_ = client_.api.loop().now();
+    co_return {};
+  }
+
   ClusterClient& client_;
   std::string ns_;
   Semaphore turns_{1};
@@ -55,8 +69,10 @@ class LeaderConnection {
   std::unique_ptr<PortForward> forward_;
 };
 
-Task<HttpResponse> relay(LeaderConnection& connection, ServedRequest request) {
+Task<HttpResponse> route(LeaderConnection& connection, const ServedRequest& request) {
   if (auto refused = reject_unless_local_read(request)) co_return std::move(*refused);
+  // The page comes from this program, so it also loads while there is no leader, and can say so.
+  if (!request.path.starts_with("/api/")) co_return dashboard_page(request.path);
   auto reply = co_await connection.get(request.path + (request.query.empty() ? "" : "?" + request.query));
   if (!reply) {
     co_return HttpResponse{
@@ -65,6 +81,13 @@ Task<HttpResponse> relay(LeaderConnection& connection, ServedRequest request) {
   reply->headers.erase("content-length");
   reply->headers.erase("connection");
   co_return std::move(*reply);
+}
+
+Task<HttpResponse> answer(LeaderConnection& connection, ServedRequest request) {
+  HttpResponse response = co_await route(connection, request);
+  response.headers.set("x-content-type-options", "nosniff");
+  response.headers.set("cache-control", "no-store");
+  co_return response;
 }
 
 Task<Result<>> print_if_served(ServiceLocator& services, Url server) {
@@ -97,13 +120,17 @@ Task<Result<>> serve_from_cluster(ClusterClient& client, std::string ns, int por
   auto listener = listen_on_loopback(loop, fmt::format("127.0.0.1:{}", port));
   if (!listener) co_return fail("cannot listen on port {}: choose another with --port, or leave that out", port);
   LeaderConnection connection(client, ns);
-  CO_TRY_VOID(co_await connection.get("/api/v1/info"));
+  // A missing right will not mend itself, but a leader that cannot be reached is usually being replaced.
+  const auto first = co_await connection.get("/api/v1/info");
+  if (failed_with(first, ErrorKind::denied)) co_return fail(first.error());
   const HttpServer server(loop, std::move(listener->socket),
-                          [&connection](ServedRequest request) { return relay(connection, std::move(request)); },
+                          [&connection](ServedRequest request) { return answer(connection, std::move(request)); },
                           {.largest_body = 0});
   for (const int number : {SIGTERM, SIGINT}) loop.on_signal(number, [&loop] { loop.stop(); });
   print_out(fmt::format("http://{}/\n", listener->address.text()));
   print_notice(fmt::format("Forwarding to the leader in namespace {}. Ctrl-C ends it.", leader.ns));
+  if (!first)
+    print_notice(fmt::format("No leader answers yet: {}. The page keeps trying.", shown(first.error().message)));
   co_await sleep_until(kNever);
   co_return {};
 }

@@ -2,36 +2,36 @@
 
 #include "kube/client/api.h"
 #include "kube/client/resource.h"
-#include "net/socket/stream.h"
 
 namespace spate {
 
 // Sends HTTP requests to a port on a pod's loopback interface, as `kubectl port-forward` would carry them. It uses the
-// WebSocket form of `pods/portforward`, which carries one TCP connection.
+// WebSocket form of `pods/portforward`, which carries one TCP connection, and opens another whenever that one has
+// ended.
 class PortForward {
  public:
   // An error carries the API server's HTTP status, which is 403 if the caller may not use `pods/portforward`.
   static Task<Result<std::unique_ptr<PortForward>>> open(ServiceLocator& services, Api& api, const Url& server,
                                                          ObjectName pod, int port);
 
-  // `tunnel` has completed the WebSocket handshake, and `received` holds the bytes that followed the handshake.
-  PortForward(EventLoop& loop, std::unique_ptr<Stream> tunnel, std::string received, std::array<int, 2> socket_pair);
+  // `url` is that of the pod's `portforward`, with the port. Nothing is opened until the first request.
+  PortForward(ServiceLocator& services, Api& api, Url url);
+  ~PortForward();
 
-  // Only one request may be in flight. After a failure, open a new PortForward.
+  // Only one request may be in flight. It may be sent twice. A request that fails or is cancelled does not affect the
+  // next one.
   Task<Result<HttpResponse>> get(std::string target, size_t largest_reply);
 
  private:
-  Task<> relay();
-  Task<Result<>> copy_messages();
+  class Tunnel;
 
-  std::unique_ptr<Stream> tunnel_;
-  std::string received_;
-  // The pod's bytes are written to `inlet_` and read from `outlet_`, a socket pair, so that Http1Reader can parse them.
-  std::unique_ptr<Stream> inlet_;
-  Stream outlet_;
-  std::string unparsed_;
-  std::string tunnel_error_;  // Why the tunnel ended, such as a message from the kubelet.
-  Running relaying_;
+  Task<Result<std::unique_ptr<Tunnel>>> connect();
+
+  ServiceLocator& services_;
+  Api& api_;
+  Url url_;
+  std::unique_ptr<Tunnel> idle_;  // Null while a request is in flight, and after one has failed.
+  Time idle_since_;
 };
 
 }  // namespace spate
