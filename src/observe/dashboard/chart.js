@@ -1,39 +1,51 @@
-// Draws an object's history as an SVG chart: load above and replicas below, on one time axis, with a mark for each
-// decision.
+// Draws an object's history as an SVG chart: load, replicas and decisions, on one time axis. Every point is drawn,
+// however short it lasts, so no peak is lost at any span.
 
 import { html, svg } from "./dom.js";
-import { badge, clock, move, muted, number, toneOf } from "./parts.js";
+import { decisionKey, groupMarks, mark, markKeys, reasons } from "./marks.js";
+import { clock, muted, number } from "./parts.js";
 
 /** @import { Decision, Detail, History, Point } from "./api.js" */
+/** @import { Group } from "./marks.js" */
 
 /**
- * @typedef {{x: ?number, decision: ?string}} Pointer Where on the chart the user points, and at which decision.
+ * @typedef {object} Pointer What the user points at, or has focused.
+ * @property {?number} x A place in the chart.
+ * @property {?string} mark The key of a mark's first decision.
+ * @property {?string} decision The key of a row in the table of decisions.
+ *
  * @typedef {{at: number, until: number, point: Point}} Stretch A point, and the range of x over which it applies.
  * @typedef {{top: number, bottom: number, ticks: number[], y: (value: number) => number}} Panel
  */
 
 const [LOAD, WANTED, CURRENT, READY] = [1, 2, 3, 4];
-const LEFT = 48;
-const RIGHT = 10;
-const HEIGHT = 318;
+const LEFT = 40;
+const RIGHT = 12;
+const TIME_AXIS = 312;
+const MARKS = 334;
+const HEIGHT = 358;
+// The pointer picks up a peak from this many pixels away.
+const REACH = 3;
 const SHORTEST_SPAN_MS = 30_000;
+// A point takes the values of the 2 s that follow it, so it may be that much older than the decision that it shows.
+const POINT_LEAD_MS = 2100;
 const TICK_SECONDS = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
+const HINT = "Point at the chart for its values, and at a mark for its reason. Tab also reaches the marks.";
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
-/** @param {Decision} decision */
-export function decisionKey(decision) {
-  return `${decision.at} ${decision.state} ${decision.to}`;
-}
-
 /**
+ * Returns the chart's elements, and the decisions of the mark that the user points at.
  * @param {Detail} object
  * @param {History} history
  * @param {number} span In milliseconds; 0 for the whole history.
  * @param {Pointer} pointer
- * @param {number} width
+ * @param {number} room The width in pixels.
+ * @returns {{elements: Element[], chosen: Decision[]}}
  */
-export function chart(object, history, span, pointer, width) {
-  if (history.points.length === 0) return [html("p", { class: "muted" }, "Nothing has been read yet.")];
+export function chart(object, history, span, pointer, room) {
+  if (history.points.length === 0)
+    return { elements: [html("p", {}, muted("Nothing has been read yet."))], chosen: [] };
+  const width = Math.max(room, 2 * (LEFT + RIGHT));
   const end = Date.parse(history.now);
   const start = end - (span > 0 ? span : Math.max(end - history.points[0][0], SHORTEST_SPAN_MS) * 1.02);
   const right = width - RIGHT;
@@ -41,33 +53,66 @@ export function chart(object, history, span, pointer, width) {
   const stretches = history.points
     .map((point, index) => ({ at: x(point[0]), until: x(history.points[index + 1]?.[0] ?? end), point }))
     .filter(({ until }) => until > LEFT);
-  const most = (/** @type {number} */ column) => Math.max(0, ...stretches.map(({ point }) => point[column] ?? 0));
-  const load = panel(24, 120, most(LOAD), 0);
+  const peaks = highest(stretches);
+  const load = panel(24, 120, peaks[LOAD] ?? 0, 0);
   // Limit the axis, because a demand far above the maximum would flatten the other lines.
-  const wanted = Math.min(most(WANTED), 1.5 * (object.max ?? Number.POSITIVE_INFINITY));
-  const replicas = panel(156, 292, Math.max(most(CURRENT), most(READY), wanted), 1);
-  const marked = history.decisions.filter(({ at }) => Date.parse(at) >= start);
-  const chosen = marked.find((decision) => decisionKey(decision) === pointer.decision);
-  const pointed = stretches.find(({ at, until }) => pointer.x !== null && at <= pointer.x && pointer.x < until);
-  const cursor = chosen ? x(Date.parse(chosen.at)) : pointed && pointer.x;
+  const wanted = Math.min(peaks[WANTED] ?? 0, 1.5 * (object.max ?? Number.POSITIVE_INFINITY));
+  const replicas = panel(156, 292, Math.max(peaks[CURRENT] ?? 0, peaks[READY] ?? 0, wanted), 1);
+  const isCutOff = (peaks[WANTED] ?? 0) > (replicas.ticks.at(-1) ?? 0);
+  const groups = groupMarks(
+    history.decisions.filter(({ at }) => Date.parse(at) >= start),
+    x,
+  );
+  const holding = (/** @type {?string} */ key) =>
+    groups.find(({ decisions }) => decisions.some((each) => decisionKey(each) === key));
+  const chosen = pointer.mark === null ? undefined : holding(pointer.mark);
+  const lit = chosen ?? (pointer.decision === null ? undefined : holding(pointer.decision));
+  const pointed = stretches.filter(
+    ({ at, until }) => !lit && pointer.x !== null && at - REACH <= pointer.x && pointer.x <= until + REACH,
+  );
+  const cursor = lit?.x ?? (pointed.length > 0 ? pointer.x : null);
+  const gaps = gapsOf(stretches, object, history.decisions, x);
   const counted = object.kind === "ScaledJob" ? "Jobs" : "Replicas";
   const picture = svg(
     "svg",
     { id: "chart", width, height: HEIGHT, role: "group", "aria-label": `Load and ${counted.toLowerCase()} over time` },
-    axis(load, right, history.loadUnit === "reading" ? "Load" : "Load, in multiples of the target"),
-    axis(replicas, right, counted),
+    axis(load, right, history.loadUnit === "reading" ? "Load" : "Load ÷ target", peakText(peaks[LOAD])),
+    axis(replicas, right, counted, peakText(peaks[CURRENT]) + (isCutOff ? `, wanted ${number(peaks[WANTED])} ↑` : "")),
     timeAxis(start, end, x, width),
-    blindSpots(stretches, load),
+    svg("path", { class: "unread", d: boxes(gaps.unread, load) }),
+    svg("path", { class: "blind", d: boxes(gaps.blind, load) }),
     svg("path", { class: "area load", d: area(stretches, LOAD, load) }),
     svg("path", { class: "line load", d: line(stretches, LOAD, load) }),
     svg("path", { class: "area ready", d: area(stretches, READY, replicas) }),
     svg("path", { class: "line wanted", d: line(stretches, WANTED, replicas) }),
     svg("path", { class: "line current", d: line(stretches, CURRENT, replicas) }),
     svg("path", { class: "cursor", d: cursor ? `M${cursor},${load.top}V${replicas.bottom}` : "" }),
-    svg("g", {}, ...marked.map((each) => mark(each, x(Date.parse(each.at)), replicas, each === chosen))),
+    svg("g", { id: "marks" }, ...groups.map((group) => mark(group, MARKS, group === lit))),
   );
   const time = start + (((pointer.x ?? 0) - LEFT) / (right - LEFT)) * (end - start);
-  return [picture, legend(pointed?.point, time), readout(chosen)];
+  const told = chosen
+    ? reasons(chosen)
+    : [pointed.length > 0 ? valuesAt(highest(pointed), time) : html("p", {}, muted(HINT))];
+  return {
+    elements: [picture, legend(gaps, groups), html("div", { id: "readout" }, ...told)],
+    chosen: chosen?.decisions ?? [],
+  };
+}
+
+/**
+ * The highest value of each column, or null where it has none.
+ * @param {Stretch[]} stretches
+ */
+function highest(stretches) {
+  return [0, LOAD, WANTED, CURRENT, READY].map((column) => {
+    const values = stretches.flatMap(({ point }) => point[column] ?? []);
+    return values.length > 0 ? Math.max(...values) : null;
+  });
+}
+
+/** @param {?number} peak */
+function peakText(peak) {
+  return peak === null ? "" : `peak ${number(peak)}`;
 }
 
 /**
@@ -81,21 +126,22 @@ function panel(top, bottom, most, smallestStep) {
   const rough = Math.max((most || 1) / 4, smallestStep);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-  const steps = Math.max(Math.ceil(most / step), 1);
+  const steps = Math.ceil((most || 1) / step);
   const ticks = Array.from({ length: steps + 1 }, (_, index) => index * step);
   return { top, bottom, ticks, y: (value) => bottom - Math.min(value / (steps * step), 1) * (bottom - top) };
 }
 
-/**
- * @param {Panel} panel
- * @param {number} right
- * @param {string} title
- */
-function axis({ top, ticks, y }, right, title) {
+/** @type {(panel: Panel, right: number, title: string, peak: string) => Element} */
+function axis({ top, ticks, y }, right, title, peak) {
   return svg(
     "g",
     {},
-    svg("text", { class: "title", x: LEFT, y: top - 10 }, title),
+    svg(
+      "text",
+      { x: LEFT, y: top - 10 },
+      svg("tspan", { class: "title" }, title),
+      svg("tspan", { class: "peak", dx: 10 }, peak),
+    ),
     svg("path", { class: "grid", d: ticks.map((tick) => `M${LEFT},${y(tick)}H${right}`).join("") }),
     ...ticks.map((tick) => svg("text", { x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, compact.format(tick))),
   );
@@ -112,9 +158,10 @@ function timeAxis(start, end, x, width) {
   const step = 1000 * (TICK_SECONDS.find((seconds) => seconds >= rough) ?? Math.ceil(rough / 86_400) * 86_400);
   const labels = [];
   for (let time = Math.ceil(start / step) * step; time <= end && x(time) < width - 30; time += step) {
-    const day = new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
-    const text = step < 60_000 ? clock(time) : `${end - start > 86_400_000 ? day : ""} ${clock(time).slice(0, 5)}`;
-    labels.push(svg("text", { x: x(time), y: HEIGHT - 6, "text-anchor": "middle" }, text));
+    const day =
+      end - start > 86_400_000 ? new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short" }) : "";
+    const text = step < 60_000 ? clock(time) : `${day} ${clock(time).slice(0, 5)}`;
+    labels.push(svg("text", { x: x(time), y: TIME_AXIS, "text-anchor": "middle" }, text));
   }
   return svg("g", {}, ...labels);
 }
@@ -136,53 +183,52 @@ function area(stretches, column, { y, bottom }) {
   return stretches.length > 0 ? `M${stretches[0].at},${bottom}${steps.join("")}V${bottom}Z` : "";
 }
 
-/** @type {(stretches: Stretch[], panel: Panel) => Element} */
-function blindSpots(stretches, { top, bottom }) {
-  const blind = stretches.filter(({ point }) => point[LOAD] === null);
-  const boxes = blind.map(({ at, until }) => `M${at},${top}H${until}V${bottom}H${at}Z`);
-  return svg("path", { class: "blind", d: boxes.join("") });
-}
+/** @typedef {{blind: number[][], unread: number[][]}} Gaps Ranges of x. */
 
 /**
- * A circle for a change of the count, and a diamond for a state that holds it.
- * @type {(decision: Decision, x: number, panel: Panel, chosen: boolean) => Element}
+ * Divides the times without a load into those when reads failed, and those when spate did not read, as in a pause.
+ * The decisions tell which state began when.
+ * @type {(stretches: Stretch[], object: Detail, decisions: Decision[], x: (time: number) => number) => Gaps}
  */
-function mark(decision, x, { y }, chosen) {
-  const key = decisionKey(decision);
-  return svg(
-    "g",
-    {
-      class: `mark ${toneOf(decision.state)}${chosen ? " chosen" : ""}`,
-      transform: `translate(${x},${y(decision.to ?? decision.from ?? 0)})`,
-      tabindex: 0,
-      role: "img",
-      "aria-label": `${clock(Date.parse(decision.at))}, ${move(decision)}: ${decision.reason}`,
-      "data-key": key,
-      "data-decision": key,
-    },
-    svg("circle", { class: "reach", r: 10 }),
-    decision.state === "Scaling" ? svg("circle", { r: 5 }) : svg("path", { d: "M0,-5.5L5.5,0L0,5.5L-5.5,0Z" }),
+function gapsOf(stretches, object, decisions, x) {
+  const began = decisions
+    .filter(({ state }) => state !== "Scaling")
+    .map(({ at, state }) => ({ from: x(Date.parse(at) - POINT_LEAD_MS), state }));
+  const states = [{ from: LEFT, state: began.length > 0 ? "" : object.state }, ...began];
+  /** @type {Gaps} */
+  const gaps = { blind: [], unread: [] };
+  for (const { at, until } of stretches.filter(({ point }) => point[LOAD] === null)) {
+    states.forEach(({ from, state }, index) => {
+      const range = [Math.max(at, from), Math.min(until, states[index + 1]?.from ?? until)];
+      if (range[0] < range[1]) gaps[state === "Blind" || state === "Fallback" ? "blind" : "unread"].push(range);
+    });
+  }
+  return gaps;
+}
+
+/** @type {(ranges: number[][], panel: Panel) => string} */
+function boxes(ranges, { top, bottom }) {
+  return ranges.map(([from, to]) => `M${from},${top}H${Math.max(to, from + 2)}V${bottom}H${from}Z`).join("");
+}
+
+/** @type {(gaps: Gaps, groups: Group[]) => Element} */
+function legend({ blind, unread }, groups) {
+  /** @type {(kind: string, label: string) => Element} */
+  const key = (kind, label) => html("span", {}, html("i", { class: `key ${kind}` }), label);
+  return html(
+    "p",
+    { id: "legend" },
+    ...["load", "wanted", "current", "ready"].map((name) => key(name, name)),
+    blind.length > 0 && key("blind", "reads failed"),
+    unread.length > 0 && key("unread", "not read"),
+    ...markKeys(groups),
   );
 }
 
-/**
- * The legend, with the values under the pointer if there are any.
- * @type {(point: Point | undefined, time: number) => Element}
- */
-function legend(point, time) {
-  /** @type {(kind: string, label: string, value: ?Element) => Element} */
-  const key = (kind, label, value) => html("span", {}, html("i", { class: `key ${kind}` }), label, value);
+/** @type {(values: (number | null)[], time: number) => Element} */
+function valuesAt(values, time) {
   const series = ["load", "wanted", "current", "ready"].map((name, index) =>
-    key(name, name, point ? html("b", {}, ` ${number(point[index + 1])}`) : null),
+    html("span", {}, `${name} `, html("b", {}, number(values[index + 1]))),
   );
-  const moment = point ? muted(`at ${clock(time)}`) : null;
-  return html("p", { id: "legend" }, ...series, key("blind", "no reading", null), moment);
-}
-
-/** @param {Decision | undefined} decision */
-function readout(decision) {
-  if (!decision) return html("p", { id: "readout", class: "muted" }, "Point at a mark, or tab to it, for its reason.");
-  const time = clock(Date.parse(decision.at));
-  const reason = html("span", {}, decision.reason);
-  return html("p", { id: "readout" }, time, html("b", {}, move(decision)), badge(decision.state), reason);
+  return html("p", {}, clock(time), ...series);
 }

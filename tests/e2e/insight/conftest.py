@@ -1,5 +1,6 @@
 import pytest
 
+from support.browser import open_browser
 from support.live import Live
 from support.manifests import as_yaml
 from support.workers import queue_scaler, shell_workload
@@ -28,3 +29,9 @@ def start(bed, spate_run):
         return run
 
     return start
+
+
+@pytest.fixture
+def browser(bed):
+    with open_browser(bed) as browser:
+        yield browser

@@ -40,16 +40,38 @@ class Browser:
     def text(self, selector: str) -> str:
         return " ".join(self.texts(selector))
 
+    def open(self, url: str, fragment: str = "") -> None:
+        self.driver.get(f"{url.rstrip('/')}/#/{fragment}")
+
+    def go(self, fragment: str) -> None:
+        """Changes the view as a link would, with no reload."""
+        self.evaluate("location.hash = arguments[0]", f"#/{fragment}")
+
+    def boxes(self, selector: str) -> list[dict[str, float]]:
+        """Where each match is in the window: `left`, `right`, `top`, `bottom`, `width` and `height`."""
+        script = "[...document.querySelectorAll(arguments[0])].map(e => e.getBoundingClientRect().toJSON())"
+        return list(self.evaluate(script, selector))
+
+    def style(self, selector: str, name: str) -> str:
+        return str(
+            self.evaluate("getComputedStyle(document.querySelector(arguments[0]))[arguments[1]]", selector, name)
+        )
+
     def click(self, link_text: str) -> None:
         self.driver.find_element("partial link text", link_text).click()
 
     def press(self, *keys: str) -> None:
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()
 
-    def point_at(self, selector: str) -> None:
-        webdriver.ActionChains(self.driver, 0).move_to_element(
-            self.driver.find_element("css selector", selector)
-        ).perform()
+    def point_at(self, x: float, y: float) -> None:
+        self._devtools("Input.dispatchMouseEvent", {"type": "mouseMoved", "x": x, "y": y})
+
+    def stop_the_clock(self) -> None:
+        """From now on the page's timers run only in `advance_the_clock`, so the machine's speed plays no part."""
+        self._devtools("Emulation.setVirtualTimePolicy", {"policy": "pause"})
+
+    def advance_the_clock(self, seconds: float) -> None:
+        self._devtools("Emulation.setVirtualTimePolicy", {"policy": "advance", "budget": 1000 * seconds})
 
     def emulate(self, width: int, height: int, scheme: str) -> None:
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
@@ -87,6 +109,8 @@ def open_browser(bed: Bed) -> Iterator[Browser]:
     connection = ChromiumRemoteConnection(f"http://127.0.0.1:{port}", "goog", "chrome", ignore_proxy=True)
     driver = webdriver.Remote(connection, options=options)
     try:
-        yield Browser(driver)
+        browser = Browser(driver)
+        browser.emulate(1440, 900, "light")
+        yield browser
     finally:
         driver.quit()
