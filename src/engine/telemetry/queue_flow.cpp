@@ -34,7 +34,7 @@ void QueueFlow::restart(const QueueState& state, int ready, Time at) {
   timer_.expect_takes(ready);
 }
 
-bool QueueFlow::shows_work() const { return (last_.in_flight || last_.length_includes_taken) && !last_.may_hide_work; }
+bool QueueFlow::shows_work() const { return last_.in_flight || (last_.length_includes_taken && !last_.may_hide_work); }
 
 std::optional<double> QueueFlow::service_time() const {
   return timer_.mean() || stated_service_time_ == 0 ? timer_.mean() : stated_service_time_;
@@ -42,7 +42,8 @@ std::optional<double> QueueFlow::service_time() const {
 
 ArrivalBasis QueueFlow::basis() const {
   if (last_.arrivals) return ArrivalBasis::counter;
-  return shows_work() || last_.pushed ? ArrivalBasis::estimate : ArrivalBasis::lower_bound;
+  const bool hides_work = shows_work() ? !has_seen_work() && timer_.mean() : !last_.pushed;
+  return hides_work ? ArrivalBasis::lower_bound : ArrivalBasis::estimate;
 }
 
 QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Duration> quiet_for, const Replicas& replicas,
@@ -56,7 +57,7 @@ QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Durati
     return (last_.pushed ? before : (before + now) / 2) * seconds;
   };
   const Time changed_at = last_.pushed ? at : at - (at - at_) / 2;
-  const Duration delay = state.staleness + (state.may_hide_work ? kReportDelay : 0s);
+  const Duration delay = state.staleness + (state.may_hide_work && state.length_includes_taken ? kReportDelay : 0s);
   const bool backlogged = waiting > 0 && waiting_ > 0 && line_.oldest_age(at_) >= delay;
 
   Step step{.waited_seconds = over_time(waiting_, waiting)};

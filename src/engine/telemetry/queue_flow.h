@@ -51,6 +51,8 @@ class QueueFlow {
   ArrivalBasis basis() const;
   // Whether the readings show the items that replicas hold. If not, `busy_seconds` covers only backlogs.
   bool shows_work() const;
+  // Whether an item has ever been seen in flight. None is if the workers acknowledge each item as they take it.
+  bool has_seen_work() const { return held_seconds_ > 0; }
   // The seconds of a busy replica that one item takes. Empty until there has been a backlog, unless it is stated.
   std::optional<double> service_time() const;
   // The mean number of items that a busy replica holds.

@@ -137,7 +137,7 @@ UsageSummary UsageMeter::summary(Time now) const {
   const bool is_watched = usage.watched_seconds > 0 && usage.watched_seconds >= kMostlyWatched * usage.replica_seconds;
   if (of_jobs_ || !is_watched || flow_->basis() == ArrivalBasis::lower_bound) return summary;
   double busy = usage.busy_seconds;
-  if (!flow_->shows_work() && usage.items >= 1) {
+  if (!flow_->has_seen_work() && usage.items >= 1) {
     if (!flow_->service_time()) return summary;
     busy = std::max(busy, (usage.items - flow_->waiting()) * *flow_->service_time());
     // More work than the replicas had time for shows that the item time or the items are wrong.
@@ -153,7 +153,7 @@ UsageMeter::Workers UsageMeter::workers() const {
   auto seconds = of_jobs_ ? std::nullopt : flow_->service_time();
   // With no counter, some items are missed. Spreading all the work over the others keeps the total right.
   const bool misses_items = flow_->basis() != ArrivalBasis::counter;
-  if ((of_jobs_ || flow_->shows_work()) && (!seconds || misses_items)) {
+  if ((of_jobs_ || flow_->has_seen_work()) && (!seconds || misses_items)) {
     const Usage usage = log_.sum(kLongAgo);
     const double begun = usage.items - flow_->waiting();
     if (begun >= kFewestItems && usage.busy_seconds > 0) seconds = usage.busy_seconds / begun;

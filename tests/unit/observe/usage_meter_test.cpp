@@ -268,6 +268,14 @@ TEST(UsageMeter, ACounterThatRestartsOrJoinsAddsNoBurst) {
   EXPECT_EQ(queue.meter.arrivals(), 33);
 }
 
+TEST(UsageMeter, WorkersThatAcknowledgeAtOnceAreNotCalledIdle) {
+  ByHand queue;
+  queue.meter.counted({.replicas = 2, .ready = 2}, queue.now);
+  for (int second = 0; second < 100; ++second) queue.read(0, 1s, 0, 5 * second);
+  EXPECT_EQ(queue.meter.summary(queue.now).items, 495);
+  EXPECT_EQ(queue.meter.summary(queue.now).idle_seconds, std::nullopt);
+}
+
 TEST(UsageMeter, TimeInWhichTheQueueIsNotReadCostsButIsNotCalledIdle) {
   ByHand queue;
   queue.meter.counted({.replicas = 2, .ready = 2, .draining = 1}, queue.now);
