@@ -51,6 +51,7 @@ NAMES_IN = {
     "numbers": "numbers",
     "numeric": "accumulate reduce",
     "optional": "nullopt optional",
+    "queue": "priority_queue",
     "random": "minstd_rand mt19937 mt19937_64 poisson_distribution random_device uniform_int_distribution "
     "uniform_real_distribution",
     "ranges": "views",

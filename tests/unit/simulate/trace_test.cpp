@@ -145,7 +145,7 @@ TEST(Trace, AnUncertainFileNamesAFlagThatSettlesIt) {
        1,
        9s},
       {"time,duration\n0,250\n9,300", "\"duration\" does not seem to count", {.values = "rows"}, 2, 9s},
-      {"time,took (ms)\n0,250\n9,0", "--values count", {.values = "count"}, 250, 9s},
+      {"time,latency (ms)\n0,250\n9,0", "--values count", {.values = "count"}, 250, 9s},
       {"time,bytes/s\n0,250\n9,300", "--values rows", {.values = "rows"}, 2, 9s},
       {"time,path\n0,/a\n9,/b", "--values rows", {.values = "rows"}, 2, 9s},
       {"time,throughput\n0,5\n120,0", "per-minute", {.values = "per-minute"}, 10, 2min},
