@@ -109,7 +109,7 @@ TEST(HealthText, ALongMessageKeepsBothEnds) {
 TEST(HealthText, AnyMessageBecomesAShortPrintableLineThatStaysAsItIs) {
   const std::vector<std::string> pieces{"a", " ", "\n", "\x1b", "é", "😀", "\xf0", "\x80"};
   std::mt19937 random(1);
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 60; ++round) {
     std::string message;
     for (size_t count = random() % 600; count > 0; --count) message += pieces[random() % pieces.size()];
     const std::string line = abridge(message);

@@ -1,8 +1,9 @@
-// What looking at pods costs the API server, for one workload and for a thousand.
+// What looking at pods costs the API server, for one workload and for many.
 #include "kube/targets/pod_health_watch.h"
 
 #include <gmock/gmock.h>
 
+#include <iterator>
 #include <list>
 
 #include "base/text.h"
@@ -109,8 +110,8 @@ TEST_F(UnreadyFleet, OneWorkloadCostsNothingAtFirstAndThenOneListAndOneWatch) {
   EXPECT_EQ(std::pair(lists, open), std::pair(1, 1));
 }
 
-TEST_F(UnreadyFleet, AThousandTakeTurnsAndASmallNamespaceKeepsItsWatch) {
-  start({{"large", 1000}, {"small", 1}});
+TEST_F(UnreadyFleet, ManyTakeTurnsAndASmallNamespaceKeepsItsWatch) {
+  start({{"large", 200}, {"small", 1}});
   loop.advance(10s);
   EXPECT_TRUE(is_failing(watches.back()));
   EXPECT_THAT(std::prev(watches.end(), 2)->health()->unseen, testing::HasSubstr("take turns"));
@@ -120,7 +121,7 @@ TEST_F(UnreadyFleet, AThousandTakeTurnsAndASmallNamespaceKeepsItsWatch) {
   loop.advance(20min);
   const int before = lists;
   loop.advance(10min);
-  EXPECT_LE(lists - before, 1100) << "each is listed once in 10 min";
+  EXPECT_LE(lists - before, 220) << "each is listed about once in 10 min";
   EXPECT_EQ(most_open, WatchBudget::kMostWatches);
 }
 

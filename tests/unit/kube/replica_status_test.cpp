@@ -3,8 +3,6 @@
 
 #include <gmock/gmock.h>
 
-#include <regex>
-
 #include "base/text.h"
 #include "engine/telemetry/health_text.h"
 #include "spec/yaml/yaml.h"
@@ -14,10 +12,10 @@ namespace {
 
 // In `yaml`, @-30 is the time 30 s before the loop began.
 Json pod_from(std::string yaml, const VirtualLoop& loop) {
-  const std::regex time("@(-?\\d+)");
-  for (std::smatch found; std::regex_search(yaml, found, time);) {
-    const WallTime at = loop.wall() + std::chrono::seconds(parse_integer(found.str(1)).value());
-    yaml.replace(found.position(), found.length(), quote(format_rfc3339(at)));
+  for (size_t begin = 0; (begin = yaml.find('@')) != std::string::npos;) {
+    const size_t length = yaml.find_first_of(",}", begin) - begin;
+    const auto offset = std::chrono::seconds(parse_integer(yaml.substr(begin + 1, length - 1)).value());
+    yaml.replace(begin, length, quote(format_rfc3339(loop.wall() + offset)));
   }
   return parse_yaml(yaml).value();
 }
@@ -76,8 +74,8 @@ TEST(ReplicaStatus, CrashesAndFailedStarts) {
       {container(kBackingOff, crash, 2, "init"), 1s, "1 replica failing (exit code 3: Error, after 2 restarts)"},
       {container(clean, crash, 2, "init"), 1s, ""},
       {container(kBackingOff, clean, 2, "proxy"), 1s, "1 replica failing (exit code 0: Completed, after 2 restarts)"},
-      {container("{waiting: {reason: InvalidImageName, message: no}}"), 1s,
-       "1 replica cannot start (InvalidImageName: no)"},
+      {container("{waiting: {reason: InvalidImageName, message: bad}}"), 1s,
+       "1 replica cannot start (InvalidImageName: bad)"},
       {container("{waiting: {reason: CreateContainerConfigError}}", crash), 1s,
        "1 replica cannot start (CreateContainerConfigError)"},
       {unscheduled + "Unschedulable, message: full}]", 3min, "not ready (Unschedulable: full)"},
