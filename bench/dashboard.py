@@ -16,7 +16,7 @@ from support.live import Live
 from support.run import Run
 from support.servers.redis import RedisServer
 from support.spate import Spate
-from support.wait import until
+from support.wait import reaches, until
 from support.workers import queue_scaler, shell_workload
 
 VIEWS = {"by_name": "", "by_idle": "?sort=idle", "search": "?q=worker-12"}
@@ -43,7 +43,7 @@ def main() -> None:
         manifests += [queue_scaler(redis.address, name, name) for name in names]
         spate = Spate(bed).run(bed.write("app.yaml", "\n---\n".join(map(json.dumps, manifests))), *options.flag)
         live, pid = Live(spate), spate.process.pid
-        until(lambda: live.get("objects?limit=0")["states"] == {"Idle": options.objects}, "idle objects", within=300)
+        reaches({"Idle": options.objects}, lambda: live.get("objects?limit=0")["states"], within=300)
         print(json.dumps({"view": "closed", "objects": options.objects} | cost(pid, options.seconds)))
         browser = stack.enter_context(open_browser(bed))
         for view, fragment in VIEWS.items():

@@ -191,16 +191,20 @@ function area(stretches, column, { y, bottom }) {
  * @type {(stretches: Stretch[], object: Detail, decisions: Decision[], x: (time: number) => number) => Gaps}
  */
 function gapsOf(stretches, object, decisions, x) {
-  const began = decisions
+  const starts = decisions
     .filter(({ state }) => state !== "Scaling")
-    .map(({ at, state }) => ({ from: x(Date.parse(at) - POINT_LEAD_MS), state }));
-  const states = [{ from: LEFT, state: began.length > 0 ? "" : object.state }, ...began];
+    .map(({ at, state }) => ({ time: Date.parse(at), state }));
   /** @type {Gaps} */
   const gaps = { blind: [], unread: [] };
-  for (const { at, until } of stretches.filter(({ point }) => point[LOAD] === null)) {
-    states.forEach(({ from, state }, index) => {
-      const range = [Math.max(at, from), Math.min(until, states[index + 1]?.from ?? until)];
-      if (range[0] < range[1]) gaps[state === "Blind" || state === "Fallback" ? "blind" : "unread"].push(range);
+  for (const { at, until, point } of stretches.filter(({ point }) => point[LOAD] === null)) {
+    const within = starts.filter(({ time }) => time >= point[0] && x(time) < until);
+    const first =
+      within[0]?.time < point[0] + POINT_LEAD_MS ? within.shift() : starts.findLast(({ time }) => time < point[0]);
+    const states = [(first ?? object).state, ...within.map(({ state }) => state)];
+    const edges = [at, ...within.map(({ time }) => x(time)), until];
+    states.forEach((state, index) => {
+      const kind = state === "Blind" || state === "Fallback" ? "blind" : "unread";
+      if (edges[index] < edges[index + 1]) gaps[kind].push([edges[index], edges[index + 1]]);
     });
   }
   return gaps;

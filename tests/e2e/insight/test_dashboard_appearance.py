@@ -9,7 +9,8 @@ from support.workers import shell_workload
 LONG = "invoices-" + "x" * 50
 OVERFLOWING = """[...document.querySelectorAll('body *:not(.unseen, input, svg *)')].filter(e => {
     const box = e.getBoundingClientRect(), outer = e.parentElement.closest('.card, body').getBoundingClientRect();
-    return box.width > 0 && (box.right > outer.right + 1 || box.left < outer.left - 1 || e.scrollWidth > e.clientWidth + 1);
+    const excess = Math.max(box.right - outer.right, outer.left - box.left, e.scrollWidth - e.clientWidth);
+    return box.width > 0 && excess > 1;
 }).map(e => e.outerHTML.slice(0, 80))"""
 # The colour of each text and of what lies behind it, as a canvas paints them.
 COLOURS = """[...document.querySelectorAll('body *')].filter(e => e.checkVisibility()

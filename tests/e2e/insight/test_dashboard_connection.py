@@ -50,7 +50,7 @@ def test_figures_are_stale_within_five_seconds_of_a_hang(browser, start, worker)
     run = start(worker("mailer"))
     browser.open(run.live.url)
     reaches("Idle", lambda: browser.text("#objects .badge"))
-    assert (status(browser), browser.style("main", "filter")) == ("Live", "none")
+    reaches(("Live", "none"), lambda: (status(browser), browser.style("main", "filter")))
     try:
         run.process.signal(signal.SIGSTOP)
         reaches("Stale", lambda: status(browser))

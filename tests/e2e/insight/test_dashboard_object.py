@@ -107,7 +107,8 @@ def test_failed_reads_are_red_and_a_pause_is_not(browser, bed, spate_run, worker
     manifests[3]["metadata"]["annotations"] = {"autoscaling.keda.sh/paused": "true"}
     bed.write("app.yaml", as_yaml(*manifests))
     until(lambda: "Paused" in browser.text("h1") and "not read" in browser.text("#legend"), "pause after the failure")
-    assert browser.boxes("path.blind")[0]["right"] <= browser.boxes("path.unread")[0]["left"] + 2
+    blind, unread = browser.boxes("path.blind")[0], browser.boxes("path.unread")[0]
+    assert blind["width"] > 0 and blind["right"] <= unread["left"] + 2
 
 
 def test_users_text_stays_text_and_can_be_selected(browser, start, worker, redis):
@@ -123,7 +124,8 @@ def test_users_text_stays_text_and_can_be_selected(browser, start, worker, redis
 
     # The error stands in one text with ages that count up.
     select = """{
-        const text = document.querySelector('#triggers li p:last-child').firstChild, at = text.data.indexOf('wrong type');
+        const text = document.querySelector('#triggers li p:last-child').firstChild;
+        const at = text.data.indexOf('wrong type');
         getSelection().setBaseAndExtent(text, at, text, at + 10);
     }"""
     browser.driver.execute_script(select)
