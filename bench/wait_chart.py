@@ -44,7 +44,7 @@ def course(name: str, result: dict[str, Json]) -> list[str]:
     timeline = result["target"]["timeline"]
     step: float = timeline["step_s"]
     work = [count * result["target"]["item_s"] / step for count in timeline["arrived"]]
-    lines = {setting: result[setting]["timeline"]["replicas"] for setting in COLOURS}
+    lines = {setting: result[setting]["timeline"]["mean_replicas"] for setting in COLOURS}
     highest = max(*work, *itertools.chain(*lines.values()), 4)
     grid = round_step(highest / 4)
     most: int = math.ceil(highest / grid) * grid
