@@ -113,7 +113,8 @@ def measure(options: argparse.Namespace, load: Load, folder: Path) -> Json:
         "p95_wait_s": chosen["p95_wait_s"],
         "over_today": round(chosen["replica_s"] / advice["before"]["replica_s"], 2),
     }
-    if not (options.no_tuned or options.jobs or load.name == BUSY_DAY) and (tuned := tune(options, advice)):
+    tuned = None if options.no_tuned or options.jobs or load.name == BUSY_DAY else tune(options, advice)
+    if tuned:
         row |= {"tuned": tuned["label"], "over_tuned": round(chosen["replica_s"] / tuned["replica_s"], 2)}
     print(json.dumps(row), flush=True)
     return row

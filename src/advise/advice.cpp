@@ -18,6 +18,7 @@ constexpr double kSearchEffort = 12;
 constexpr double kRepeatedSearchEffort = 3;
 constexpr double kConfirmationEffort = 14;
 constexpr double kEffortForOtherWait = 0.8;
+constexpr double kMostEffortForDay = 13;  // For one variant on the whole load.
 constexpr double kSlowEffort = 120;
 constexpr int kMostConfirmations = 8;
 // About as many trials as a search takes, from which the size of the sample follows.
@@ -48,43 +49,43 @@ Sample choose_sample(const Question& question, const Levers& levers, const Varia
 // An item that never starts counts as late, even if it is one of the slowest 5%.
 double wait_of(const Figures& figures) { return std::max(figures.p95_wait, figures.open_wait); }
 
-// Runs the variants exactly as `spate simulate` does, and adds their effort to `effort`.
-std::vector<Advice::Outcome> simulate_whole(const Question& question, std::vector<Variant> variants, double& effort) {
-  Experiment experiment = question.experiment;
-  experiment.variants = std::move(variants);
-  const Comparison comparison = compare(experiment, question.catalog);
-  std::vector<Advice::Outcome> outcomes;
-  for (size_t i = 0; i < comparison.results.size(); ++i) {
-    const Figures& figures = comparison.results[i].figures;
-    outcomes.push_back({std::move(experiment.variants[i]), figures, wait_of(figures) <= to_seconds(question.wait)});
-    effort += comparison.results[i].effort;
-  }
-  return outcomes;
-}
-
 class Adviser {
  public:
   Adviser(const Question& question, const Variant& today)
       : question_(question), today_(today), levers_(question, today), sample_(choose_sample(question, levers_, today)) {
-    for (unsigned seed = 1; seed <= kOtherSeeds; ++seed) {
-      Sample other = sample_.redrawn(seed);
-      const Estimate estimate = other.estimate(today);
-      other_seeds_.push_back({std::move(other), estimate});
-    }
+    for (unsigned seed = 1; seed <= kOtherSeeds; ++seed) other_seeds_.push_back({sample_.redrawn(seed)});
   }
 
-  // The whole load is simulated at least three times, which no bound on the search can shorten.
+  // Runs the variant exactly as `spate simulate` does, unless `estimate` shows that to take too long. It adds to
+  // `effort` and changes nothing else, so it may run beside the search.
+  Advice::Outcome measure(const Variant& variant, const Estimate& estimate, double& effort) const {
+    Advice::Outcome outcome{.variant = variant, .figures = estimate, .is_estimate = !is_affordable(estimate)};
+    if (!outcome.is_estimate) {
+      Experiment experiment = question_.experiment;
+      experiment.variants = {variant};
+      const Comparison comparison = compare(experiment, question_.catalog);
+      outcome.figures = comparison.results.front().figures;
+      effort += comparison.results.front().effort;
+    }
+    outcome.meets_wait = wait_of(outcome.figures) <= to_seconds(question_.wait);
+    return outcome;
+  }
+
+  const Sample& sample() const { return sample_; }
+  const Estimate& today() const { return search_.today().estimate; }
+
+  // No bound covers about eight runs on the sample, and three on the whole load if that is affordable for its days.
   double expected_effort() const {
-    const double wholes = 3.0 * question_.experiment.runs * to_seconds(question_.experiment.duration.value());
-    return kSearchEffort + search_.today().estimate.effort * wholes / to_seconds(sample_.length());
+    const double on_whole = is_affordable(today()) ? 3 * question_.experiment.runs * today().whole_effort : 0;
+    return kSearchEffort + 8 * today().effort + on_whole;
   }
 
   // The first search, which needs nothing from the simulations of the whole load.
   void search() {
     const Trial* const quickest = search_.quickest();
-    if (quickest != nullptr && quickest->estimate.wait > to_seconds(question_.wait) &&
+    if (quickest != nullptr && quickest->estimate.wait() > to_seconds(question_.wait) &&
         quickest->estimate.most_replicas >= levers_.maximum())
-      advice_.wait_at_maximum = quickest->estimate.wait;
+      advice_.wait_at_maximum = quickest->estimate.wait();
     may_raise_maximum_ = advice_.wait_at_maximum.has_value();
     best_ = search_.find(kSearchEffort, may_raise_maximum_);
     advice_.search_was_cut_short = search_.was_cut_short();
@@ -93,9 +94,6 @@ class Adviser {
   Advice conclude(Advice::Outcome before, Advice::Outcome at_kedas_pace) {
     advice_.before = std::move(before);
     advice_.at_kedas_pace = std::move(at_kedas_pace);
-    today_holds_ = advice_.before.meets_wait && std::ranges::all_of(other_seeds_, [&](const OtherSeed& other) {
-                     return corrected(other.today, search_.today(), advice_.before) <= to_seconds(question_.wait);
-                   });
     const Trial* const advised = find_confirmed();
     if (advised != nullptr) {
       advice_.edits = advised->edits;
@@ -112,18 +110,36 @@ class Adviser {
  private:
   struct OtherSeed {
     Sample sample;
-    Estimate today;
+    std::optional<Estimate> today;  // It is simulated only if it is needed.
   };
+
+  bool is_affordable(const Estimate& estimate) const {
+    const double days = std::max(to_seconds(question_.experiment.duration.value()) / to_seconds(24h), 1.0);
+    return sample_.is_whole() || estimate.whole_effort <= kMostEffortForDay * days;
+  }
+
+  const Estimate& today_on(OtherSeed& other) const {
+    if (!other.today) other.today = other.sample.estimate(today_);
+    return *other.today;
+  }
+
+  bool today_meets_wait_on_every_seed() {
+    return advice_.before.meets_wait && std::ranges::all_of(other_seeds_, [&](OtherSeed& other) {
+             return corrected(today_on(other), search_.today(), advice_.before) <= to_seconds(question_.wait);
+           });
+  }
 
   // The wait on another seed, less what the excerpts are known to overstate it by.
   double corrected(const Estimate& other, const Trial& trial, const Advice::Outcome& whole) const {
     const double real = wait_of(whole.figures);
-    return sample_.is_whole() || trial.estimate.wait <= real ? other.wait : other.wait * real / trial.estimate.wait;
+    return sample_.is_whole() || trial.estimate.wait() <= real ? other.wait()
+                                                               : other.wait() * real / trial.estimate.wait();
   }
 
-  bool saves_enough(const Trial& trial, double cost, double cost_today) const {
+  bool saves_enough(const Trial& trial, double cost, double cost_today) {
     if (today_.sizes_for_wait && !trial.has_wait_target) cost *= search_.fixed_settings_factor();
-    return !today_holds_ || (cost <= (1 - kLeastSaving) * cost_today && !trial.edits.contains("maxReplicaCount"));
+    return (cost <= (1 - kLeastSaving) * cost_today && !trial.edits.contains("maxReplicaCount")) ||
+           !today_meets_wait_on_every_seed();
   }
 
   const Trial* find_confirmed() {
@@ -152,15 +168,16 @@ class Adviser {
     const auto compare_loss = [&](const auto& with, const auto& today) {
       loses_work = loses_work || with.interrupted > today.interrupted || with.unfinished > today.unfinished;
     };
-    for (const OtherSeed& other : other_seeds_) {
-      compare_loss(others.emplace_back(other.sample.estimate(variant)), other.today);
-      effort_ += others.back().effort;
+    for (OtherSeed& other : other_seeds_) {
+      const Estimate& estimate = others.emplace_back(other.sample.estimate(variant));
+      if (estimate.interrupted + estimate.unfinished > 0) compare_loss(estimate, today_on(other));
+      effort_ += estimate.effort;
     }
     if (loses_work) {
       search_.reject(trial, 0, loses_work);
       return std::nullopt;
     }
-    Advice::Outcome whole = std::move(simulate_whole(question_, {variant}, effort_).front());
+    Advice::Outcome whole = measure(variant, trial.estimate, effort_);
     compare_loss(whole.figures, advice_.before.figures);
     double wait = wait_of(whole.figures);
     for (const Estimate& other : others) wait = std::max(wait, corrected(other, trial, whole));
@@ -188,7 +205,7 @@ class Adviser {
     };
     for (const Trial* trial : search_.safe_trials()) {
       if (trial != &chosen && !trial->edits.empty() && maximum_of(trial->edits) == maximum_of(chosen.edits))
-        advice_.tried.push_back({trial->edits, trial->estimate.wait, scale * trial->estimate.replica_seconds});
+        advice_.tried.push_back({trial->edits, trial->estimate.wait(), scale * trial->estimate.replica_seconds});
     }
 
     const Advice::Point own{chosen.edits, wait_of(real), real.replica_seconds};
@@ -213,8 +230,7 @@ class Adviser {
   std::vector<OtherSeed> other_seeds_;
   const Trial* best_ = nullptr;
   bool may_raise_maximum_ = false;
-  bool today_holds_ = false;  // Today's settings meet the wait on every seed.
-  double effort_ = 0;         // Of the confirmations.
+  double effort_ = 0;  // Of the confirmations.
   Advice advice_;
 };
 
@@ -228,14 +244,18 @@ Result<Advice> advise(const Question& question, const std::function<void(double)
   if (scaled != nullptr ? scaled->annotations.paused : std::get<ScaledJob>(today.object).paused)
     return fail("{} is paused, so no setting would change its waits", question.object.key.text());
 
-  std::vector<Advice::Outcome> as_written;
-  double effort = 0;
-  std::jthread meanwhile([&] { as_written = simulate_whole(question, {today, at_kedas_pace}, effort); });
   Adviser adviser(question, today);
   if (const double expected = adviser.expected_effort(); expected > kSlowEffort) on_slow(expected);
+  Advice::Outcome before;
+  Advice::Outcome keda;
+  std::jthread meanwhile([&, estimate = adviser.today()] {
+    double effort = 0;
+    before = adviser.measure(today, estimate, effort);
+    keda = adviser.measure(at_kedas_pace, adviser.sample().estimate(at_kedas_pace), effort);
+  });
   adviser.search();
   meanwhile.join();
-  return adviser.conclude(std::move(as_written.front()), std::move(as_written.back()));
+  return adviser.conclude(std::move(before), std::move(keda));
 }
 
 }  // namespace spate::advise

@@ -22,6 +22,7 @@ struct Advice {
     simulate::Variant variant;
     simulate::Figures figures;
     bool meets_wait = false;
+    bool is_estimate = false;  // The whole load would take too long, so the figures are from excerpts.
   };
   // What some edits are estimated to give.
   struct Point {

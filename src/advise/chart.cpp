@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "advise/report.h"
@@ -75,7 +76,7 @@ void draw_trials(const Advice& advice, Plot& plot) {
   }
 }
 
-// A mark beyond the right edge is drawn on it, and its label gives its wait.
+// A mark beyond the right or the top edge is drawn on it, and its label gives its figure.
 void draw_marks(std::vector<Mark> marks, Plot& plot) {
   constexpr double kLineHeight = 16;
   std::ranges::sort(marks, {}, [](const Mark& mark) { return std::pair(-mark.hours, mark.colour); });
@@ -83,17 +84,24 @@ void draw_marks(std::vector<Mark> marks, Plot& plot) {
   double last_x = -100;
   for (const Mark& mark : marks) {
     const double x = std::min(plot.x(mark.wait), 100.0);
-    const double y = plot.y(mark.hours);
+    const double y = std::max(plot.y(mark.hours), 0.0);
     // Labels of marks that are close go below one another.
-    const double pixels = y * plot.height / 100;
-    last_label = std::abs(x - last_x) < 50 ? std::max(pixels - 9, last_label + kLineHeight) : pixels - 9;
+    const double above = std::max(y * plot.height / 100 - 9, kLineHeight);
+    last_label = std::abs(x - last_x) < 50 ? std::max(above, last_label + kLineHeight) : above;
+    std::string beyond;
+    if (mark.wait > plot.across.most) beyond += fmt::format(" ({} →)", format_wait(mark.wait));
+    if (mark.hours > plot.up.most) beyond += fmt::format(" ({} h ↑)", format_hours(3600 * mark.hours));
     last_x = x;
-    const bool goes_left = x > 55;
+    const bool would_cover = std::ranges::any_of(marks, [&](const Mark& other) {
+      const double ahead = plot.x(other.wait) - x;
+      return &other != &mark && ahead > 0 && ahead < 25 && std::abs(plot.y(other.hours) - y) < 10;
+    });
+    const bool goes_left = x > 55 || (would_cover && x > 15 && beyond.empty());
     plot.marks += fmt::format(
         R"svg(<g class="mark" style="--colour: var(--colour-{0})"><circle cx="{1:.2f}%" cy="{2:.2f}%" r="7"/>)svg"
         R"(<text x="{1:.2f}%" y="{3:.0f}" dx="{4}" text-anchor="{5}">{6}{7}</text></g>)",
         mark.colour, x, y, last_label, goes_left ? -10 : 10, goes_left ? "end" : "start", escape_html(mark.label),
-        mark.wait > plot.across.most ? fmt::format(" ({} →)", format_wait(mark.wait)) : "");
+        beyond);
   }
 }
 
@@ -102,14 +110,15 @@ std::string cost_against_wait(const Report& report) {
   const double wanted = to_seconds(report.question.wait);
   std::vector<Mark> marks{mark_of("today", 1, advice.before), mark_of("KEDA's pace", 3, advice.at_kedas_pace)};
   if (advice.after) marks.push_back(mark_of("advised", 2, *advice.after));
+  // Settings that cost far more than the chosen ones would press all else flat.
+  const double chosen = (advice.after ? marks.back() : marks.front()).hours;
+  const double cost_limit = chosen > 0 ? 4 * chosen : std::numeric_limits<double>::max();
   double longest = 1.25 * wanted;
   double costliest = 0;
   for (const Mark& mark : marks) {
     longest = std::max(longest, std::min(mark.wait, 4 * wanted));
-    costliest = std::max(costliest, mark.hours);
+    costliest = std::max(costliest, std::min(mark.hours, cost_limit));
   }
-  // A far tighter wait may cost so much that all else would lie flat.
-  const double cost_limit = 3 * costliest;
   for (const auto& [wait, point] : advice.alternatives) {
     if (!point || hours_of(*point) > cost_limit) continue;
     longest = std::max(longest, point->wait);
@@ -121,7 +130,7 @@ std::string cost_against_wait(const Report& report) {
             .across = number_axis(longest, " s"),
             .up = number_axis(1.05 * costliest)};
   plot.marks = fmt::format(R"(<line class="wanted" x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)"
-                           R"(<text x="{0:.2f}%" y="100%" dx="-6" dy="-8" text-anchor="end">--wait</text>)",
+                           R"(<text x="{0:.2f}%" dy="-4" text-anchor="middle">--wait</text>)",
                            plot.x(wanted));
   draw_trials(advice, plot);
   draw_marks(marks, plot);

@@ -18,6 +18,8 @@ class Levers {
   bool is_job() const { return scaled_ == nullptr; }
   bool takes_wait_target() const;
   bool counts_arrivals() const;
+  // Whether a trigger other than cron is left out of the simulation.
+  bool has_other_triggers() const;
   // Why replicas must not be removed sooner than today, as the end of a sentence. Empty if they may be.
   std::string why_delays_stay() const;
   int minimum() const;
@@ -47,7 +49,6 @@ class Levers {
   Duration delay() const;
 
  private:
-  bool has_other_triggers() const;
   Duration annotation(const char* name) const;
 
   const Question& question_;

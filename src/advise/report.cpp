@@ -21,7 +21,7 @@ double in_thousandths(double value) { return std::round(value * 1000) / 1000; }
 
 Report::Table tabulate_figures(const Advice& advice) {
   Report::Table rows{
-      {"", "mean wait", "p95 wait", "longest", "replica-hours", "peak", "starts", "interrupted", "unfinished"}};
+      {"", "p95 wait", "replica-hours", "mean wait", "longest", "peak", "starts", "interrupted", "unfinished"}};
   const auto add = [&](const char* label, const Advice::Outcome& outcome) {
     const Figures& figures = outcome.figures;
     const auto wait = [&](double seconds) { return (figures.open_wait > 0 ? "≥ " : "") + format_wait(seconds); };
@@ -29,9 +29,11 @@ Report::Table tabulate_figures(const Advice& advice) {
     const auto count = [](double mean) {
       return mean > 0 && mean < 1 ? fmt::format("{:.1g}", mean) : with_thousands(mean);
     };
-    rows.push_back({label, wait(figures.mean_wait), wait(figures.p95_wait), wait(figures.longest_wait),
-                    format_hours(figures.replica_seconds), count(figures.most_replicas), count(figures.pods_started),
-                    count(figures.interrupted), count(figures.unfinished)});
+    Lines& row = rows.emplace_back(Lines{label});
+    for (const std::string& cell : {wait(figures.p95_wait), format_hours(figures.replica_seconds),
+                                    wait(figures.mean_wait), wait(figures.longest_wait), count(figures.most_replicas),
+                                    count(figures.pods_started), count(figures.interrupted), count(figures.unfinished)})
+      row.push_back((outcome.is_estimate ? "~" : "") + cell);
   };
   add("today", advice.before);
   if (advice.after) add("advised", *advice.after);
@@ -47,7 +49,8 @@ Report::Table tabulate_alternatives(const Question& question, const Advice& advi
       continue;
     }
     const bool is_advised = advice.after && point->edits == advice.edits;
-    const std::string about = is_advised || point->edits.empty() ? "" : "~";
+    const bool is_exact = is_advised ? !advice.after->is_estimate : point->edits.empty() && !advice.before.is_estimate;
+    const std::string about = is_exact ? "" : "~";
     rows.push_back({write_duration(wait), about + format_wait(point->wait),
                     about + format_hours(point->replica_seconds),
                     is_advised && wait != question.wait ? "as advised" : describe_edits(point->edits)});
@@ -62,10 +65,12 @@ Lines describe_search(const Question& question, const Advice& advice) {
   // These are among the warnings.
   experiment.load.recorded.notes.clear();
   Lines lines = describe_setup(experiment, {.duration = experiment.duration.value()});
-  lines.push_back(fmt::format(
-      "Settings were searched on {}. The table is of the whole trace, and its {} also checked on two other seeds.",
-      advice.sample_length > 0s ? "excerpts of " + describe(advice.sample_length) : "the whole trace",
-      advice.after ? "first two rows were" : "first row was"));
+  lines.push_back(
+      fmt::format("Settings were searched on {}{}.",
+                  advice.sample_length > 0s ? "excerpts of " + describe(advice.sample_length) : "the whole trace",
+                  advice.after ? ", and the advice was checked on two other seeds" : ""));
+  if (advice.before.is_estimate || advice.at_kedas_pace.is_estimate || (advice.after && advice.after->is_estimate))
+    lines.emplace_back("Figures with ~ are from the excerpts too, as the whole trace would take too long.");
   return lines;
 }
 
@@ -93,7 +98,7 @@ Lines align_with_text_last(Report::Table rows) {
 }
 
 Json outcome_to_json(const Advice::Outcome& outcome) {
-  Json json = Json::object({{"meets_wait", outcome.meets_wait}});
+  Json json = Json::object({{"meets_wait", outcome.meets_wait}, {"estimated", outcome.is_estimate}});
   for (const Column& column : kColumns) json.set(column.key, in_thousandths(outcome.figures.*column.figure));
   return json.set("waits_are_lower_bounds", outcome.figures.open_wait > 0);
 }

@@ -15,6 +15,9 @@ namespace {
 
 using namespace simulate;
 
+// The figures that add up over time.
+constexpr double Figures::* kSums[] = {&Figures::replica_seconds, &Figures::pods_started, &Figures::interrupted};
+
 // The part of a load from `begins` to `ends`, with its times counted from `begins`.
 Load cut(const Load& load, Duration begins, Duration ends) {
   Load part{.item_time = load.item_time, .item_spread = load.item_spread, .slowdown = load.slowdown};
@@ -126,14 +129,13 @@ Sample::Outcome Sample::play(const Part& part, const Variant& variant) const {
   const Figures after = workers.figures();
 
   const auto waits = workers.waits().subspan(finished_before);
-  Outcome outcome{.figures = {.wait = is_whole_ ? after.open_wait : 0,
-                              .replica_seconds = after.replica_seconds - before.replica_seconds,
-                              .most_replicas = after.most_replicas,
-                              .interrupted = after.interrupted - before.interrupted,
-                              .unfinished = is_whole_ ? after.unfinished : 0,
-                              .effort = simulation.effort()},
-                  .waits = {waits.begin(), waits.end()},
-                  .weight = part.weight};
+  Outcome outcome{.figures = {after}, .waits = {waits.begin(), waits.end()}, .weight = part.weight};
+  Estimate& figures = outcome.figures;
+  for (const auto sum : kSums) figures.*sum -= before.*sum;
+  if (!is_whole_) figures.unfinished = figures.open_wait = 0;
+  figures.effort = simulation.effort();
+  figures.whole_effort =
+      figures.effort * to_seconds(part.ends - part.counts_from) / to_seconds(part.ends - part.begins);
   // Items that never start must not make the waits look short.
   outcome.waits.insert(outcome.waits.end(), workers.waiting(), static_cast<float>(after.open_wait / 2));
   std::ranges::sort(outcome.waits);
@@ -170,15 +172,21 @@ Estimate Sample::estimate(const Variant& variant) const {
   work();
   threads.clear();
 
-  Estimate total{.wait = wait_percentile(outcomes)};
+  Estimate total;
+  total.p95_wait = wait_percentile(outcomes);
+  double items = 0;
   for (const auto& [figures, waits, weight] : outcomes) {
-    total.wait = std::max(total.wait, figures.wait);
-    total.replica_seconds += weight * figures.replica_seconds;
-    total.most_replicas = std::max(total.most_replicas, figures.most_replicas);
-    total.interrupted += weight * figures.interrupted;
+    for (const auto sum : kSums) total.*sum += weight * figures.*sum;
     total.unfinished += weight * figures.unfinished;
+    total.whole_effort += weight * figures.whole_effort;
     total.effort += figures.effort;
+    total.open_wait = std::max(total.open_wait, figures.open_wait);
+    total.most_replicas = std::max(total.most_replicas, figures.most_replicas);
+    if (!waits.empty()) total.longest_wait = std::max<double>(total.longest_wait, waits.back());
+    total.mean_wait += weight * std::accumulate(waits.begin(), waits.end(), 0.0);
+    items += weight * static_cast<double>(waits.size());
   }
+  if (items > 0) total.mean_wait /= items;
   return total;
 }
 

@@ -1,19 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "advise/question.h"
 
 namespace spate::advise {
 
-// What a variant would come to over the whole load, as far as a Sample tells.
-struct Estimate {
-  double wait = 0;  // The 95th percentile, in seconds.
-  double replica_seconds = 0;
-  double most_replicas = 0;
-  double interrupted = 0;
-  double unfinished = 0;  // Always zero for excerpts.
-  double effort = 0;      // See `Simulation::effort`.
+// What a variant would come to over the whole load, as far as a Sample tells. Excerpts cannot tell what is left at
+// the end, so from them `unfinished` and `open_wait` are zero.
+struct Estimate : simulate::Figures {
+  // An item that never starts counts as late, even if it is one of the slowest 5%.
+  double wait() const { return std::max(p95_wait, open_wait); }
+
+  double effort = 0;        // See `Simulation::effort`.
+  double whole_effort = 0;  // What one run of the whole load would take.
 };
 
 // The traffic on which the search tries settings. It is the whole load if that is quick to simulate, and otherwise

@@ -64,7 +64,7 @@ bool Search::meets(const Edits& edits) {
 
 bool Search::is_quick(const Trial& trial) const {
   const double share = trial.has_wait_target ? share_with_wait_target_ : share_with_fixed_settings_;
-  return trial.estimate.wait <= share * to_seconds(wait_);
+  return trial.estimate.wait() <= share * to_seconds(wait_);
 }
 
 bool Search::is_safe(const Trial& trial) const {
@@ -206,7 +206,7 @@ void Search::reject(const Trial& trial, double wait, bool loses_work) {
   if (wait <= wanted) return;
   // The sample has shown too short a wait by this much. That it is far too short says more about the trial, though.
   double& share = trial.has_wait_target ? share_with_wait_target_ : share_with_fixed_settings_;
-  share = std::min(share, 0.97 * trial.estimate.wait / wanted * std::max(wanted / wait, 0.6));
+  share = std::min(share, 0.97 * trial.estimate.wait() / wanted * std::max(wanted / wait, 0.6));
 }
 
 void Search::explore(Duration wait, const Trial& near, double effort) {

@@ -80,16 +80,21 @@ Sentences summarize(const Question& question, const Advice& advice) {
   } else {
     const bool costs_more = advice.after.value().figures.replica_seconds > advice.before.figures.replica_seconds;
     if (advice.before.meets_wait && costs_more) sentences.emplace_back("They miss it on other seeds, though.");
-    sentences.push_back(fmt::format("The changes below meet it {}.", compare_costs(advice)));
+    sentences.push_back(fmt::format("The changes below meet it {}{}.", compare_costs(advice),
+                                    advice.after->figures.unfinished < advice.before.figures.unfinished
+                                        ? ", and finish items that today's settings leave"
+                                        : ""));
   }
   if (question.is_estimated()) {
     sentences.emplace_back(
         "The trace is not exact. If it lacks items, the real waits will be longer: see the warnings.");
+    if (levers.minimum() > 0 && !levers.is_job())
+      sentences.emplace_back("For that reason no lower minReplicaCount was tried.");
   }
   if (advice.verdict == Verdict::raise_maximum) {
     sentences.push_back(fmt::format(
         "The wait needs maxReplicaCount raised from {} to {}{}.", levers.maximum(), advice.edits.at("maxReplicaCount"),
-        advice.wait_at_maximum ? fmt::format(": within {} the p95 wait is {} or more", levers.maximum(),
+        advice.wait_at_maximum ? fmt::format(": within {} the p95 wait is about {} at best", levers.maximum(),
                                              format_wait(*advice.wait_at_maximum))
                                : ""));
   }
@@ -122,6 +127,13 @@ Sentences warnings_of(const Question& question, const Advice& advice) {
         "spate cannot tell what the {} trigger measures. Check what is assumed below, and correct it with --counts.",
         trigger.type));
   }
+  if (Levers(question, advice.before.variant).has_other_triggers()) {
+    sentences.emplace_back(
+        "Only one trigger's load is simulated. The others may ask for more replicas, and a wait target would cover "
+        "their queues too.");
+  }
+  if (advice.after && advice.after->is_estimate)
+    sentences.emplace_back("The advice was confirmed only on excerpts. `spate simulate` can play the whole trace.");
   if (advice.search_was_cut_short)
     sentences.emplace_back("This load is slow to simulate, so fewer settings were tried, and cheaper ones may exist.");
   return sentences;
@@ -137,7 +149,7 @@ Sentences cautions_of(const Question& question, const Advice& advice) {
   Sentences sentences;
   if (removes_sooner(before, after)) {
     sentences.push_back(fmt::format(
-        "Replicas will go sooner, so a worker must finish its item on SIGTERM, within the grace period of {}.",
+        "Replicas may go sooner, so a worker must finish its item on SIGTERM, within the grace period of {}.",
         describe(after.grace.value_or(0s))));
   }
   const Load& load = question.experiment.load;

@@ -24,12 +24,11 @@ constexpr Duration kWaitTargetMargin = 10min;
 // Names the pods that hold an item, as a broker names the consumers that have not acknowledged one.
 class BusyPodsProbe final : public WorkerProbe {
  public:
-  BusyPodsProbe(const Loop& loop, const Workers& workers, Duration interval, SourceUse& use)
-      : loop_(loop), workers_(workers), interval_(interval), use_(use) {}
+  BusyPodsProbe(const Loop& loop, const Workers& workers, SourceUse& use) : loop_(loop), workers_(workers), use_(use) {}
 
   Task<Result<WorkerReport>> ask(Duration /*held_for*/) override {
     use_.replicas_at_probes += workers_.replicas();
-    WorkerReport report{.ask_again_in = interval_};
+    WorkerReport report;
     for (const auto& [id, since] : workers_.busy_since())
       report.workers.push_back({.name = pod_name(id), .busy = true, .busy_for = loop_.now() - since});
     co_return report;
@@ -38,7 +37,6 @@ class BusyPodsProbe final : public WorkerProbe {
  private:
   const Loop& loop_;
   const Workers& workers_;
-  Duration interval_;
   SourceUse& use_;
 };
 
@@ -56,7 +54,7 @@ class QueueSource final : public Source {
   Result<> start(const SourceContext& context) override {
     loop_ = &context.services.loop();
     serves_wait_target_ = context.owner.has_wait_target() && model_.traits.queue && !context.trigger.in_formula;
-    if (tells_.busy_workers) probe_ = std::make_shared<BusyPodsProbe>(*loop_, workers_, model_.probe_interval, use_);
+    if (tells_.busy_workers) probe_ = std::make_shared<BusyPodsProbe>(*loop_, workers_, use_);
     if (!model_.traits.pushes) return {};
     workers_.on_change = [this, changed = context.changed] {
       if (serves_wait_target_ ? server_state() != last_state_ : could_change_decision(value())) changed();

@@ -129,7 +129,7 @@ void Simulation::start_schedules(const std::vector<Schedule>& schedules) {
 }
 
 double Simulation::effort() const {
-  // The weights are microseconds, fitted to the runs of bench/advice.py.
+  // The weights are rough microseconds, from profiles of a day's load.
   const bool runs_jobs = job_controller_.has_value();
   const double for_read = runs_jobs ? 20 : target_wait_ > 0s ? 18 : 3;
   const auto times = [](int64_t count, double weight) { return static_cast<double>(count) * weight * 1e-6; };

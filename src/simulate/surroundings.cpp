@@ -43,7 +43,7 @@ void add_workload(Variant& variant, const ObjectKey& target, const std::vector<M
   const std::string origin =
       grace                ? "as --grace says"
       : workload.is_null() ? fmt::format("which is Kubernetes' default, as {} was not found", target.text())
-      : pod["terminationGracePeriodSeconds"].is_null()
+      : !pod["terminationGracePeriodSeconds"].integer()
           ? fmt::format("which is Kubernetes' default, as {} sets no terminationGracePeriodSeconds", target.text())
           : "the terminationGracePeriodSeconds of " + target.text();
   notes.push_back(fmt::format("A removed pod has {} to finish its items, {}", describe(*variant.grace), origin));
@@ -152,16 +152,6 @@ void note_own_settings(Variant& variant) {
         "A Job of the minimum or of a Schedule takes the load's items too, and ends at once if none waits");
 }
 
-// Listing hundreds of pods in every second of a day would take minutes.
-void probe_less_often(Variant& variant, const Load& load) {
-  constexpr double kManyItems = 500'000;
-  TriggerModel& model = variant.trigger_model;
-  if (!model.traits.queue || !model.traits.queue->busy_workers || load.items() <= kManyItems) return;
-  model.probe_interval = 15s;
-  variant.notes.emplace_back(
-      "To save time, busy pods that hold up a scale-in are checked every 15 s, not every second");
-}
-
 }  // namespace
 
 void add_surroundings(Variant& variant, const std::vector<Manifest>& manifests, const Load& load,
@@ -181,7 +171,6 @@ void add_surroundings(Variant& variant, const std::vector<Manifest>& manifests, 
     }
   }
   note_own_settings(variant);
-  probe_less_often(variant, load);
 }
 
 }  // namespace spate::simulate

@@ -16,7 +16,6 @@ struct TriggerModel {
   double activation = 0;
   TriggerTraits traits;
   Duration interval{};
-  Duration probe_interval = 1s;         // How often the busy pods are looked for while they hold up a scale-in.
   std::vector<std::string> parameters;  // The names of all parameters of the trigger's type.
 };
 

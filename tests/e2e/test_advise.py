@@ -114,7 +114,8 @@ def test_a_short_or_estimated_trace_is_warned_of(advise):
         scaled(minReplicaCount=3), flags=["--wait=30s"], trace="# note: The items are estimated.\n" + TRACE
     ).stdout
     assert "The trace is not exact" in told.split("\n\n")[0]
-    assert "minReplicaCount" not in told
+    assert "no lower minReplicaCount was tried" in told
+    assert "- minReplicaCount" not in told
     warnings = told[told.index("Warnings") :].split("\n\n")[0]
     for words in ("covers only 13.5 min", "only 180 items", "The items are estimated."):
         assert words in warnings

@@ -187,8 +187,7 @@ class Advise final : public Command {
     TRY(question.grace, model_.grace_override());
     TRY(question.experiment, experiment_for(subject.object, question.wait));
     const auto on_slow = [](double seconds) {
-      print_notice(fmt::format("This trace takes about {:.0f} min of CPU time to simulate. A shorter one is quicker.",
-                               seconds / 60));
+      print_notice(fmt::format("This trace takes about {:.0f} min of CPU time to simulate.", seconds / 60));
     };
     TRY(const spate::advise::Advice advice, spate::advise::advise(question, on_slow));
     const spate::advise::Report report(question, advice, origin_of(subject, question));
