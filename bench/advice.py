@@ -114,7 +114,7 @@ def measure(options: argparse.Namespace, load: Load, folder: Path) -> Json:
         "over_today": round(chosen["replica_s"] / advice["before"]["replica_s"], 2),
     }
     tuned = None if options.no_tuned or options.jobs or load.name == BUSY_DAY else tune(options, advice)
-    if tuned:
+    if tuned is not None:
         row |= {"tuned": tuned["label"], "over_tuned": round(chosen["replica_s"] / tuned["replica_s"], 2)}
     print(json.dumps(row), flush=True)
     return row
@@ -134,7 +134,7 @@ def tune(options: argparse.Namespace, advice: Json) -> Json | None:
     good = [
         row for row in variants if row["p95_wait_s"] <= options.wait and row["interrupted"] + row["unfinished"] == 0
     ]
-    return min(good, key=lambda row: float(row["replica_s"]), default=None)
+    return min(good, key=lambda row: float(row["replica_s"])) if good else None
 
 
 if __name__ == "__main__":
