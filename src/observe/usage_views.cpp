@@ -99,7 +99,7 @@ Json traffic_view(const Snapshot& snapshot, const Loop& loop) {
       points.push(point(period.start, period.usage.items));
     points.push(point(std::max(meter->log().end(), since), 0));
   }
-  return view.set("hasGap", basis && meter->gap_ended_at() > since)
+  return view.set("hasGap", basis && meter->has_gap(since, now))
       .set("itemSeconds", workers.item_time ? plain_number(to_seconds(*workers.item_time)) : Json())
       .set("itemsAtOnce", workers.items_at_once)
       .set("startSeconds", seconds_or_null(workers.start_time))

@@ -24,6 +24,11 @@ class Record final : public Command {
       print_notice("spate: give the NAME of an object, or --prometheus and --counter");
       return kUsageError;
     }
+    if (!record_.prometheus.empty() &&
+        (!options_.server.empty() || options_.all_namespaces || !options_.cluster.spate_namespace.empty())) {
+      print_notice("spate: --prometheus asks no spate, so --server, --spate-namespace and -A do not go with it");
+      return kUsageError;
+    }
     // Prometheus may hold the traffic of an object that is gone, so it is asked with the name as it was typed.
     if (!record_.prometheus.empty())
       return without_cluster([this](ServiceLocator& services) { return from_prometheus(services); });
@@ -37,27 +42,21 @@ class Record final : public Command {
   }
 
   Task<Result<>> from_prometheus(ServiceLocator& services) {
-    co_return print(co_await record_from_prometheus(services, typed_object(), record_));
+    CO_TRY(const ObjectMeta object, typed_object());
+    co_return print(co_await record_from_prometheus(services, object, record_));
   }
 
-  // Reads [KIND/][NAMESPACE/]NAME. The namespace may also come from -n or the kubeconfig, as for kubectl.
-  ObjectMeta typed_object() const {
-    auto parts = split(join(words_, "/"), '/');
-    if (parts.empty()) return {};
-    ObjectMeta object{"ScaledObject", options_.cluster.ns, parts.back()};
-    parts.pop_back();
-    for (const std::string& part : parts) {
-      const std::string word = to_lower(part);
-      if (word == "sj" || word.starts_with("scaledjob")) {
-        object.kind = "ScaledJob";
-      } else if (word != "so" && !word.starts_with("scaledobject")) {
-        object.ns = part;
-      }
-    }
-    if (object.ns.empty()) {
-      const auto cluster = find_cluster(options_.cluster.kubeconfig, options_.cluster.context);
-      object.ns = cluster ? cluster->own_namespace : "default";
-    }
+  // The namespace may also come from -n or the kubeconfig, as for kubectl.
+  Result<ObjectMeta> typed_object() const {
+    if (words_.empty()) return ObjectMeta();
+    // kubectl accepts -n=shop, and CLI11 leaves the = in the value.
+    const std::string& ns = options_.cluster.ns;
+    TRY(ObjectMeta object, parse_object_name(join(words_, "/"), ns.substr(ns.starts_with('=') ? 1 : 0)));
+    if (!object.ns.empty()) return object;
+    const auto cluster = find_cluster(options_.cluster.kubeconfig, options_.cluster.context);
+    if (!cluster && !(options_.cluster.kubeconfig + options_.cluster.context).empty())
+      return fail("{}", cluster.error().message);
+    object.ns = cluster ? cluster->own_namespace : "default";
     return object;
   }
 

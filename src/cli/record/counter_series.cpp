@@ -52,18 +52,34 @@ Result<> add_series(JsonView reply, Series& series) {
   return {};
 }
 
+// Each series has its own scrape times, so an interval may span thousands of rows. Only its two ends are looked at.
 std::vector<Traffic::Row> rises_of(const Series& series) {
-  std::vector<Traffic::Row> rows;
-  for (const WallTime time : all_times(series)) rows.push_back({time});
+  struct Change {
+    double per_second = 0;
+    int intervals = 0;
+  };
+  std::map<WallTime, Change> changes;
   for (const auto& [labels, samples] : series) {
-    for (auto before = samples.begin(); before != samples.end() && std::next(before) != samples.end(); ++before) {
-      const auto& [end, value] = *std::next(before);
-      const double rise = value >= before->second ? value - before->second : value;
-      const double per_second = rise / to_seconds(end - before->first);
-      for (auto row = std::ranges::lower_bound(rows, before->first, {}, &Traffic::Row::at); rise > 0 && row->at < end;
-           ++row)
-        row->items += per_second * to_seconds(std::next(row)->at - row->at);
+    for (auto sample = samples.begin(); sample != samples.end(); ++sample) {
+      Change& at_start = changes[sample->first];
+      if (std::next(sample) == samples.end()) break;
+      const auto& [end, value] = *std::next(sample);
+      const double rise = value >= sample->second ? value - sample->second : value;
+      if (rise == 0) continue;
+      const double per_second = rise / to_seconds(end - sample->first);
+      at_start = {at_start.per_second + per_second, at_start.intervals + 1};
+      Change& at_end = changes[end];
+      at_end = {at_end.per_second - per_second, at_end.intervals - 1};
     }
+  }
+  std::vector<Traffic::Row> rows;
+  Change sum;
+  for (const auto& [time, change] : changes) {
+    if (!rows.empty()) rows.back().items = sum.per_second * to_seconds(time - rows.back().at);
+    rows.push_back({time});
+    sum.intervals += change.intervals;
+    // Rounding errors must not leave items in a quiet time.
+    sum.per_second = sum.intervals > 0 ? std::max(sum.per_second + change.per_second, 0.0) : 0;
   }
   return rows;
 }

@@ -55,17 +55,21 @@ Task<Result<Json>> PrometheusHistory::query(std::string expression, WallTime at)
   if (reply->status == 401 || reply->status == 403)
     co_return fail("{} refuses the login (HTTP {}): put a user and password in the URL, or give --token-file",
                    server_.shown(), reply->status);
+  if (!body["error"].is_string() && (reply->status >= 500 || reply->status == 429))
+    co_return fail("{} cannot answer now (HTTP {}): try again later", server_.shown(), reply->status);
   if (!body["error"].is_string())
     co_return fail("{} is not Prometheus' API (HTTP {}): give the URL without /api/v1", server_.shown(), reply->status);
   const std::string error = redact(redact(body["error"].string(), token_.reveal()), server_.password.reveal());
-  co_return fail(ErrorKind::invalid, "Prometheus refuses {}: {}", quote(expression), printable(error, 500));
+  const ErrorKind kind = reply->status == 400 ? ErrorKind::invalid : ErrorKind::other;
+  co_return fail(kind, "Prometheus refuses {}: {}", quote(expression), printable(error, 500));
 }
 
-Task<Result<Series>> PrometheusHistory::samples_of(std::string selector) {
+Task<Result<Series>> PrometheusHistory::samples_of(std::string selector, std::string ns) {
   Series series;
   for (Duration back{}; back < last_; back += kPiece) {
     CO_TRY(const Json reply, co_await query(range_of(selector, std::min(kPiece, last_ - back)), end_ - back));
     CO_TRY_VOID(add_series(reply, series));
+    if (!ns.empty()) std::erase_if(series, [&](const auto& entry) { return !is_in_namespace(entry.first, ns); });
     size_t samples = 0;
     for (const auto& [labels, values] : series) samples += values.size();
     if (samples > kMostSamples)
@@ -110,13 +114,13 @@ Task<Result<Traffic>> PrometheusHistory::of_counter(std::string selector) {
 
 Task<Result<Traffic>> PrometheusHistory::of_object(ObjectMeta object) {
   const std::string selector = selector_for("spate_items_total", object);
-  CO_TRY(Series series, co_await samples_of(selector));
-  std::erase_if(series, [&](const auto& entry) { return !is_in_namespace(entry.first, object.ns); });
+  CO_TRY(const Series series, co_await samples_of(selector, object.ns));
   if (series.empty()) {
     co_return fail(
         "{} has no {} for namespace {} in the last {}: it must scrape spate, and the trigger must be a queue; "
-        "or give a --counter of your own",
-        server_.shown(), printable(selector), quote(object.ns), describe(last_));
+        "or give a --counter of your own{}",
+        server_.shown(), printable(selector), quote(object.ns), describe(last_),
+        object.kind == "ScaledJob" ? "" : ". For a ScaledJob, write scaledjob/NAME");
   }
   // Only the leader exports an object, so these are two scrapes of it, or two clusters.
   if (const auto labels = labels_of_overlap(series); !labels.empty()) {
@@ -132,11 +136,10 @@ Task<Result<Traffic>> PrometheusHistory::of_object(ObjectMeta object) {
 Task<Result<>> PrometheusHistory::add_workers(const ObjectMeta& object, Traffic& traffic) {
   for (const std::string_view metric :
        {"spate_items_basis", "spate_worker_item_seconds", "spate_worker_items_at_once", "spate_worker_start_seconds"}) {
-    CO_TRY(const Series series, co_await samples_of(selector_for(metric, object)));
+    CO_TRY(const Series series, co_await samples_of(selector_for(metric, object), object.ns));
     const Series::value_type* latest = nullptr;
     for (const auto& entry : series) {
-      const bool is_later = latest == nullptr || entry.second.rbegin()->first > latest->second.rbegin()->first;
-      if (is_later && is_in_namespace(entry.first, object.ns)) latest = &entry;
+      if (latest == nullptr || entry.second.rbegin()->first > latest->second.rbegin()->first) latest = &entry;
     }
     if (latest == nullptr) continue;
     const double value = latest->second.rbegin()->second;

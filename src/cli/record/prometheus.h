@@ -21,7 +21,8 @@ class PrometheusHistory {
 
  private:
   Task<Result<Json>> query(std::string expression, WallTime at);
-  Task<Result<Series>> samples_of(std::string selector);
+  // Keeps only the series of an object in the namespace `ns`, unless that is empty.
+  Task<Result<Series>> samples_of(std::string selector, std::string ns = {});
   Task<Result<>> add_workers(const ObjectMeta& object, Traffic& traffic);
   Result<Traffic> traffic_of(const Series& series, std::string_view selector) const;
 

@@ -64,7 +64,8 @@ Task<Result<std::string>> record_from_memory(const StatusQuery& query, Json row,
   const WallTime start = std::max(parse_rfc3339((*view)["since"].text()).value_or(now), now - last);
   // A queue that announces its changes is seldom read while it is quiet, and that time belongs to the trace too.
   if (!traffic.rows.empty() && traffic.rows.back().at < now) traffic.rows.push_back({now});
-  traffic.cut_before(start);
+  // The server has cut at `since` already, and its times are rounded, so cutting there again could lose a first burst.
+  if (start == now - last) traffic.cut_before(start);
   take_workers(*view, traffic);
   traffic.note_basis((*view)["basis"].text());
   if ((*view)["hasGap"].boolean() == true)
@@ -90,6 +91,10 @@ Task<Result<std::string>> record_from_prometheus(ServiceLocator& services, Objec
   if (!url) co_return fail("--prometheus must be a URL such as http://127.0.0.1:9090: it {}", url.error().message);
   const auto token = options.token_file.empty() ? std::string() : read_file(options.token_file, kLargestToken);
   if (!token) co_return fail("--token-file {} cannot be read: {}", quote(options.token_file), token.error().message);
+  if (!options.token_file.empty() && trim(*token).empty())
+    co_return fail("--token-file {} is empty", quote(options.token_file));
+  if (!options.token_file.empty() && !url->user.empty())
+    co_return fail("give either --token-file, or a user and password in the URL");
   PrometheusHistory history(services, *url, Secret(std::string(trim(*token))), last);
   if (options.counter.empty()) {
     CO_TRY(const Traffic traffic, co_await history.of_object(object));

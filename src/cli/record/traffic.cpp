@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 
@@ -59,8 +60,13 @@ std::string Traffic::to_csv() const {
   // Times are written in milliseconds. Rows that would share a time are added up, and so are rows with no items.
   const auto in_ms = [](const Row& row) { return std::chrono::floor<std::chrono::milliseconds>(row.at); };
   std::vector<Row> joined;
-  for (const Row& row : rows) {
-    const bool continues_quiet = !joined.empty() && joined.back().items == 0 && row.items == 0 && &row != &rows.back();
+  // Items are written with three decimals. The rest goes to later rows, or many small rows would lose all their items.
+  double rest = 0;
+  for (const Row& exact : rows) {
+    const double items = exact.items > 0 ? std::max(std::round((exact.items + rest) * 1000) / 1000, 0.0) : 0;
+    rest += exact.items - items;
+    const Row row{exact.at, std::abs(items)};
+    const bool continues_quiet = !joined.empty() && joined.back().items == 0 && items == 0 && &exact != &rows.back();
     if (!joined.empty() && (continues_quiet || joined.back().at == in_ms(row))) {
       joined.back().items += row.items;
     } else {

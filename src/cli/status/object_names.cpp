@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "base/text.h"
 
@@ -71,6 +72,24 @@ std::string namespace_in(const std::string& typed) {
 }
 
 }  // namespace
+
+Result<ObjectMeta> parse_object_name(const std::string& typed, std::string ns) {
+  ObjectMeta object{"ScaledObject", std::move(ns), std::string(last_part(typed))};
+  if (object.name.empty()) return fail("{} lacks the object's name", quote(typed));
+  for (const std::string& part : split(typed.substr(0, typed.size() - object.name.size()), '/')) {
+    if (const std::string_view kind = kind_called(to_lower(part)); !kind.empty()) {
+      object.kind = kind;
+    } else if (namespace_in(part + "/" + object.name).empty()) {
+      return fail("give the ScaledObject's or ScaledJob's own name, as [scaledjob/][NAMESPACE/]NAME, not {}",
+                  quote(typed));
+    } else if (!object.ns.empty() && object.ns != part) {
+      return fail("two namespaces are given: {} and {}", quote(object.ns), quote(part));
+    } else {
+      object.ns = part;
+    }
+  }
+  return object;
+}
 
 bool is_named(JsonView row, std::string_view typed) {
   if (row["name"].text() != last_part(typed)) return false;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/status/query.h"
+#include "spec/objects/object_meta.h"
 
 namespace spate {
 
@@ -20,6 +21,10 @@ struct NamedObject {
 // Lists the objects, and finds the only one that `typed` can mean. Unless `namespace_is_given`, a namespace in `typed`
 // takes the place of the query's.
 Task<Result<NamedObject>> one_named(const StatusQuery& query, std::string typed, bool namespace_is_given);
+
+// Reads [KIND/][NAMESPACE/]NAME where there is no listing to look in. The kind is ScaledObject unless it is typed, and
+// the namespace is `ns`, which may be empty.
+Result<ObjectMeta> parse_object_name(const std::string& typed, std::string ns);
 
 // Whether `typed` names the row's object itself, as opposed to its target.
 bool is_named(JsonView row, std::string_view typed);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "base/service_locator.h"
 #include "spec/objects/object_meta.h"
@@ -41,6 +42,8 @@ class ShadowComparison : NonCopyable {
   void would_create_job() { ++moves_; }
   void job_really_created(Duration later);
 
+  // The count that the other autoscaler has set. Empty for a ScaledJob, and until the target is found.
+  std::optional<int> real_replicas() const { return real_ ? std::optional(real_->to) : std::nullopt; }
   // The result so far, in words for `spate explain`.
   std::string summary() const;
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/shadow/comparison.h"
 #include "engine/telemetry/health_text.h"
 #include "engine/telemetry/run_files.h"
 #include "engine/telemetry/usage_meter.h"
+#include "engine/triggers/trigger_set.h"
 
 namespace spate {
 namespace {
@@ -26,11 +28,33 @@ std::string reason_for_state(const Snapshot& snapshot) {
   return snapshot.cause.empty() && snapshot.decision != nullptr ? snapshot.decision->reason : snapshot.cause;
 }
 
+bool has_unreadable_queue(const Snapshot& snapshot) {
+  if (snapshot.triggers == nullptr) return true;
+  for (size_t i = 0; i < snapshot.samples().size(); ++i) {
+    const Sample& sample = snapshot.samples()[i];
+    // A trigger that fails with no outage is misconfigured, so it cannot say whether it is a queue.
+    const bool may_be_queue = snapshot.triggers->runner(i).traits().queue || !sample.failing_since;
+    if (!sample.reading && sample.taken_at != kLongAgo && may_be_queue) return true;
+  }
+  return false;
+}
+
+bool is_no_queue(const Snapshot& snapshot, size_t trigger) {
+  if (snapshot.triggers == nullptr) return false;
+  const auto spec = std::ranges::find(snapshot.specs(), trigger, &TriggerSpec::index);
+  if (spec == snapshot.specs().end()) return true;
+  const auto position = static_cast<size_t>(spec - snapshot.specs().begin());
+  return snapshot.samples()[position].reading && !snapshot.triggers->runner(position).traits().queue;
+}
+
 }  // namespace
 
 DecisionRecorder::DecisionRecorder(ServiceLocator& services, const ObjectMeta& meta,
                                    std::function<Snapshot()> take_snapshot)
-    : registry_(services.get<ObjectRegistry>()), meta_(meta), take_snapshot_(std::move(take_snapshot)) {
+    : services_(services),
+      registry_(services.get<ObjectRegistry>()),
+      meta_(meta),
+      take_snapshot_(std::move(take_snapshot)) {
   registry_.recorders_.emplace(&meta_, this);
 }
 
@@ -46,26 +70,39 @@ Snapshot DecisionRecorder::snapshot() const {
 void DecisionRecorder::read_ended(const TriggerSpec& trigger, const QueueRead* queue) {
   if (!registered_) return;
   if (registry_.keeps_charts()) record_point(take_snapshot_());
-  if (queue == nullptr || watched_since_ == kNever) return;
-  if (items_in(queue->state) > 0) start_measuring();
+  if (queue == nullptr || !registry_.keeps_usage_) return;
+  if (!usage_ && items_in(queue->state) > 0 && take_snapshot_().state != State::standby) start_measuring();
   if (usage_) usage_->queue_read(trigger.index, *queue, registry_.loop().now());
 }
 
 void DecisionRecorder::start_measuring() {
   if (usage_) return;
-  const Time since = std::min(watched_since_, registry_.loop().now());
-  usage_ = std::make_unique<UsageMeter>(registry_.usage_totals_, meta_.kind == "ScaledJob", since);
-  // The replicas that follow are new ones, whose start can be timed, unless this is the first sight of the target.
-  if (watched_since_ != kNever) usage_->counted({}, since);
+  const bool has_seen_target = watched_since_ != kNever;
+  // The items that wait already need some time in the log to have arrived in.
+  watched_since_ = std::min(watched_since_, registry_.loop().now() - UsageMeter::kBurstLength);
+  usage_ = std::make_unique<UsageMeter>(registry_.usage_totals_, meta_.kind == "ScaledJob", watched_since_);
+  // The replicas that follow are then new ones, whose start can be timed.
+  if (has_seen_target) usage_->counted({}, watched_since_);
 }
 
 void DecisionRecorder::record_usage(const Snapshot& snapshot) {
-  const int replicas = snapshot.replicas.value_or(0);
+  const Time now = registry_.loop().now();
+  // In shadow mode the snapshot has the count that spate would have set, but the real replicas do the work.
+  const auto* comparisons = services_.find<ShadowComparisons>();
+  const ShadowComparison* comparison = comparisons != nullptr ? comparisons->find(meta_) : nullptr;
+  std::optional<int> replicas = snapshot.replicas;
+  if (replicas && comparison != nullptr) replicas = comparison->real_replicas().value_or(*replicas);
   if (replicas > 0) start_measuring();
-  if (snapshot.replicas) watched_since_ = std::min(watched_since_, registry_.loop().now());
+  if (replicas) watched_since_ = std::min(watched_since_, now);
   if (!usage_) return;
-  const int draining = snapshot.health != nullptr ? snapshot.health->draining : 0;
-  usage_->counted({replicas, std::min(snapshot.ready, replicas), draining}, registry_.loop().now());
+  if (replicas) {
+    const int draining = snapshot.health != nullptr ? snapshot.health->draining : 0;
+    usage_->counted({*replicas, std::min(snapshot.ready, *replicas), draining}, now);
+  } else {
+    usage_->target_lost(now);
+  }
+  usage_->set_blind(has_unreadable_queue(snapshot));
+  usage_->drop_queues([&snapshot](size_t trigger) { return is_no_queue(snapshot, trigger); }, now);
   if (snapshot.object != nullptr) usage_->set_item_time(snapshot.object->annotations.item_time);
 }
 

@@ -47,7 +47,7 @@ class DecisionRecorder final : public ReadObserver, NonCopyable {
   std::vector<ChartPoint> chart() const;
   // Null until the object has had a replica or an item.
   const UsageMeter* usage() const { return usage_.get(); }
-  // When this process began to measure the object's usage. kNever on a standby, and until the target is found.
+  // When this process began to measure the object's usage. kNever until it leads, and has found the target or an item.
   Time watched_since() const { return watched_since_; }
 
  private:
@@ -58,6 +58,7 @@ class DecisionRecorder final : public ReadObserver, NonCopyable {
   void record_usage(const Snapshot& snapshot);
   void start_measuring();
 
+  ServiceLocator& services_;
   ObjectRegistry& registry_;
   const ObjectMeta& meta_;
   std::function<Snapshot()> take_snapshot_;

@@ -15,6 +15,8 @@ constexpr Duration kWarmUp = 2s;
 constexpr Duration kLastingBacklog = 1s;
 // The count of changes is right only on average, so a few too many in one read make up for too few in the next.
 constexpr double kMostSurplus = 5;
+// A counter that rises by more than this between two readings is broken.
+constexpr double kMostArrivals = 1e12;
 
 double held_in(const QueueState& state, int ready) {
   return state.length_includes_taken ? std::min<double>(state.length, ready) : state.in_flight.value_or(0);
@@ -46,6 +48,29 @@ ArrivalBasis QueueFlow::basis() const {
   return hides_work ? ArrivalBasis::lower_bound : ArrivalBasis::estimate;
 }
 
+// A counter that has fallen has started again.
+std::optional<double> QueueFlow::rise_of_counter(const QueueState& state) const {
+  if (!state.arrivals || !last_.arrivals) return std::nullopt;
+  const double rise = *state.arrivals - *last_.arrivals;
+  return rise >= 0 && rise <= kMostArrivals ? std::optional(rise) : std::nullopt;
+}
+
+QueueFlow::Step QueueFlow::skip(const QueueState& state, bool same_counter, int ready, Time at) {
+  const double growth = std::max(items_in(state) - items_in(last_), 0.0);
+  Step step{.arrived = same_counter ? rise_of_counter(state).value_or(growth) : growth};
+  if (ready == 0) {
+    const double waiting = waiting_in(state, ready);
+    step.waited_seconds = (waiting_ + waiting) / 2 * to_seconds(at - at_);
+    follow_line(step.arrived, waiting, at - (at - at_) / 2);
+    step.longest_wait = to_seconds(line_.oldest_age(at));
+  } else if (at - at_ > kLongestStep) {
+    // The replicas have probably taken the items that waited before.
+    line_ = {};
+  }
+  restart(state, ready, at);
+  return step;
+}
+
 QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Duration> quiet_for, const Replicas& replicas,
                                    Time at) {
   const double seconds = to_seconds(at - at_);
@@ -63,14 +88,14 @@ QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Durati
   Step step{.waited_seconds = over_time(waiting_, waiting)};
   const double held_seconds = shows_work() ? over_time(held_, held) : 0;
   step.busy_seconds = backlogged ? replicas.ready_seconds : std::min(held_seconds, replicas.ready_seconds);
-  if (held_seconds > 0) {
+  // Items can stay in flight with no replica, as when the worker that took them was killed.
+  if (held_seconds > 0 && step.busy_seconds > 0) {
     held_seconds_ += std::max(held_seconds, step.busy_seconds);
     holding_seconds_ += step.busy_seconds;
   }
 
-  // A counter that has fallen has started again.
-  if (state.arrivals && last_.arrivals && state.arrivals >= last_.arrivals) {
-    step.arrived = *state.arrivals - *last_.arrivals;
+  if (const auto rise = rise_of_counter(state)) {
+    step.arrived = *rise;
   } else {
     rises_ = rises_ << 1U | (growth > 0 && replicas.ready_seconds > 0 ? 1U : 0U);
     // New replicas take items soon after the read that called for them, which says nothing about the usual rate.
@@ -79,10 +104,12 @@ QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Durati
     step.arrived = std::max(growth, 0.0) + (counts_notices ? hidden_by_notices(growth, quiet_for, seconds, backlogged)
                                                            : hidden_by_work(growth, step.busy_seconds, replicas.ready));
   }
+  step.left = step.arrived - growth;
 
   if (replicas.became_ready > 0) warm_at_ = at + kWarmUp;
   const double taken = step.arrived + waiting_ - waiting;
-  if (backlogged && line_.oldest_age(at_) >= kLastingBacklog) {
+  // Items that go while no replica is ready have expired, or have been taken by another consumer.
+  if (backlogged && replicas.ready > 0 && line_.oldest_age(at_) >= kLastingBacklog) {
     timer_.expect_takes(replicas.became_ready);
     timer_.add({taken, std::max(-growth, 0.0), replicas.ready_seconds, replicas.ready, /*warm=*/at_ >= warm_at_});
   } else {

@@ -22,6 +22,9 @@ enum class ArrivalBasis : uint8_t {
 // purpose. All times that are numbers are in seconds.
 class QueueFlow {
  public:
+  // Readings that are further apart than this say too little about the time between them.
+  static constexpr Duration kLongestStep = 10min;
+
   // What the replicas did since the last reading.
   struct Replicas {
     int ready = 0;  // Now.
@@ -30,6 +33,7 @@ class QueueFlow {
   };
   struct Step {
     double arrived = 0;
+    double left = 0;  // The items that the readings no longer show.
     double busy_seconds = 0;
     double waited_seconds = 0;
     double longest_wait = 0;
@@ -39,6 +43,9 @@ class QueueFlow {
   QueueFlow(const QueueState& state, int ready, Time at) { restart(state, ready, at); }
   void restart(const QueueState& state, int ready, Time at);
   Step advance(const QueueState& state, std::optional<Duration> quiet_for, const Replicas& replicas, Time at);
+  // Takes the place of `advance` if the queue has gone unread. It gives only what is certain, and learns nothing about
+  // the replicas. `same_counter` is false if the counter may belong to another queue now.
+  Step skip(const QueueState& state, bool same_counter, int ready, Time at);
 
   // The time since the last reading, if the queue is still as it was then.
   Step open_step(double ready_seconds, Time now) const;
@@ -46,7 +53,6 @@ class QueueFlow {
   // Takes `spate.sh/item-time`, which is zero if it is not set.
   void set_item_time(Duration stated) { stated_service_time_ = to_seconds(stated) / items_at_once(); }
 
-  Time read_at() const { return at_; }
   double waiting() const { return waiting_; }
   ArrivalBasis basis() const;
   // Whether the readings show the items that replicas hold. If not, `busy_seconds` covers only backlogs.
@@ -59,6 +65,7 @@ class QueueFlow {
   double items_at_once() const { return holding_seconds_ > 0 ? held_seconds_ / holding_seconds_ : 1; }
 
  private:
+  std::optional<double> rise_of_counter(const QueueState& state) const;
   double hidden_by_work(double growth, double busy_seconds, int ready);
   double hidden_by_notices(double growth, std::optional<Duration> quiet_for, double seconds, bool backlogged);
   double follow_line(double arrived, double waiting, Time changed_at);
@@ -70,8 +77,8 @@ class QueueFlow {
   Cohorts line_;  // The items that wait.
   ServiceTimer timer_;
   Time warm_at_ = kLongAgo;
-  double held_seconds_ = 0;
-  double holding_seconds_ = 0;
+  double held_seconds_ = 0;     // Summed over the items in flight.
+  double holding_seconds_ = 0;  // Summed over the replicas that held them.
 
   // For a queue with no counter.
   double stated_service_time_ = 0;

@@ -52,6 +52,20 @@ void UsageLog::append(Time end, const Usage& usage) {
   totals_.periods += periods_.size();
 }
 
+void UsageLog::spread_items(Time since, double items) {
+  if (items <= 0 || since >= end_) return;
+  auto first = static_cast<size_t>(std::ranges::lower_bound(periods_, since, {}, &Period::start) - periods_.begin());
+  if (first > 0 && end_of(first - 1) > since) {
+    const Period later{since, usage_since(first - 1, since)};
+    Period& earlier = periods_[first - 1];
+    earlier.usage = earlier.usage.part(to_seconds(since - earlier.start) / seconds_of(first - 1));
+    periods_.insert(periods_.begin() + static_cast<ptrdiff_t>(first), later);
+    ++totals_.periods;
+  }
+  for (; first < periods_.size(); ++first)
+    periods_[first].usage.items += static_cast<float>(items * seconds_of(first) / to_seconds(end_ - since));
+}
+
 bool UsageLog::extends_last(Time end, const Usage& usage) const {
   if (periods_.empty()) return false;
   const Period& last = periods_.back();

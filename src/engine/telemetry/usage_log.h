@@ -44,6 +44,8 @@ class UsageLog : NonCopyable {
 
   // Adds the time from the end of the log until `end`.
   void append(Time end, const Usage& usage);
+  // Adds items that arrived at some time between `since` and the end of the log, evenly over that time.
+  void spread_items(Time since, double items);
 
   Time end() const { return end_; }
   // The periods from `since` on, of which the first may be cut.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -22,6 +24,9 @@ struct UsageSummary {
 // `spate record`. It uses only the counts and readings that the reconciler has anyway, and sets no timer.
 class UsageMeter {
  public:
+  // The items that a push announces, or that wait at the first read, are logged as having come within this time.
+  static constexpr Duration kBurstLength = 100ms;
+
   struct Counts {
     int replicas = 0;
     int ready = 0;
@@ -38,10 +43,16 @@ class UsageMeter {
   UsageMeter(UsageTotals& totals, bool of_jobs, Time since);
 
   void counted(const Counts& counts, Time now);
+  // Call while the target's count is not known. The replicas that it has when it is found are not new ones.
+  void target_lost(Time now);
   void set_item_time(Duration stated) {
     if (flow_) flow_->set_item_time(stated);
   }
-  void queue_read(int trigger, const QueueRead& read, Time now);
+  void queue_read(size_t trigger, const QueueRead& read, Time now);
+  // While any of the queues cannot be read, the replicas may be at work on items that the meter does not see.
+  void set_blind(bool is_blind) { is_blind_ = is_blind; }
+  // Forgets the queues of the triggers that an edit has removed.
+  void drop_queues(const std::function<bool(size_t trigger)>& is_gone, Time now);
 
   UsageSummary summary(Time now) const;
   Workers workers() const;
@@ -50,16 +61,20 @@ class UsageMeter {
   std::optional<ArrivalBasis> basis() const { return flow_ ? std::optional(flow_->basis()) : std::nullopt; }
   // The items that have arrived since the meter began, without those that were waiting already.
   double arrivals() const { return arrivals_; }
-  // When the queue was last read again after a long time in which it was not. kLongAgo if there has been no such gap.
-  Time gap_ended_at() const { return gap_ended_at_; }
+  // Whether the queue has gone unread for a long time, at any point after `since`.
+  bool has_gap(Time since, Time now) const { return gap_ended_at_ > since || now - read_at_ > QueueFlow::kLongestStep; }
 
  private:
   void count_until(Time now);
   void time_starts(const Counts& counts, Time now);
   QueueState all_queues() const;
-  void begin_flow(int trigger, const QueueRead& read, Time now);
+  bool is_watching(Time now) const;
+  void first_read(Time now);
+  void add_empty_queue(size_t trigger, QueueState state, Time read_at);
+  void time_items(const QueueFlow::Step& step, double busy_seconds, Time now);
   Usage unlogged(const QueueFlow::Step& step, bool watched, Time now) const;
   void log_step(const QueueFlow::Step& step, bool pushed, bool watched, Time now);
+  void log_gap(QueueFlow::Step step, Time since, Time now);
 
   UsageLog log_;
   bool of_jobs_;
@@ -72,9 +87,14 @@ class UsageMeter {
 
   StartTimer start_timer_;
   int jobs_asked_for_ = 0;
-  std::map<int, QueueState> queues_;  // By the index of the trigger.
+  std::map<size_t, QueueState> queues_;  // By the index of the trigger.
   std::optional<QueueFlow> flow_;
+  bool is_blind_ = false;
+  Time read_at_;  // When any queue was last read, or else when the meter began.
   double arrivals_ = 0;
+  // These two are of the time in which the queues were being read, and fade over about a day.
+  double busy_seconds_ = 0;
+  double items_left_ = 0;
   Time gap_ended_at_ = kLongAgo;
 };
 

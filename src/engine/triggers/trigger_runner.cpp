@@ -145,6 +145,7 @@ void TriggerRunner::build(const TriggerInputs& inputs, bool is_retry) {
   Problems problems;
   // The old source lives until the new one has started, so that a connection they share stays open.
   reading_ = {};
+  has_baseline_ = false;
   const auto old = std::exchange(configured_, configure_source(engine_.sources, spec_, inputs, problems));
   if (!is_retry) {
     std::ranges::copy_if(problems.all(), std::back_inserter(warnings_),
@@ -236,6 +237,7 @@ void TriggerRunner::wake() {
   if (!configured_.source) return;
   reading_ = {};
   sample_ = {};
+  has_baseline_ = false;
   error_.clear();
   begin_polling();
 }
@@ -298,7 +300,8 @@ void TriggerRunner::start_reading() {
   const Time now = engine_.loop().now();
   std::optional<Duration> quiet_for;
   if (const Time pushed_at = std::exchange(pushed_at_, kNever); pushed_at != kNever) {
-    quiet_for = pushed_at - read_began_;
+    // After a failed read, the push says only that the server is back.
+    if (sample_.reading) quiet_for = pushed_at - read_began_;
     const bool in_burst = now - read_began_ < 2 * push_gap_;
     push_gap_ = in_burst ? std::min<std::chrono::milliseconds>(2 * push_gap_, kMaxPushGap) : kMinPushGap;
   }
@@ -322,7 +325,7 @@ Task<> TriggerRunner::read(std::optional<Duration> quiet_for) {
         fmt::format("{} {}: {}{}", spec_.type, source.describe(), cause, describe_missing_keys(inputs_.get())),
         reading.error().kind);
   }
-  const QueueRead queue{queue_of(*reading), asked_at_, quiet_for};
+  const QueueRead queue{queue_of(*reading), std::exchange(has_baseline_, true) ? asked_at_ : kLongAgo, quiet_for};
   // The policy takes a QueueState in a reading to mean that a wait target applies to the trigger.
   reading->queue = serves_wait_target() ? std::make_shared<const QueueState>(queue.state) : nullptr;
   metric_name_ = reading->metrics.front().name;

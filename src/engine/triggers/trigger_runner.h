@@ -110,6 +110,7 @@ class TriggerRunner {
   bool misconfigured_ = false;
   bool awaits_metrics_api_ = false;
   bool running_ = false;
+  bool has_baseline_ = false;  // This source has given a reading that the next can be compared with.
   uint8_t failed_starts_ = 0;
   int failures_ = 0;
   // The shortest time between the starts of two reads that pushes ask for. It has 32 bits to save memory.

@@ -62,11 +62,18 @@ def test_a_day_with_a_change_of_leader_and_a_counter_of_ones_own(bed, spate):
     day = record("shop/mailer")
     assert items_of(day) == 590 + 245 and "# item-time: 1.5000s\n" in day.stdout
     assert day.stdout == record("mailer", "-n", "shop", "--last", "7d").stdout
+    assert day.stdout == record("scaledobjects.keda.sh", "mailer", "-n=shop").stdout
     assert items_of(record("shop/mailer", "--last", "6h")) == pytest.approx(5 * 24, abs=5)
     assert items_of(record("--counter", "orders_total")) == 109
     assert items_of(record("--counter", 'orders_total{shop="a"}')) == 9
     for arguments, words in [
         (["mailer"], 'for namespace "default"'),
+        (["shop/twice"], "write scaledjob/NAME"),
+        (["deploy/mailer"], "own name"),
+        (["shop/"], "lacks the object's name"),
+        (["shop/mailer", "-n", "other"], "two namespaces"),
+        (["mailer", "--kubeconfig", bed.dir / "missing"], "missing"),
+        (["mailer", "--token-file", bed.write("empty", "\n")], "is empty"),
         (["sj/shop/twice"], "differ in job"),
         (['shop/mailer"} or {a="b'], "it must scrape spate"),
         (["--counter", "queue_length"], "falls too often to be a counter"),
@@ -75,6 +82,7 @@ def test_a_day_with_a_change_of_leader_and_a_counter_of_ones_own(bed, spate):
     ]:
         result = record(*arguments)
         assert (result.returncode, result.stdout) == (1, "") and words in result.stderr, result.stderr
+    assert "do not go with it" in record("mailer", "--server", url).stderr
 
 
 def test_logins_are_sent_and_never_shown(bed, spate):
@@ -85,5 +93,11 @@ def test_logins_are_sent_and_never_shown(bed, spate):
         assert "no such token as ***" in result.stderr
         assert server.requests[0].path == "/prefix/api/v1/query"
         assert server.requests[0].headers["authorization"] == "Bearer s3cr3t-token"
+        both = spate.call(
+            "record", "mailer", "--prometheus", server.url.replace("//", "//me:a@"), "--token-file", token
+        )
+        assert "give either" in both.stderr
+        server.fault = Reply("Service Unavailable", status=503)
+        assert "try again later" in spate.call("record", "mailer", "--prometheus", server.url).stderr
     result = spate.call("record", "mailer", "--prometheus", f"http://me:s3cr3t@127.0.0.1:{free_port()}")
     assert "connection refused" in result.stderr.lower() and "s3cr3t" not in result.stderr

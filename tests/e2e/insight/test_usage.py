@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from support.jobs import scaled_job
 from support.live import Live, series
 from support.spate import ROOT
 from support.wait import reaches, until
@@ -61,6 +62,23 @@ def test_items_that_waiting_workers_take_at_once_are_counted(bed, spate_run, red
         redis.call("RPUSH", bed.dir.name, count)
         until(lambda count=count: series(run, "spate_items_total")[0] >= count - 0.5, "the item")
     assert series(run, "spate_items_total")[0] < 10
+
+
+def test_a_scaled_jobs_backlog_is_recorded_with_the_time_that_a_job_takes(bed, spate, start, redis):
+    redis.set_length(bed.dir.name, 12)
+    trigger = redis.trigger(bed.dir.name)
+    trigger["metadata"]["listLength"] = "1"
+    script = f"redis-cli -u redis://{redis.address} lpop {bed.dir.name}; sleep 0.3"
+    job = scaled_job(trigger, container={"command": ["bash", "-c", script]}, maxReplicaCount=4)
+    live = start([job]).live
+    until(lambda: redis.call("LLEN", bed.dir.name) == 0, "an empty list")
+    reaches({"app": "Idle"}, live.states)
+    usage = live.get("objects/ScaledJob/default/app")["usage"]
+    assert usage["items"] == pytest.approx(12, abs=4) and usage["replicaHours"] >= 12 * 0.3 / 3600
+    assert usage["idleShare"] is None and usage["longestWaitSeconds"] >= 0.3
+    trace = spate.call("record", "sj/app").stdout
+    assert float(rows_of(trace)[0]["items"]) >= 12
+    assert float(re.search(r"# item-time: ([\d.]+)s", trace)[1]) >= 0.15
 
 
 def test_the_most_costly_come_first_and_the_workload_is_found_by_name(spate, start, worker, redis):
@@ -119,3 +137,19 @@ def test_a_stream_is_counted_exactly_on_a_cluster(scene):
     result = scene.spate.call("record", "app", "--kubeconfig", scene.kubeconfig, "-n", scene.namespace)
     assert sum(float(row["items"]) for row in rows_of(result.stdout)) == 37, result.stderr
     assert "estimated" not in result.stdout
+
+
+def test_a_shadow_measures_the_real_replicas_and_not_those_that_it_would_have(bare_scene):
+    scene = bare_scene
+    scene.deployment(0)
+    scene.fill(15)
+    scene.scaled_object(scene.list_trigger())
+    live = Live(scene.start_spate("--shadow"))
+
+    def row():
+        return live.get(f"objects/ScaledObject/{scene.namespace}/app")
+
+    until(lambda: row().get("current"), "replicas that spate would have")
+    seconds = row()["usage"]["seconds"]
+    until(lambda: row()["usage"]["seconds"] > seconds + 0.1, "some time")
+    assert (row()["usage"]["replicaHours"], row()["usage"]["items"]) == (0, 15)

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cmath>
 #include <random>
+#include <string>
 #include <tuple>
 
 #include "cli/record/counter_series.h"
@@ -24,7 +26,7 @@ std::map<WallTime, double> samples(std::initializer_list<std::pair<int, double>>
 std::vector<double> items_of(const std::vector<Traffic::Row>& rows) {
   std::vector<double> items;
   items.reserve(rows.size());
-  for (const Traffic::Row& row : rows) items.push_back(row.items);
+  for (const Traffic::Row& row : rows) items.push_back(std::round(row.items * 1000) / 1000);
   return items;
 }
 
@@ -36,6 +38,17 @@ TEST(CounterSeries, CountsRisesAcrossRestartsAndNotTheFirstValue) {
 TEST(CounterSeries, AddsUpSeriesThatAreScrapedAtDifferentTimes) {
   const Series series{{{{"pod", "a"}}, samples({{0, 0}, {10, 10}})}, {{{"pod", "b"}}, samples({{5, 0}, {15, 100}})}};
   EXPECT_THAT(items_of(rises_of(series)), ElementsAre(5, 55, 50, 0));
+}
+
+TEST(CounterSeries, ThousandsOfSlowSeriesKeepTheirItemsInTheTrace) {
+  Series series;
+  for (int pod = 0; pod < 5000; ++pod) {
+    const WallTime first = kStart + pod * 1ms;
+    series[{{"pod", std::to_string(pod)}}] = {{first, 0}, {first + 10s, pod < 4 ? 1 : 0}, {first + 20s, 0}};
+  }
+  const Traffic traffic{.rows = rises_of(series)};
+  EXPECT_EQ(simulate::parse_trace(traffic.to_csv()).value().items(), 4);
+  EXPECT_EQ(traffic.rows[traffic.rows.size() - 2].items, 0);
 }
 
 TEST(CounterSeries, TellsAHandoverFromTwoScrapesOfOneLeader) {
@@ -84,7 +97,7 @@ TEST(Traffic, SimulateReadsBackWhatIsRecorded) {
     traffic.rows.push_back({at});
     const auto load = simulate::parse_trace(traffic.to_csv());
     ASSERT_TRUE(load) << load.error().message << "\n" << traffic.to_csv();
-    EXPECT_NEAR(load->items(), traffic.items(), 0.01) << traffic.to_csv();
+    EXPECT_NEAR(load->items(), traffic.items(), 0.51) << traffic.to_csv();
     EXPECT_NEAR(to_seconds(load->length()), to_seconds(at - kStart), 0.002) << traffic.to_csv();
     EXPECT_EQ(load->start, kStart);
     EXPECT_EQ(std::tuple(load->recorded.item_time, load->recorded.start_time, load->recorded.concurrency,

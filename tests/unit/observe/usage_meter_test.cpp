@@ -3,8 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <map>
 #include <random>
 
@@ -224,17 +227,20 @@ TEST(UsageMeter, GivesReplicasThatHoldSeveralItemsTheirTrueSpeed) {
 
 // For tests that move the queue by hand.
 struct ByHand {
-  void read(double length, Duration later = 1s, int trigger = 0, std::optional<double> arrivals = {}) {
+  void read(double length, Duration later = 1s, size_t trigger = 0, std::optional<double> arrivals = {}) {
+    read_state({.length = length, .in_flight = 0, .arrivals = arrivals}, later, trigger);
+  }
+  void read_state(const QueueState& state, Duration later = 1s, size_t trigger = 0) {
     now += later;
-    const Time previous = read_at.contains(trigger) ? read_at[trigger] : kLongAgo;
-    meter.queue_read(trigger, {{.length = length, .in_flight = 0, .arrivals = arrivals}, previous}, now);
+    meter.queue_read(trigger, {state, read_at.contains(trigger) ? read_at[trigger] : kLongAgo}, now);
     read_at[trigger] = now;
   }
 
+  bool of_jobs = false;
   Time now;
-  std::map<int, Time> read_at;
+  std::map<size_t, Time> read_at;
   UsageTotals totals;
-  UsageMeter meter{totals, /*of_jobs=*/false, now};
+  UsageMeter meter{totals, of_jobs, now};
 };
 
 TEST(UsageMeter, ItemsThatNobodyTakesHaveALongWait) {
@@ -286,6 +292,80 @@ TEST(UsageMeter, TimeInWhichTheQueueIsNotReadCostsButIsNotCalledIdle) {
     const UsageSummary usage = queue.meter.summary(queue.now + later);
     EXPECT_NEAR(usage.replica_seconds, 3 * to_seconds(std::min<Duration>(later + 61s, 24h)), 1);
     EXPECT_EQ(usage.idle_seconds, std::nullopt);
+  }
+}
+
+TEST(UsageMeter, TheItemsOfAnOutageAreSpreadOverItAndSayNothingOfTheWorkers) {
+  ByHand queue;
+  const UsageMeter::Counts counts{.replicas = 2, .ready = 2};
+  queue.meter.counted(counts, queue.now);
+  for (int second = 0; second < 100; ++second) queue.read_state({.length = 9, .in_flight = 2, .arrivals = second});
+  const Time began = queue.now;
+  for (int minute = 0; minute < 120; ++minute) queue.meter.counted(counts, queue.now += 1min);
+  EXPECT_TRUE(queue.meter.has_gap(Time(), queue.now));
+  queue.read_state({.length = 9, .in_flight = 2, .arrivals = 99 + 7201});
+  queue.read_state({.length = 9, .in_flight = 2, .arrivals = 99 + 7202});
+
+  EXPECT_TRUE(queue.meter.has_gap(began, queue.now));
+  EXPECT_NEAR(queue.meter.log().sum(began).items, 7202, 1);
+  EXPECT_NEAR(queue.meter.log().sum(queue.now - 1min).items, 60, 1);
+  EXPECT_NEAR(to_seconds(queue.meter.workers().item_time.value_or(0s)), 2, 0.1);
+  EXPECT_EQ(queue.meter.workers().items_at_once, 1);
+  EXPECT_LT(queue.meter.summary(queue.now).longest_wait, 20);
+}
+
+TEST(UsageMeter, ItemsThatStayInFlightOrVanishWithNoReplicaSayNothingOfTheWorkers) {
+  ByHand queue;
+  for (int second = 0; second < 100; ++second) queue.read_state({.length = 500.0 - second, .in_flight = 3});
+  EXPECT_EQ(queue.meter.workers().item_time, std::nullopt);
+  queue.meter.counted({.replicas = 3, .ready = 3}, queue.now);
+  queue.read_state({.length = 400, .in_flight = 3});
+  EXPECT_EQ(queue.meter.workers().items_at_once, 1);
+}
+
+TEST(UsageMeter, TheReplicasOfATargetThatIsFoundHaveNoStartTime) {
+  ByHand queue;
+  queue.meter.target_lost(queue.now);
+  queue.meter.counted({.replicas = 5, .ready = 5}, queue.now + 1s);
+  EXPECT_EQ(queue.meter.workers().start_time, std::nullopt);
+}
+
+TEST(UsageMeter, JobsAreTimedOnlyOnceEnoughOfThemHaveFinished) {
+  ByHand queue{.of_jobs = true};
+  queue.meter.counted({}, queue.now);
+  queue.read_state({.length = 20});
+  queue.meter.counted({.replicas = 20}, queue.now);
+  queue.meter.counted({.replicas = 20, .ready = 20}, queue.now += 4s);
+  for (int minute = 0; minute < 60; ++minute) queue.read_state({}, 1min);
+  EXPECT_EQ(queue.meter.workers().item_time, std::nullopt);
+  queue.meter.counted({}, queue.now);
+  queue.read_state({});
+  EXPECT_NEAR(to_seconds(queue.meter.workers().item_time.value_or(0s)), 3600, 100);
+  EXPECT_EQ(queue.meter.workers().start_time, 4s);
+  EXPECT_EQ(queue.meter.summary(queue.now).idle_seconds, std::nullopt);
+}
+
+TEST(UsageMeter, GivesFiniteFiguresWhateverTheServerSays) {
+  using Limits = std::numeric_limits<double>;
+  const std::vector<double> figures{0, 1, 50, -3, 1e12, 1e300, Limits::infinity(), Limits::quiet_NaN()};
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    std::mt19937 random(seed);
+    const auto figure = [&] { return figures[random() % figures.size()]; };
+    ByHand queue{.of_jobs = seed % 3 == 0};
+    for (int step = 0; step < 200; ++step) {
+      const int replicas = static_cast<int>(random() % 3) * 5000;
+      queue.meter.counted({replicas, replicas}, queue.now);
+      const double arrivals = queue.meter.arrivals();
+      queue.read_state({.length = figure(), .in_flight = figure(), .arrivals = figure()},
+                       std::vector<Duration>{0s, 1s, 9min, 30h}[random() % 4], random() % 2);
+      const UsageSummary usage = queue.meter.summary(queue.now);
+      ASSERT_TRUE(std::isfinite(queue.meter.arrivals() + usage.items.value_or(0) + usage.idle_seconds.value_or(0) +
+                                usage.mean_wait.value_or(0) + usage.longest_wait.value_or(0)))
+          << "seed " << seed;
+      ASSERT_GE(queue.meter.arrivals(), arrivals) << "seed " << seed;
+      ASSERT_GE(queue.meter.workers().item_time.value_or(0s), 0s) << "seed " << seed;
+      ASSERT_TRUE(std::ranges::is_sorted(queue.meter.log().periods(kLongAgo), {}, &UsageLog::Period::start));
+    }
   }
 }
 
