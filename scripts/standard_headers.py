@@ -6,12 +6,12 @@ Names are listed without `std::` or `std::ranges::`. If a name is under several 
 NAMES_IN = {
     "algorithm": """adjacent_find all_of any_of binary_search clamp copy copy_if count count_if equal fill find
         find_first_of find_if find_if_not for_each includes is_permutation is_sorted is_sorted_until lower_bound
-        make_heap max max_element min min_element minmax mismatch next_permutation
-        none_of nth_element partial_sort partition pop_heap
-        push_heap remove remove_copy replace replace_if reverse rotate sort stable_sort transform unique upper_bound""",
+        make_heap max max_element min min_element minmax mismatch next_permutation none_of nth_element partial_sort
+        partition pop_heap push_heap remove remove_copy replace replace_if reverse rotate set_symmetric_difference sort
+        stable_sort transform unique upper_bound""",
     "array": "array to_array get size ssize begin end",
     "atomic": "atomic",
-    "bit": "bit_cast",
+    "bit": "bit_cast popcount",
     "bitset": "bitset",
     "cctype": "isalnum isalpha isdigit islower isspace tolower toupper",
     "cerrno": "errno",

@@ -101,7 +101,7 @@ QueueFlow::Step QueueFlow::advance(const QueueState& state, std::optional<Durati
     // New replicas take items soon after the read that called for them, which says nothing about the usual rate.
     if (quiet_for && replicas.became_ready == 0) change_counter_.learn(to_seconds(*quiet_for));
     const bool counts_notices = last_.pushed && !shows_work() && replicas.ready_seconds > 0;
-    step.arrived = std::max(growth, 0.0) + (counts_notices ? hidden_by_notices(growth, quiet_for, seconds, backlogged)
+    step.arrived = std::max(growth, 0.0) + (counts_notices ? hidden_by_notices(growth, quiet_for, seconds)
                                                            : hidden_by_work(growth, step.busy_seconds, replicas.ready));
   }
   step.left = step.arrived - growth;
@@ -146,8 +146,9 @@ double QueueFlow::hidden_by_work(double growth, double busy_seconds, int ready) 
 }
 
 // In a backlog an item changes the queue twice, as it comes and as it goes. Otherwise an idle replica takes it at once.
-double QueueFlow::hidden_by_notices(double growth, std::optional<Duration> quiet_for, double seconds, bool backlogged) {
+double QueueFlow::hidden_by_notices(double growth, std::optional<Duration> quiet_for, double seconds) {
   if (!quiet_for) return 0;
+  const bool backlogged = waiting_ > 0;
   const double changes = change_counter_.count(to_seconds(*quiet_for), seconds);
   // Replicas that take items at even intervals would pass for more changes, so a backlog that only falls is left out.
   if (backlogged && std::popcount(rises_) < 2) return 0;

@@ -67,7 +67,7 @@ class QueueFlow {
  private:
   std::optional<double> rise_of_counter(const QueueState& state) const;
   double hidden_by_work(double growth, double busy_seconds, int ready);
-  double hidden_by_notices(double growth, std::optional<Duration> quiet_for, double seconds, bool backlogged);
+  double hidden_by_notices(double growth, std::optional<Duration> quiet_for, double seconds);
   double follow_line(double arrived, double waiting, Time changed_at);
 
   QueueState last_;

@@ -208,6 +208,11 @@ TEST(UsageMeter, AListThatNeverHadABacklogHasItemsButNoItemTime) {
   EXPECT_EQ(usage.idle_seconds, std::nullopt);
 }
 
+TEST(UsageMeter, TheLastItemsThatLeaveAListAreNoArrivals) {
+  MeterBench bench(Server::list, {{10s, 2000}}, {}, {0, 100, 0.5});
+  EXPECT_NEAR(bench.meter.arrivals(), 2000, 1);
+}
+
 TEST(UsageMeter, CountsItemsThatComeToAListAtEvenIntervals) {
   for (const Duration interval : {700ms, 51ms, 13ms}) {
     std::vector<Batch> batches;
