@@ -31,7 +31,7 @@ groups:
           summary: "{{ $labels.scaledObject }} is not being scaled."
           description: *explain
 
-      # One crash is shown for up to 10 min, so it takes more than one to fire this.
+      # One crash of a replica does not fire this. One failed Job does, if no Job succeeds after it.
       - alert: SpateWorkersFailing
         expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="Failing"})
         for: 15m

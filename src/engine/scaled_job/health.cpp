@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "engine/ports/pod_lifecycle.h"
 #include "engine/telemetry/health_text.h"
 
 namespace spate {
@@ -12,10 +13,6 @@ namespace {
 
 using Kind = WorkerFailure::Kind;
 
-// A pod that no node fits is normal for this long, because a cluster autoscaler may be adding a node for it.
-constexpr Duration kWaitForNode = 5min;
-// A large image may take this long to pull. A volume that cannot be mounted looks the same in the pod's status.
-constexpr Duration kWaitForCreation = 10min;
 constexpr std::string_view kCreating = "ContainerCreating";
 
 WorkerFailure failure_from(Kind kind, const std::string& job, const Incident& incident, WallTime at) {
@@ -40,8 +37,8 @@ std::optional<Incident> obstacle_in(const JobPod& pod) {
 
 // When an obstacle stops being an ordinary wait.
 WallTime counts_from(const WorkerFailure& obstacle) {
-  if (obstacle.reason == kUnschedulable) return obstacle.at + kWaitForNode;
-  return obstacle.reason == kCreating ? obstacle.at + kWaitForCreation : WallTime();
+  if (obstacle.reason == kUnschedulable) return obstacle.at + kLongestWaitForNode;
+  return obstacle.reason == kCreating ? obstacle.at + kLongestCreation : WallTime();
 }
 
 // Adds a pod's exit to the failure of its Job. A passed deadline stays the reason, because it is what stopped the pod.
@@ -99,7 +96,7 @@ void JobHealth::job_gone(const std::string& name) {
   Job& job = found->second;
   job.present = false;
   // Deleting a Job that is being retried does not undo its failure.
-  if (const auto exit = std::move(job.exit); exit && !job.exit_follows_deletion)
+  if (const auto exit = std::move(job.exit); exit && !job.exit_is_disruption)
     outcomes_.failed(*exit, lasts(job, exit->at));
   if (job.draining_pods.empty()) jobs_.erase(found);
 }
@@ -174,14 +171,14 @@ void JobHealth::note_exit(const JobPod& pod, const Incident& incident, Job& job)
     if (job.ended) return;
   }
   // The exit of a container that was told to stop must not hide the failure that came before.
-  if (job.exit && (pod.deleting || (exit.at < job.exit->at && !job.exit_follows_deletion))) return;
-  job.exit_follows_deletion = pod.deleting;
+  if (job.exit && (pod.deleting || (exit.at < job.exit->at && !job.exit_is_disruption))) return;
+  job.exit_is_disruption = pod.deleting || is_node_loss(exit.reason);
   job.exit = std::make_unique<WorkerFailure>(std::move(exit));
 }
 
-// A pod that is killed while its Job goes on, or at its Job's deadline, is counted as a failure instead.
+// A Job that has failed, as by passing its deadline, is counted as that and not also as killed.
 void JobHealth::note_kill(WorkerFailure failure, Job& job) {
-  if (job.ended || (job.present && !job.deleting) || std::exchange(job.killed, true)) return;
+  if (job.ended || std::exchange(job.killed, true)) return;
   outcomes_.killed(std::move(failure));
 }
 
@@ -207,7 +204,7 @@ const WorkerFailure* JobHealth::trouble_of(const Job& job, WallTime& changes_at)
     if (due <= now) return job.obstacle.get();
     changes_at = std::min(changes_at, due);
   }
-  if (!job.exit || (job.deleting && job.exit_follows_deletion)) return nullptr;
+  if (!job.exit || job.exit_is_disruption) return nullptr;
   const WallTime at = job.exit->at;
   if (at + WorkerHealth::kRemembered > now) changes_at = std::min(changes_at, at + WorkerHealth::kRemembered);
   return outcomes_.remembers(at, lasts(job, at), now) ? job.exit.get() : nullptr;
@@ -222,9 +219,14 @@ Time JobHealth::review(bool local) {
   std::vector<const WorkerFailure*> unfinished;
   for (const auto& [name, job] : jobs_) {
     if (const WorkerFailure* failure = trouble_of(job, changes_at)) unfinished.push_back(failure);
-    health.draining += job.draining_pods.empty() ? 0 : 1;
+    WallTime grace_ends_at;
     for (const auto& [pod, draining] : job.draining_pods)
-      health.grace_ends_at = std::max(health.grace_ends_at.value_or(WallTime()), draining.grace_ends_at);
+      grace_ends_at = std::max(grace_ends_at, draining.grace_ends_at);
+    // A pod on a node that is gone stays for ever, and nothing is known of its processes.
+    if (grace_ends_at + WorkerHealth::kRemembered <= now) continue;
+    ++health.draining;
+    health.grace_ends_at = std::max(health.grace_ends_at.value_or(WallTime()), grace_ends_at);
+    changes_at = std::min(changes_at, grace_ends_at + WorkerHealth::kRemembered);
   }
   if (unfinished.empty() && health.draining == 0 && !outcomes_.has_trouble()) {
     current_.reset();

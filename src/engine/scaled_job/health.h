@@ -43,7 +43,8 @@ class JobHealth {
     bool deleting = false;
     bool ended = false;  // It is counted in `outcomes_` as succeeded or failed.
     bool killed = false;
-    bool exit_follows_deletion = false;       // `exit` is of a pod that was being deleted, which may be its cause.
+    // `exit` is of a pod that was deleted or lost its node. That counts only if it makes the whole Job fail.
+    bool exit_is_disruption = false;
     std::unique_ptr<WorkerFailure> exit;      // The latest failure of a container or a pod.
     std::unique_ptr<WorkerFailure> obstacle;  // Why a pod could not start, unless one has started since.
     std::set<std::string> blocked_pods;       // An empty name stands for a pod that was refused.

@@ -3,12 +3,12 @@
 #include <csignal>
 
 #include "base/quantity.h"
+#include "engine/ports/pod_lifecycle.h"
 #include "kube/client/resource.h"
 
 namespace spate {
 namespace {
 
-constexpr int kEndedBySigkill = 128 + SIGKILL;
 // Times are cut to whole seconds, and a node's clock differs a little from the API server's.
 constexpr Duration kKillTolerance = 2s;
 
@@ -41,7 +41,7 @@ ContainerStatus read_container(JsonView status, ContainerStatus::Role role) {
 // The kubelet has no reason of its own for such a kill: it reports exit code 137 and "Error". It also makes up a 137
 // for a container that it has lost, which then has no time.
 bool ContainerExit::is_kill_at(WallTime grace_ends_at) const {
-  return code == kEndedBySigkill && reason != "OOMKilled" && finished >= grace_ends_at - kKillTolerance;
+  return code == kEndedBySignal + SIGKILL && reason != "OOMKilled" && finished >= grace_ends_at - kKillTolerance;
 }
 
 bool ContainerStatus::cannot_start() const {

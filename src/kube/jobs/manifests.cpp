@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "engine/ports/pod_lifecycle.h"
 #include "engine/telemetry/health_text.h"
 #include "kube/cache/pod_status.h"
 #include "kube/client/resource.h"
@@ -19,7 +20,6 @@ constexpr std::string_view kGeneration = "scaledjob.keda.sh/generation";
 constexpr std::string_view kTemplateHash = "spate.sh/template-hash";
 constexpr std::string_view kSchedule = "spate.sh/schedule";
 constexpr size_t kLongestMessage = 1000;
-constexpr int kKilledBySignal = 128;
 
 std::string shortened(std::string_view message) {
   return message.size() > kLongestMessage ? abridge(message) : std::string(message);
@@ -39,7 +39,7 @@ Json pod_template(const ScaledJob& object) {
 void read_exit(const ContainerStatus& container, const ContainerExit& exit, std::vector<Incident>& found) {
   using Role = ContainerStatus::Role;
   const bool stopped =
-      (exit.code == kKilledBySignal + SIGTERM || exit.code == kKilledBySignal + SIGKILL) && exit.reason != "OOMKilled";
+      (exit.code == kEndedBySignal + SIGTERM || exit.code == kEndedBySignal + SIGKILL) && exit.reason != "OOMKilled";
   if ((container.role != Role::regular && exit.code == 0) || (container.role == Role::sidecar && stopped)) return;
   // Identifies one run of the container, which appears first in `state` and later in `lastState`.
   const std::string run =
@@ -55,9 +55,20 @@ void read_exit(const ContainerStatus& container, const ContainerExit& exit, std:
                    .restarts = container.restarts});
 }
 
-void read_container(const ContainerStatus& container, std::vector<Incident>& found) {
+// Once the work is over, the kubelet stops the sidecars, and ignores their exit codes.
+bool work_is_over(JsonView pod, const std::vector<ContainerStatus>& containers) {
+  const auto phase = pod["status"]["phase"].text();
+  const auto has_work_left = [](const ContainerStatus& container) {
+    return container.role == ContainerStatus::Role::regular && !container.exit;
+  };
+  return phase == "Failed" || phase == "Succeeded" ||
+         (phase == "Running" && std::ranges::none_of(containers, has_work_left));
+}
+
+void read_container(const ContainerStatus& container, bool is_over, std::vector<Incident>& found) {
+  const bool was_stopped = is_over && container.role == ContainerStatus::Role::sidecar;
   if (container.last_exit) read_exit(container, *container.last_exit, found);
-  if (container.exit) read_exit(container, *container.exit, found);
+  if (container.exit && !was_stopped) read_exit(container, *container.exit, found);
   if (!container.cannot_start()) return;
   // The key omits the reason, because ErrImagePull and ImagePullBackOff alternate and are one incident.
   found.push_back({.kind = Kind::cannot_start,
@@ -84,7 +95,8 @@ bool is_kill_at(WallTime grace_ends_at, const Incident& incident) {
 std::vector<Incident> incidents_in(JsonView pod, const std::vector<ContainerStatus>& containers) {
   const JsonView status = pod["status"];
   std::vector<Incident> found;
-  for (const ContainerStatus& container : containers) read_container(container, found);
+  const bool is_over = work_is_over(pod, containers);
+  for (const ContainerStatus& container : containers) read_container(container, is_over, found);
   if (const auto held = condition_of(pod, "PodScheduled", "False"); held["reason"].text() == kUnschedulable)
     found.push_back({Kind::cannot_start, "unschedulable", {}, {}, std::string(kUnschedulable), message_of(held)});
   // An evicted pod's containers end before its phase does.

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/quantity.h"
+#include "engine/ports/pod_lifecycle.h"
 #include "engine/telemetry/health_text.h"
 #include "kube/cache/pod_status.h"
 
@@ -15,9 +16,6 @@ using Role = ContainerStatus::Role;
 using Containers = std::vector<ContainerStatus>;
 
 constexpr WallTime kAlways = ReplicaStatus::kAlways;
-// A node autoscaler needs a few minutes to add a node, and a large image needs as long to be pulled.
-constexpr Duration kLongestWaitForNode = 5min;
-constexpr Duration kLongestCreation = 10min;
 // The kubelet restarts a container without delay once it has run for this long.
 constexpr Duration kEndsBackoff = 10min;
 
@@ -63,18 +61,17 @@ ReplicaStatus read_ended(JsonView pod) {
   for (const auto condition : status["conditions"].items())
     at = std::max(at, time_of_stamp(condition["lastTransitionTime"]));
   const auto reason = status["reason"].text();
-  const bool node_shut_down = reason == "Terminated" || reason == "NodeShutdown";
   return {
       .failure = WorkerFailure{.reason = std::string(reason), .message = abridge(status["message"].text()), .at = at},
-      .failing_until = node_shut_down ? WallTime() : at + recovery_time(at - created_at(pod))};
+      .failing_until = is_node_loss(reason) ? WallTime() : at + recovery_time(at - created_at(pod))};
 }
 
-// A worker may end cleanly now and then, as to free its memory. If it keeps doing so, the kubelet delays its restarts.
 bool is_crash(const ContainerStatus& container, const ContainerExit& exit) {
-  if (exit.code != 0) return true;
+  const bool backs_off = container.waiting_reason == "CrashLoopBackOff";
+  if (exit.code != 0) return backs_off || !is_node_loss(exit.reason);
   if (container.role == Role::init) return false;
-  const bool is_repeated = container.waiting_reason == "CrashLoopBackOff" || container.restarts >= 2 ||
-                           (container.exit && container.restarts == 1);
+  // A worker may end cleanly now and then, to free its memory. If it keeps doing so, the kubelet delays its restarts.
+  const bool is_repeated = backs_off || container.restarts >= 2 || (container.exit && container.restarts == 1);
   return is_repeated && exit.finished - exit.started < kEndsBackoff;
 }
 
@@ -98,7 +95,7 @@ ReplicaStatus read_container(JsonView pod, const ContainerStatus& container) {
                                                    : kAlways};
 }
 
-// A pod that is not ready, although none of its containers has failed.
+// Why a pod is not ready, if none of its containers is failing.
 ReplicaStatus read_unready(JsonView pod, const Containers& containers) {
   const auto waiting = [&](std::string_view reason, JsonView message, std::optional<Duration> patience) {
     return ReplicaStatus{.failure = WorkerFailure{.kind = Kind::cannot_start,
@@ -139,7 +136,10 @@ ReplicaStatus read_status(JsonView pod) {
                                                  std::tie(worst.failing_until, worst.failure->at)))
       worst = std::move(status);
   }
-  return worst.failure || phase == "Failed" ? worst : read_unready(pod, containers);
+  // A crash from which the pod had recovered does not explain why it has ceased to be ready since.
+  const WallTime unready_since = time_of_stamp(condition_of(pod, "Ready", "False")["lastTransitionTime"]);
+  const bool is_explained = worst.failure && worst.failing_until >= unready_since;
+  return is_explained || phase == "Failed" ? worst : read_unready(pod, containers);
 }
 
 }  // namespace

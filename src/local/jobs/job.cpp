@@ -5,16 +5,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/ports/pod_lifecycle.h"
+
 namespace spate {
 namespace {
 
-// The kubelet reports this exit code for a container that could not start, and this plus the signal's number for a
-// container that was killed.
-constexpr int kAbnormalExit = 128;
+// The kubelet reports this exit code for a container that could not start.
+constexpr int kCouldNotStart = 128;
 
 Incident incident_of(const Exit& exit) {
   const bool killed = exit.killed_after_grace;
-  if (exit.signal != 0) return {.exit_code = kAbnormalExit + exit.signal, .reason = exit.text(), .killed = killed};
+  if (exit.signal != 0) return {.exit_code = kEndedBySignal + exit.signal, .reason = exit.text(), .killed = killed};
   if (exit.code != 0) return {.exit_code = exit.code, .reason = "Error", .killed = killed};
   return {.kind = Incident::Kind::succeeded, .exit_code = 0, .killed = killed};
 }
@@ -137,7 +138,7 @@ Task<std::optional<Incident>> LocalJob::run_process(const ContainerPlan& contain
   const auto current = with_current_values({plan_, &container}, group_->store);
   auto started = Process::start(group_->host, current->launch_for(pod.name), label);
   if (!started) {
-    co_return Incident{.exit_code = kAbnormalExit,
+    co_return Incident{.exit_code = kCouldNotStart,
                        .reason = "StartError",
                        .message = container.program + ": " + started.error().message};
   }

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/backoff.h"
+#include "engine/ports/pod_lifecycle.h"
 #include "engine/telemetry/health_text.h"
 
 namespace spate {
@@ -12,7 +13,6 @@ namespace {
 constexpr Duration kFirstRestartDelay = 250ms;
 constexpr Duration kLongestRestartDelay = 30s;
 constexpr Duration kHealthyAfter = 10s;  // A process that ran this long resets the backoff.
-constexpr int kEndedBySignal = 128;      // Kubernetes adds the number of the signal to this, as a shell does.
 
 }  // namespace
 
@@ -130,7 +130,7 @@ void Container::report_exit(const Exit& exit) {
   }
   const Duration run = context_.host.loop().now() - started_at_;
   const bool keeps_ending = std::max(std::exchange(last_run_, run), run) < kHealthyAfter;
-  // A worker may end cleanly now and then, as to free its memory. An earlier crash is then left to expire.
+  // A worker may end cleanly now and then, to free its memory. An earlier crash is then left to expire.
   if (exit.signal == 0 && exit.code == 0 && !keeps_ending) return failure_.reset();
   failure_ = failure(WorkerFailure::Kind::exited);
   failure_->exit_code = exit.signal != 0 ? kEndedBySignal + exit.signal : exit.code;

@@ -123,6 +123,38 @@ TEST_F(JobHealthTest, StoppingAPodDoesNotHideWhyItFailed) {
   EXPECT_EQ(after(), "1 failing, 0 draining, 0 killed; j 3 Error");
 }
 
+TEST_F(JobHealthTest, ADrainedOrLostNodeCountsOnlyIfTheJobFails) {
+  for (const bool is_drained : {true, false}) {
+    const std::string name = is_drained ? "drained" : "lost";
+    const std::string reason = is_drained ? "EvictionByEvictionAPI" : "Terminated";
+    health_.job_seen(job(name));
+    JobPod disrupted = pod(name, {exit(143, reason)});
+    disrupted.deleting = is_drained;
+    health_.pod_seen(disrupted);
+    EXPECT_EQ(after(), "");
+    health_.job_seen(job(name, Outcome::failed));
+    EXPECT_EQ(after(), fmt::format("1 failing, 0 draining, 0 killed; {} 143 {}", name, reason));
+    health_.edited();
+    ASSERT_EQ(after(WorkerHealth::kRemembered), "");
+  }
+}
+
+TEST_F(JobHealthTest, APodOfAJobThatGoesOnMayBeKilledAndDoesNotDrainForEver) {
+  health_.job_seen(job("j"));
+  JobPod removed = pod("j");
+  removed.deleting = true;
+  removed.grace_ends_at = loop_.wall() + 30s;
+  health_.pod_seen(removed);
+  EXPECT_EQ(after(), "0 failing, 1 draining, 0 killed");
+  ASSERT_EQ(review_at_, loop_.now() + 30s + WorkerHealth::kRemembered);
+  EXPECT_EQ(after(30s + WorkerHealth::kRemembered), "") << "its node does not answer";
+  removed.grace_ends_at.reset();
+  removed.incidents = {exit(137)};
+  removed.incidents[0].killed = true;
+  health_.pod_seen(removed);
+  EXPECT_EQ(after(), "0 failing, 0 draining, 1 killed; j 137 Error");
+}
+
 TEST_F(JobHealthTest, ADeadlineTellsOfAPodThatNeverStarted) {
   JobView view = job("j");
   health_.job_seen(view);
@@ -246,6 +278,25 @@ TEST(JobPods, OnlyASigkillAtTheEndOfTheGracePeriodIsAKill) {
   EXPECT_FALSE(is_kill("exitCode: 137, reason: Error, finishedAt: '2027-01-04T08:00:10Z'"));
   EXPECT_FALSE(is_kill("exitCode: 137, reason: OOMKilled, finishedAt: '2027-01-04T08:00:30Z'"));
   EXPECT_FALSE(is_kill("exitCode: 143, reason: Error, finishedAt: '2027-01-04T08:00:30Z'"));
+}
+
+TEST(JobPods, ASidecarsExitIsAFailureOnlyWhileTheWorkGoesOn) {
+  const auto failed = [](std::string_view phase, std::string_view worker) {
+    const auto pod = parse_yaml(
+        fmt::format("{{spec: {{initContainers: [{{name: proxy, restartPolicy: Always}}]}}, status: {{phase: {},"
+                    " initContainerStatuses: [{{name: proxy, state: {{terminated: {{exitCode: 1}}}}}}],"
+                    " containerStatuses: [{{name: worker, state: {}}}]}}}}",
+                    phase, worker));
+    const JobPod view = read_pod(pod.value());
+    std::string names;
+    for (const Incident& incident : view.incidents)
+      names += incident.kind == Incident::Kind::failed ? incident.container : "";
+    return names;
+  };
+  EXPECT_EQ(failed("Running", "{running: {}}"), "proxy");
+  EXPECT_EQ(failed("Running", "{terminated: {exitCode: 0}}"), "");
+  EXPECT_EQ(failed("Succeeded", "{terminated: {exitCode: 0}}"), "");
+  EXPECT_EQ(failed("Failed", "{terminated: {exitCode: 3}}"), "worker");
 }
 
 TEST(JobPods, ARunningInitContainerIsNoWaitForCreation) {

@@ -84,6 +84,12 @@ TEST(ReplicaStatus, CrashesAndFailedStarts) {
       {creating, 8min, "not ready (ContainerCreating)"},
       {creating, 10min, "1 replica cannot start (ContainerCreating)"},
       {unready + container(kRunning), 1h, "not ready (ContainersNotReady)"},
+      {container(kRunning, ended(255, "Unknown", -3600, 0), 1), 1s, ""},
+      {container(kBackingOff, ended(255, "Unknown", -2, 0), 4), 1s,
+       "1 replica failing (exit code 255: Unknown, after 4 restarts)"},
+      {"conditions: [{type: Ready, status: 'False', reason: ContainersNotReady, lastTransitionTime: @-5}], " +
+           container("{running: {startedAt: @-3600}}", ended(3, "Error", -3610, -3601), 1),
+       1s, "not ready (ContainersNotReady)"},
       {evicted + ", conditions: [{lastTransitionTime: @0}]", 1s,
        "1 replica failing (Evicted: The node was low on memory)"},
       {evicted, 10min, ""},
