@@ -2,6 +2,7 @@
 #include "kube/cache/informer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/backoff.h"
 #include "base/text.h"
@@ -66,6 +67,8 @@ Task<> Informer::list_and_watch(Scope& scope) {
   for (;;) {
     Result<> outcome;
     if (scope.version.empty()) outcome = co_await list(scope);
+    // The selection was not as small as expected, so it is listed in pages instead.
+    if (failed_with(outcome, ErrorKind::too_large) && std::exchange(query_.from_cache, false)) continue;
     const Time began = api_.loop().now();
     if (outcome) outcome = co_await watch(scope);
     if (api_.loop().now() - began > kHealthyAfter) backoff.reset();

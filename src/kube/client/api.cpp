@@ -23,6 +23,8 @@ constexpr Duration kScalingStalledAfter = 500ms;
 constexpr Duration kBetweenRestores = 10s;
 constexpr Duration kLongestThrottle = 1min;
 constexpr size_t kLargestReply = size_t{256} << 20;
+// A list with a resourceVersion comes from the server's cache, which ignores `limit`.
+constexpr size_t kLargestCachedList = size_t{8} << 20;
 constexpr size_t kLargestError = size_t{1} << 20;
 
 bool has_parameter(const ApiRequest& request, std::string_view parameter) {
@@ -142,7 +144,8 @@ Task<> Api::wait_for_turn(Lane lane) {
 
 Task<Result<Json>> Api::fetch(const ApiRequest& request) {
   CO_TRY(const auto exchange, co_await open(request));
-  CO_TRY(const HttpResponse response, co_await exchange->read_all(kLargestReply));
+  const size_t largest = has_parameter(request, "resourceVersion") ? kLargestCachedList : kLargestReply;
+  CO_TRY(const HttpResponse response, co_await exchange->read_all(largest));
   co_return Json::parse(response.body);
 }
 

@@ -44,6 +44,7 @@ class UnreadyFleet : public testing::Test {
 
   VirtualLoop loop;
   bool denies = false;
+  size_t unpaged_bytes = 0;  // What other pods add to a list that has no pages.
   int lists = 0;
   int open = 0;
   int most_open = 0;
@@ -82,6 +83,8 @@ class UnreadyFleet : public testing::Test {
     }
     lists += of_pods ? 1 : 0;
     if (of_pods && denies) co_return std::make_unique<Reply>(kForbidden, R"({"message":"pods is forbidden"})");
+    if (of_pods && unpaged_bytes > 0 && request.url.query.contains("resourceVersion=0"))
+      co_return std::make_unique<Reply>(200, std::string(unpaged_bytes, ' '));
     const std::string pod =
         R"({"metadata":{"name":"p"},"status":{"containerStatuses":[{"state":{"waiting":{"reason":"ErrImagePull"}}}]}})";
     co_return std::make_unique<Reply>(200, fmt::format(R"({{"metadata":{{"resourceVersion":"9"}},"items":[{}]}})",
@@ -108,6 +111,14 @@ TEST_F(UnreadyFleet, OneWorkloadCostsNothingAtFirstAndThenOneListAndOneWatch) {
   loop.advance(20min);
   EXPECT_TRUE(is_failing(watches.front()));
   EXPECT_EQ(std::pair(lists, open), std::pair(1, 1));
+}
+
+TEST_F(UnreadyFleet, ASelectorThatAlsoMatchesThousandsOfEndedPodsIsListedInPages) {
+  unpaged_bytes = size_t{9} << 20;
+  start({{"shop", 1}});
+  loop.advance(6s);
+  EXPECT_TRUE(is_failing(watches.front()));
+  EXPECT_EQ(std::pair(lists, open), std::pair(2, 1));
 }
 
 TEST_F(UnreadyFleet, ManyTakeTurnsAndASmallNamespaceKeepsItsWatch) {
