@@ -47,6 +47,8 @@ ContainerPlan plan_container(ObjectStore& store, const std::string& ns, JsonView
                      .own_port = own_port};
   for (const char* key : {"command", "args", "env", "envFrom", "workingDir"}) plan.definition.set(key, written[key]);
   if (plan.program.empty()) container.error("command", "does not begin with a program", "name the program first");
+  if (!container["workingDir"].is_null() && !container["workingDir"].is_string())
+    container.error("workingDir", "must be text", "write one path, in quotes");
   plan.launch.working_dir = container["workingDir"].string();
   if (auto environment = environment_of(store, ns, written)) {
     plan.launch.environment = std::move(*environment);
@@ -117,6 +119,7 @@ PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_templat
   constexpr auto kAddCommand = "add the program to run on this machine, as in command: [python3, worker.py]";
   const Fields spec(pod_template["spec"], path + ".spec", problems);
   PodPlan plan{.written = pod_template};
+  require_unquoted_integer(spec, "terminationGracePeriodSeconds");
   plan.grace = spec.seconds("terminationGracePeriodSeconds").value_or(plan.grace);
   const std::vector<JsonView> containers = spec["containers"].items();
   if (std::ranges::none_of(containers, has_command)) {

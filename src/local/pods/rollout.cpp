@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "local/pods/pod_plan.h"
 
 namespace spate {
 namespace {
@@ -38,9 +39,11 @@ RolloutStrategy parse_rollout_strategy(std::string_view kind, const Fields& spec
   const bool stateful = kind == "StatefulSet";
   RolloutStrategy strategy = stateful ? RolloutStrategy{.max_unavailable = 1, .in_percent = false} : RolloutStrategy();
   const Fields written = spec.child(stateful ? "updateStrategy" : "strategy");
+  written.choice("type", {"RollingUpdate", "Recreate", "OnDelete"});
   if (written["type"].text() == "Recreate") strategy.type = RolloutStrategy::Type::recreate;
   if (written["type"].text() == "OnDelete") strategy.type = RolloutStrategy::Type::on_delete;
   read_max_unavailable(written.child("rollingUpdate"), strategy, problems);
+  require_unquoted_integer(spec, "minReadySeconds");
   if (const auto seconds = spec.seconds("minReadySeconds")) strategy.min_ready = std::max(*seconds, kShortestMinReady);
   return strategy;
 }

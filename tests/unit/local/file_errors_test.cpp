@@ -71,6 +71,12 @@ TEST(FileErrors, BelongToTheObjectsThatTheyAffect) {
   } rows[] = {
       {"maxReplicaCount: 5", "maxReplicaCount: many", "invalid worker /app.yaml:13", "refused worker /app.yaml:13"},
       {"replicas: 1", "replicas: many", "invalid worker /app.yaml:5", "refused worker /app.yaml:5"},
+      {"replicas: 1", "minReadySeconds: 5s", "invalid worker /app.yaml:5", "refused worker /app.yaml:5"},
+      {"replicas: 1", "strategy: {type: recreate}", "invalid worker /app.yaml:5", "refused worker /app.yaml:5"},
+      {"containers: [{name: worker", "terminationGracePeriodSeconds: many, containers: [{name: worker",
+       "invalid worker /app.yaml:6", "refused worker /app.yaml:6"},
+      {"{name: report, ", "{name: report, workingDir: [a], ", "invalid report /app.yaml:23",
+       "refused report /app.yaml:23"},
       {"backoffLimit: 2", "backoffLimit: -1", "invalid report /app.yaml:22", "refused report /app.yaml:22"},
       {"v1alpha1\nkind: ScaledJob", "v1\nkind: ScaledJob", "invalid report /app.yaml:16",
        "refused report /app.yaml:16"},
