@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/ports/worker_health.h"
 #include "engine/triggers/trigger_set.h"
 #include "policy/replicas/modifiers.h"
 #include "policy/wait/report.h"
@@ -12,10 +13,11 @@ namespace {
 
 // In the order of State.
 constexpr auto kStateNames = std::to_array<std::string_view>(
-    {"Starting",        "Standby",     "Frozen",      "Invalid",   "NoTarget",    "Conflict",  "WriteFailed",
-     "Paused",          "Blind",       "Fallback",    "Scheduled", "Capped",      "AtMaximum", "MissingTarget",
-     "Scaling",         "RateLimited", "AwaitingHPA", "Pending",   "Stabilizing", "Busy",      "CoolingDown",
-     "BelowActivation", "Idle",        "AtMinimum",   "Steady"});
+    {"Starting",    "Standby",         "Frozen",  "Invalid",     "NoTarget",      "Conflict",
+     "WriteFailed", "EditRefused",     "Failing", "Killed",      "Paused",        "Blind",
+     "Fallback",    "Scheduled",       "Capped",  "AtMaximum",   "MissingTarget", "Scaling",
+     "RateLimited", "AwaitingHPA",     "Pending", "Stabilizing", "Busy",          "CoolingDown",
+     "Draining",    "BelowActivation", "Idle",    "AtMinimum",   "Steady"});
 static_assert(kStateNames.size() == static_cast<size_t>(State::steady) + 1);
 
 // The state of an object whose count is set by an HPA, or by spate's imitation of the HPA's cycle.
@@ -101,9 +103,13 @@ std::string_view name_of(State state) { return kStateNames.at(static_cast<size_t
 std::vector<std::string_view> state_names() { return {kStateNames.begin(), kStateNames.end()}; }
 
 bool is_trouble(State state) {
+  return is_scaling_error(state) || state == State::missing_target || state == State::edit_refused ||
+         state == State::failing || state == State::killed;
+}
+
+bool is_scaling_error(State state) {
   return state == State::invalid || state == State::no_target || state == State::conflict ||
-         state == State::write_failed || state == State::blind || state == State::fallback ||
-         state == State::missing_target;
+         state == State::write_failed || state == State::blind || state == State::fallback;
 }
 
 std::span<const Sample> Snapshot::samples() const {
@@ -137,6 +143,23 @@ void classify(Snapshot& snapshot) {
   snapshot.state = state_of(snapshot);
   if (snapshot.state == State::blind && snapshot.cause.empty() && snapshot.triggers != nullptr)
     snapshot.cause = snapshot.triggers->gaps();
+}
+
+void put_trouble_first(Snapshot& snapshot) {
+  const State sizing = snapshot.sizing = snapshot.state;
+  if (sizing == State::standby || is_scaling_error(sizing)) return;
+  const WorkerHealth* health = snapshot.health;
+  const bool is_settled = sizing == State::idle || sizing == State::below_activation || sizing == State::at_minimum ||
+                          sizing == State::steady;
+  if (!snapshot.refused_edit.empty()) {
+    snapshot.state = State::edit_refused;
+  } else if (health != nullptr && health->failing > 0) {
+    snapshot.state = State::failing;
+  } else if (health != nullptr && health->killed > 0) {
+    snapshot.state = State::killed;
+  } else if (health != nullptr && health->draining > 0 && is_settled) {
+    snapshot.state = State::draining;
+  }
 }
 
 }  // namespace spate

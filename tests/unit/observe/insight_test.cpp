@@ -21,7 +21,7 @@ const DecisionRecorder& only_recorder(EngineBench& bench) {
 
 std::string story(EngineBench& bench) {
   const Snapshot seen = only_recorder(bench).snapshot();
-  const Explanation told = explain(seen, bench.loop.now());
+  const Explanation told = explain(seen, bench.loop.now(), bench.loop.wall());
   return fmt::format("{}: {} | {} | {} | {}", name_of(seen.state), told.summary, join(told.why, " "),
                      join(told.next, " "), describe_trigger(seen, 0, bench.loop.now()));
 }

@@ -42,7 +42,7 @@ std::string story(const WaitReport& report, const char* spec) {
   Snapshot seen = bench.services().get<ObjectRegistry>().next(place, 1).at(0)->snapshot();
   seen.wait = &report;
   classify(seen);
-  const Explanation told = explain(seen, bench.loop.now());
+  const Explanation told = explain(seen, bench.loop.now(), bench.loop.wall());
   return fmt::format("{}: {} | {} | {} | {}", name_of(seen.state), told.summary, join(told.wait, " "),
                      join(told.why, " "), join(told.next, " "));
 }
