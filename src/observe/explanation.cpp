@@ -141,7 +141,7 @@ class Explainer {
       case State::at_minimum:
       case State::steady:
         if (has_spare_replicas()) return end_of_spare_replicas();
-        if (sizes_for_wait(snapshot_) && snapshot_.wait->load > decision_.replicas)
+        if (sizes_for_wait(snapshot_) && snapshot_.wait->waiting > 0 && snapshot_.wait->load > decision_.replicas)
           return "The backlog grows, and replicas are added before it outgrows the wait target.";
         if (snapshot_.job != nullptr) return next_jobs();
         return snapshot_.health != nullptr ? "The count stays until the load changes."
