@@ -52,9 +52,9 @@ std::string killed_sentence(const Snapshot& snapshot) {
 std::string draining_sentence(const Snapshot& snapshot, WallTime now) {
   const WorkerHealth& health = *snapshot.health;
   if (health.draining == 0) return {};
-  const std::string what = fmt::format("{} {} been told to stop, and {} still running.",
-                                       count_workers(health.draining, snapshot.job != nullptr),
-                                       health.draining == 1 ? "has" : "have", health.draining == 1 ? "is" : "are");
+  std::string what = fmt::format("{} {} been told to stop, and {} still running.",
+                                 count_workers(health.draining, snapshot.job != nullptr),
+                                 health.draining == 1 ? "has" : "have", health.draining == 1 ? "is" : "are");
   if (!health.grace_ends_at) return what;
   if (*health.grace_ends_at > now)
     return fmt::format("{} The grace period ends in {}.", what, duration_text(*health.grace_ends_at - now));

@@ -133,7 +133,12 @@ class ObjectWriter {
   }
   void state() const {
     const std::string_view name = name_of(snapshot_.state);
-    out_.add({{"namespace", meta_.ns}, {"scaledObject", meta_.name}, {"type", type()}, {"state", name}}, 1);
+    out_.add({{"namespace", meta_.ns},
+              {"scaledObject", meta_.name},
+              {"type", type()},
+              {"state", name},
+              {"sizing", name_of(snapshot_.sizing)}},
+             1);
   }
 
   // A queue that has had no item yet gives 0, so that Prometheus sees the first items as a rise.

@@ -255,8 +255,7 @@ std::vector<Target> text_targets() {
         "\xef\xbb\xbfOrders\r\ntime;n\r\n\r\n08:00;\"1.200,5\"\r\n08:05:30;3\r\nTotal;9\r\n",
         "2027-01-04 08:00\t5\n2027-01-04T09:00:00Z\t7\n", "1/13/2027 8:00 PM,1\n1/14/2027 9:00 AM,2\n",
         "date,took_ms,ItemsPer5Min\n20270104,1,1,200\n20270105,2,7\n", "week,increase(jobs_total[5m])\n1,5\n2,0\n",
-        "# item-time: 412ms,\n\"# note: "
-        "a\",b\ntime,items\n2027-01-04T08:03:10.400Z,12.5\n2027-01-04T08:03:10.500Z,0\n"}},
+        "# item-time: 4s,\n\"# note: a\",b\ntime,items\n2027-01-04T08:03:10.4Z,1.5\n2027-01-04T08:03:11Z,0\n"}},
       {"formula",
        formula,
        {"let x = a + 2 * (c ?? 0); x > 1 && !(b == 2) ? x ** 2 : -int(a) % 3",

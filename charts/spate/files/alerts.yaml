@@ -49,7 +49,7 @@ groups:
           description: *explain
 
       - alert: SpateAtMaximum
-        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="AtMaximum"})
+        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{sizing="AtMaximum"})
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -57,7 +57,7 @@ groups:
           description: *explain
 
       - alert: SpateMissingWaitTarget
-        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="MissingTarget"})
+        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{sizing="MissingTarget"})
         for: 15m
         labels: {severity: warning}
         annotations:

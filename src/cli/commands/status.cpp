@@ -56,8 +56,10 @@ class Status final : public Command {
   }
 
   int run() override {
-    return with_status_query(options_, {"wide", "json", "yaml", "name"},
-                             [this](const StatusQuery& query) { return show(query); });
+    const int code = with_status_query(options_, {"wide", "json", "yaml", "name"},
+                                       [this](const StatusQuery& query) { return show(query); });
+    // A signal is the usual way to end a watch.
+    return watch_ && code == kInterrupted ? 0 : code;
   }
 
  private:

@@ -45,7 +45,7 @@ class MergedProvider final : public StatusProvider {
   std::vector<std::pair<std::string, LiveProvider>> all_;
 };
 
-Task<> keep_outcome(Task<Result<>> task, Result<>& outcome) { outcome = co_await std::move(task); }
+Task<> keep_outcome(Task<Result<>> task, std::optional<Result<>>& outcome) { outcome = co_await std::move(task); }
 
 Task<Result<>> ask_processes(ServiceLocator& services, const std::vector<Url>& servers, std::string ns,
                              const Work& work) {
@@ -54,9 +54,14 @@ Task<Result<>> ask_processes(ServiceLocator& services, const std::vector<Url>& s
   co_return co_await work(query);
 }
 
-Task<Result<>> ask_cluster(ClusterClient& client, bool all_namespaces, const Work& work) {
+Task<Result<>> ask_cluster(ClusterClient& client, bool all_namespaces, const Work& work, bool& interrupted) {
   EventLoop& loop = client.services.get<EventLoop>();
-  for (const int number : {SIGTERM, SIGINT}) loop.on_signal(number, [&loop] { loop.stop(); });
+  for (const int number : {SIGTERM, SIGINT}) {
+    loop.on_signal(number, [&interrupted, &loop] {
+      interrupted = true;
+      loop.stop();
+    });
+  }
   ClusterProvider provider(client);
   const StatusQuery query{provider, all_namespaces ? "" : client.ns, client.services, &client};
   const auto outcome = co_await work(query);
@@ -92,13 +97,13 @@ Result<std::vector<Url>> servers_for(const QueryOptions& options) {
 
 int without_cluster(const std::function<Task<Result<>>(ServiceLocator&)>& work) {
   Runtime runtime({});
-  Result<> outcome = runtime.start();
-  if (outcome) {
-    const auto stop = [&runtime] { runtime.loop().stop(); };
-    const Running running(runtime.loop(), keep_outcome(work(runtime.services()), outcome), stop);
-    runtime.run(stop);
-  }
-  return outcome ? 0 : exit_with(fail("{}", shown(outcome.error().message)));
+  if (const Result<> started = runtime.start(); !started) return exit_with(started);
+  std::optional<Result<>> outcome;
+  const auto stop = [&runtime] { runtime.loop().stop(); };
+  const Running running(runtime.loop(), keep_outcome(work(runtime.services()), outcome), stop);
+  runtime.run(stop);
+  if (!outcome) return kInterrupted;
+  return *outcome ? 0 : exit_with(fail("{}", shown(outcome->error().message)));
 }
 
 int with_status_query(QueryOptions& options, const std::vector<std::string>& formats, const Work& work) {
@@ -113,8 +118,11 @@ int with_status_query(QueryOptions& options, const std::vector<std::string>& for
   const auto servers = servers_for(options);
   if (!servers) return exit_with(fail("{}", shown(servers.error().message)));
   if (servers->empty()) {
-    return with_cluster(options.cluster,
-                        [&](ClusterClient& client) { return ask_cluster(client, options.all_namespaces, work); });
+    bool interrupted = false;
+    const int code = with_cluster(options.cluster, [&](ClusterClient& client) {
+      return ask_cluster(client, options.all_namespaces, work, interrupted);
+    });
+    return interrupted ? kInterrupted : code;
   }
   const std::string ns = options.all_namespaces ? "" : options.cluster.ns;
   return without_cluster([&](ServiceLocator& services) { return ask_processes(services, *servers, ns, work); });

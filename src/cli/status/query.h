@@ -7,6 +7,9 @@
 // a local `spate run`, or the controller on a cluster.
 namespace spate {
 
+// The exit code of a query that a signal has cut short, so that a script does not take its output for complete.
+inline constexpr int kInterrupted = 130;
+
 struct QueryOptions {
   ClusterOptions cluster;
   std::string server;

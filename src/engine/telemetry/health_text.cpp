@@ -30,7 +30,7 @@ size_t next_character(std::string_view text, size_t place) {
 std::string abridge(std::string_view message) {
   std::string spaced(message);
   std::ranges::replace_if(spaced, [](char byte) { return byte == '\n' || byte == '\r' || byte == '\t'; }, ' ');
-  const std::string line = printable(join(split(spaced, ' '), " "), std::string::npos);
+  std::string line = printable(join(split(spaced, ' '), " "), std::string::npos);
   // The allowance is for the gap and a character at the cut, so that a line which has been abridged stays as it is.
   if (line.size() <= kHeadLength + kTailLength + 2 * kGap.size()) return line;
   return fmt::format("{}{}{}", trim(std::string_view(line).substr(0, next_character(line, kHeadLength))), kGap,

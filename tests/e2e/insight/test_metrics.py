@@ -53,7 +53,7 @@ def test_kedas_names_and_labels(scene, prometheus):
         ("spate_replicas_desired", app | {"type": "scaledobject"}, 7),
         ("spate_replicas_current", app | {"type": "scaledjob"}, 2),
         ("spate_object_state", app | {"state": "Blind"}, 1),
-        ("spate_object_state", app | {"state": "AtMaximum"}, 1),
+        ("spate_object_state", app | {"state": "AtMaximum", "sizing": "AtMaximum"}, 1),
         ("spate_reaction_seconds_count", {"action": "scale_out"}, 1),
         ("spate_reaction_seconds_count", {"action": "create_job"}, 1),
     ]:
@@ -129,8 +129,11 @@ def test_each_alert_fires_when_it_should_and_not_before(bed):
         "SpateObjectNotScaling": (10, {f'spate_object_state{{{app},state="NoTarget"}}': "1x90"}),
         "SpateWorkersFailing": (15, {f'spate_object_state{{{app},state="Failing"}}': "1x90"}),
         "SpateWorkersKilled": (5, {f'spate_object_state{{{app},state="Killed"}}': "1x90"}),
-        "SpateAtMaximum": (30, {f'spate_object_state{{{app},state="AtMaximum"}}': "1x90"}),
-        "SpateMissingWaitTarget": (15, {f'spate_object_state{{{app},state="MissingTarget"}}': "1x90"}),
+        "SpateAtMaximum": (30, {f'spate_object_state{{{app},state="EditRefused",sizing="AtMaximum"}}': "1x90"}),
+        "SpateMissingWaitTarget": (
+            15,
+            {f'spate_object_state{{{app},state="MissingTarget",sizing="MissingTarget"}}': "1x90"},
+        ),
         "SpateReplicasNotReady": (15, {f"spate_replicas_ready{{{app}}}": "1x90"}),
         "SpateSlowReaction": (11, slow),
         "SpateBrakeLeftOn": (60, {"spate_brake_frozen": "1x90"}),

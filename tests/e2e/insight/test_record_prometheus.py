@@ -1,6 +1,7 @@
 """`spate record --prometheus`, on a real Prometheus."""
 
 import csv
+import signal
 import time
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 
 from support.ports import free_port
 from support.servers.prometheus import Prometheus
+from support.spate import spate_binary
 from support.stand_in import Reply, StandIn
 from support.wait import until
 
@@ -83,6 +85,15 @@ def test_a_day_with_a_change_of_leader_and_a_counter_of_ones_own(bed, spate):
         result = record(*arguments)
         assert (result.returncode, result.stdout) == (1, "") and words in result.stderr, result.stderr
     assert "do not go with it" in record("mailer", "--server", url).stderr
+
+
+def test_a_trace_that_is_cut_short_is_no_success(bed):
+    with StandIn() as server:
+        server.fault = "silent"
+        process = bed.start("record", spate_binary(), "record", "mailer", "--prometheus", server.url)
+        until(lambda: server.requests, "a query")
+        process.popen.send_signal(signal.SIGINT)
+        assert process.popen.wait(60) == 130
 
 
 def test_logins_are_sent_and_never_shown(bed, spate):
