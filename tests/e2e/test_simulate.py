@@ -208,6 +208,16 @@ def test_the_timeline_accounts_for_every_item(simulate):
     assert (sum(row["timeline"]["arrived"]), max(row["timeline"]["replicas"])) == (400, row["peak_replicas"])
 
 
+def test_steady_traffic_does_not_keep_idle_workers_from_being_removed(simulate, bed):
+    group = STREAM | {"metadata": STREAM["metadata"] | {"consumerGroup": "g", "lagCount": "5"}}
+    # After the burst about 80 workers are busy, and the idle ones take the items in turn.
+    bed.write("load.csv", "seconds,items\n0,2000\n1,24000\n601,0\n")
+    objects = [scaled(triggers=[group], minReplicaCount=130, maxReplicaCount=300)]
+    flags = ["--load=load.csv", "--item-spread=0.5", "--duration=9m", "--pace=fast", "--timeline", "-ojson"]
+    row = figures(simulate(*flags, "--grace=0", objects=objects))["as written"]
+    assert (row["peak_replicas"], row["timeline"]["replicas"][-1], row["interrupted"]) == (300, 130, 0)
+
+
 def test_each_job_takes_one_item(simulate):
     trigger = LIST | {"metadata": LIST["metadata"] | {"listLength": "1"}}
     job = keda_object("ScaledJob", "app", {"jobTargetRef": {"template": POD}, "triggers": [trigger]})

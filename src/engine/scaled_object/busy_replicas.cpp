@@ -114,8 +114,8 @@ Task<Result<bool>> ScaledObjectReconciler::prepare_scale_in(int from, const Deci
   const auto is_busy = [&after](const std::string& name) { return after->busy.contains(name); };
   if (decision.may_remove_busy || (after && std::ranges::none_of(before->to_remove(decision.replicas), is_busy)))
     co_return true;
-  // A wait target scales in under steady traffic, in which a large step would lose this race every time.
-  if (has_wait_target_ && worker_check_) worker_check_->lost_race(from - decision.replicas);
+  // Under steady traffic a large step would lose this race every time.
+  if (worker_check_) worker_check_->lost_race(from - decision.replicas);
   co_return false;
 }
 
