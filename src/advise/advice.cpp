@@ -1,6 +1,7 @@
 #include "advise/advice.h"
 
 #include <algorithm>
+#include <limits>
 #include <thread>
 #include <utility>
 
@@ -18,8 +19,10 @@ constexpr double kSearchEffort = 12;
 constexpr double kRepeatedSearchEffort = 3;
 constexpr double kConfirmationEffort = 14;
 constexpr double kEffortForOtherWait = 0.8;
-constexpr double kMostEffortForDay = 13;  // For one variant on the whole load.
-constexpr double kSlowEffort = 120;
+constexpr double kMostEffortForDay = 13;              // For one variant on the whole load.
+constexpr double kMostDays = 3;                       // A longer load gets no more effort.
+constexpr double kMostEffortForSmallestSample = 2.5;  // Even the shortest search runs it about 15 times.
+constexpr double kSlowEffort = 60;
 constexpr int kMostConfirmations = 8;
 // About as many trials as a search takes, from which the size of the sample follows.
 constexpr int kTrialsWithWaitTarget = 8;
@@ -29,30 +32,39 @@ constexpr unsigned kOtherSeeds = 2;
 // Settings that meet the wait are changed only to save at least this share of the cost.
 constexpr double kLeastSaving = 0.05;
 
-// Measures the effort on a small sample, and returns the largest that the search can afford.
-Sample choose_sample(const Question& question, const Levers& levers, const Variant& today) {
-  Sample small = Sample::excerpts(question, kFewestExcerpts, levers.delay());
-  const auto effort_of = [&](const Edits& edits) {
+// Measures the effort on a small sample, and returns the largest that the search can afford. Empty if there is none.
+std::optional<Sample> choose_sample(const Question& question, const Levers& levers, const Variant& today) {
+  // A wait target may keep replicas for 5 min whatever today's delays are. Jobs are not kept.
+  const Duration delay = levers.is_job() ? 2min : std::max<Duration>(levers.delay(), 5min);
+  Sample small = Sample::excerpts(question, kFewestExcerpts, delay);
+  const auto effort_of = [&](const Edits& edits, double most) -> std::optional<double> {
     const auto variant = question.variant(edits);
-    return small.estimate(variant ? *variant : today).effort;
+    const auto estimate = small.estimate_within(variant ? *variant : today, most);
+    return estimate ? std::optional(estimate->effort) : std::nullopt;
   };
   const Edits base = levers.loosened();
-  double effort = kTrialsWithFixedSettings * effort_of(levers.with_wait_target(base, 0s));
-  if (levers.takes_wait_target())
-    effort += kTrialsWithWaitTarget * effort_of(levers.with_wait_target(base, question.wait));
+  const auto with_fixed_settings = effort_of(levers.with_wait_target(base, 0s), kMostEffortForSmallestSample);
+  if (!with_fixed_settings) return std::nullopt;
+  double effort = kTrialsWithFixedSettings * *with_fixed_settings;
+  if (levers.takes_wait_target() && effort < kSearchEffort)
+    effort +=
+        kTrialsWithWaitTarget *
+        effort_of(levers.with_wait_target(base, question.wait), kMostEffortForTrial).value_or(kMostEffortForTrial);
   const double growth = std::clamp(0.8 * kSearchEffort / std::max(effort, 1e-3), 1.0, 1000.0);
   const double runs = growth * to_seconds(small.length()) / to_seconds(question.experiment.duration.value());
   if (small.is_whole() || runs >= 1) return Sample::whole(question, std::clamp(static_cast<int>(runs), 1, 4));
-  return Sample::excerpts(question, static_cast<int>(growth * (kFewestExcerpts + 1)) - 1, levers.delay());
+  return Sample::excerpts(question, static_cast<int>(growth * (kFewestExcerpts + 1)) - 1, delay);
 }
-
-// An item that never starts counts as late, even if it is one of the slowest 5%.
-double wait_of(const Figures& figures) { return std::max(figures.p95_wait, figures.open_wait); }
 
 class Adviser {
  public:
-  Adviser(const Question& question, const Variant& today)
-      : question_(question), today_(today), levers_(question, today), sample_(choose_sample(question, levers_, today)) {
+  // `estimate` is the sample's for `today`. The others must outlive this object.
+  Adviser(const Question& question, const Variant& today, const Sample& sample, const Estimate& estimate)
+      : question_(question),
+        today_(today),
+        levers_(question, today),
+        sample_(sample),
+        search_(question, levers_, sample, {.has_wait_target = today.sizes_for_wait, .estimate = estimate}) {
     for (unsigned seed = 1; seed <= kOtherSeeds; ++seed) other_seeds_.push_back({sample_.redrawn(seed)});
   }
 
@@ -67,17 +79,15 @@ class Adviser {
       outcome.figures = comparison.results.front().figures;
       effort += comparison.results.front().effort;
     }
-    outcome.meets_wait = wait_of(outcome.figures) <= to_seconds(question_.wait);
+    outcome.meets_wait = outcome.figures.wait() <= to_seconds(question_.wait);
     return outcome;
   }
 
-  const Sample& sample() const { return sample_; }
-  const Estimate& today() const { return search_.today().estimate; }
-
-  // No bound covers about eight runs on the sample, and three on the whole load if that is affordable for its days.
+  // Besides the search, there are about eight runs on the sample and three variants on the whole load.
   double expected_effort() const {
-    const double on_whole = is_affordable(today()) ? 3 * question_.experiment.runs * today().whole_effort : 0;
-    return kSearchEffort + 8 * today().effort + on_whole;
+    const Estimate& today = search_.today().estimate;
+    const double on_whole = is_affordable(today) ? 3 * question_.experiment.runs * today.whole_effort : 0;
+    return kSearchEffort + 8 * today.effort + on_whole;
   }
 
   // The first search, which needs nothing from the simulations of the whole load.
@@ -114,8 +124,8 @@ class Adviser {
   };
 
   bool is_affordable(const Estimate& estimate) const {
-    const double days = std::max(to_seconds(question_.experiment.duration.value()) / to_seconds(24h), 1.0);
-    return sample_.is_whole() || estimate.whole_effort <= kMostEffortForDay * days;
+    const double days = to_seconds(question_.experiment.duration.value()) / to_seconds(24h);
+    return question_.experiment.runs * estimate.whole_effort <= kMostEffortForDay * std::clamp(days, 1.0, kMostDays);
   }
 
   const Estimate& today_on(OtherSeed& other) const {
@@ -131,7 +141,7 @@ class Adviser {
 
   // The wait on another seed, less what the excerpts are known to overstate it by.
   double corrected(const Estimate& other, const Trial& trial, const Advice::Outcome& whole) const {
-    const double real = wait_of(whole.figures);
+    const double real = whole.figures.wait();
     return sample_.is_whole() || trial.estimate.wait() <= real ? other.wait()
                                                                : other.wait() * real / trial.estimate.wait();
   }
@@ -179,7 +189,7 @@ class Adviser {
     }
     Advice::Outcome whole = measure(variant, trial.estimate, effort_);
     compare_loss(whole.figures, advice_.before.figures);
-    double wait = wait_of(whole.figures);
+    double wait = whole.figures.wait();
     for (const Estimate& other : others) wait = std::max(wait, corrected(other, trial, whole));
     const double wanted = to_seconds(question_.wait);
     if (wait <= wanted && !loses_work) return whole;
@@ -208,14 +218,18 @@ class Adviser {
         advice_.tried.push_back({trial->edits, trial->estimate.wait(), scale * trial->estimate.replica_seconds});
     }
 
-    const Advice::Point own{chosen.edits, wait_of(real), real.replica_seconds};
+    const Advice::Point own{chosen.edits, real.wait(), real.replica_seconds};
     for (const double factor : {0.25, 0.5, 1.0, 2.0, 4.0}) {
       const double wait = to_seconds(times(factor));
       std::optional<Advice::Point> best;
       if (own.wait <= wait) best = own;
+      // Today's settings are left for the same saving as in the advice itself.
+      const double most_cost =
+          best && chosen.edits.empty() ? (1 - kLeastSaving) * own.replica_seconds : std::numeric_limits<double>::max();
       for (const Advice::Point& point : advice_.tried) {
         // For the question's own wait, only what was confirmed counts.
-        if (factor != 1 && point.wait <= wait && (!best || point.replica_seconds < 0.99 * best->replica_seconds))
+        if (factor != 1 && point.wait <= wait && point.replica_seconds <= most_cost &&
+            (!best || point.replica_seconds < 0.99 * best->replica_seconds))
           best = point;
       }
       advice_.alternatives.push_back({times(factor), std::move(best)});
@@ -225,8 +239,8 @@ class Adviser {
   const Question& question_;
   const Variant& today_;
   Levers levers_;
-  Sample sample_;
-  Search search_{question_, levers_, sample_};
+  const Sample& sample_;
+  Search search_;
   std::vector<OtherSeed> other_seeds_;
   const Trial* best_ = nullptr;
   bool may_raise_maximum_ = false;
@@ -244,14 +258,22 @@ Result<Advice> advise(const Question& question, const std::function<void(double)
   if (scaled != nullptr ? scaled->annotations.paused : std::get<ScaledJob>(today.object).paused)
     return fail("{} is paused, so no setting would change its waits", question.object.key.text());
 
-  Adviser adviser(question, today);
+  const auto sample = choose_sample(question, Levers(question, today), today);
+  const auto estimate = sample ? sample->estimate_within(today, kMostEffortForTrial) : std::nullopt;
+  if (!estimate) {
+    return fail("{} has too {} on this load to search its settings in good time; {}", question.object.key.text(),
+                scaled != nullptr ? "much to simulate" : "many Jobs",
+                scaled != nullptr ? "give a shorter trace or --wait, and check --item-time and --start-time"
+                                  : "divide the trace's items and maxReplicaCount alike, or use a ScaledObject");
+  }
+  Adviser adviser(question, today, *sample, *estimate);
   if (const double expected = adviser.expected_effort(); expected > kSlowEffort) on_slow(expected);
   Advice::Outcome before;
   Advice::Outcome keda;
-  std::jthread meanwhile([&, estimate = adviser.today()] {
+  std::jthread meanwhile([&] {
     double effort = 0;
-    before = adviser.measure(today, estimate, effort);
-    keda = adviser.measure(at_kedas_pace, adviser.sample().estimate(at_kedas_pace), effort);
+    before = adviser.measure(today, *estimate, effort);
+    keda = adviser.measure(at_kedas_pace, sample->estimate(at_kedas_pace), effort);
   });
   adviser.search();
   meanwhile.join();

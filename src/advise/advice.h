@@ -22,7 +22,7 @@ struct Advice {
     simulate::Variant variant;
     simulate::Figures figures;
     bool meets_wait = false;
-    bool is_estimate = false;  // The whole load would take too long, so the figures are from excerpts.
+    bool is_estimate = false;  // The whole load would take too long, so the figures are from the search.
   };
   // What some edits are estimated to give.
   struct Point {
@@ -51,7 +51,8 @@ struct Advice {
   bool search_was_cut_short = false;
 };
 
-// Searches on a sample of the load, and confirms the result on all of it and on other seeds.
+// Searches on a sample of the load, and confirms the result on all of it and on other seeds. Fails if even the
+// smallest sample is too slow to simulate.
 // `on_slow` is called early on with the CPU seconds to expect, if those are far more than usual.
 Result<Advice> advise(const Question& question, const std::function<void(double)>& on_slow);
 

@@ -50,8 +50,11 @@ Json operation(const char* name, const std::string& pointer, const Json& value) 
 std::vector<Change> find_changes(const Manifest& before, JsonView after) {
   std::vector<Change> changes;
   compare(before.json, after, "", "", changes);
-  for (Change& change : changes)
-    change.line = before.line_of(change.before.is_null() ? change.parent : member_field(change.parent, change.key));
+  for (Change& change : changes) {
+    const std::string field = member_field(change.parent, change.key);
+    change.was_empty = change.before.is_null() && before.lines.contains(field);
+    change.line = before.line_of(change.before.is_null() && !change.was_empty ? change.parent : field);
+  }
   std::ranges::sort(changes, {}, [](const Change& change) { return std::tie(change.line, change.parent, change.key); });
   return changes;
 }
@@ -64,10 +67,27 @@ std::vector<std::string> describe_changes(const std::vector<Change>& changes, co
                                     ? fmt::format("In {}:", change.parent)
                                     : fmt::format("{}:{}, in {}:", printable(file, 4096), change.line, change.parent);
     if (std::exchange(last_heading, heading) != heading) lines.push_back(heading);
+    if (change.was_empty) lines.push_back(fmt::format("  - {}:", change.key));
     add_yaml('-', change.key, change.before, lines);
     add_yaml('+', change.key, change.after, lines);
   }
   return lines;
+}
+
+std::vector<std::string> describe_shared_lines(const std::vector<Change>& changes, const Manifest& object,
+                                               const std::vector<Manifest>& manifests) {
+  std::vector<std::string> sentences;
+  for (const Manifest& other : manifests) {
+    if (other.file != object.file || other.key == object.key) continue;
+    const auto is_shared = [&](const Change& change) {
+      return std::ranges::any_of(other.lines, [&](const auto& entry) { return entry.second == change.line; });
+    };
+    if (const auto shared = std::ranges::find_if(changes, is_shared); shared != changes.end()) {
+      sentences.push_back(
+          fmt::format("Line {} also belongs to {}, so a change there changes both.", shared->line, other.key.text()));
+    }
+  }
+  return sentences;
 }
 
 std::vector<std::string> kubectl_commands(const std::vector<Change>& changes, const Manifest& before,

@@ -47,7 +47,11 @@ std::string removal_of_window(JsonView spec) {
 Levers::Levers(const Question& question, const Variant& today)
     : question_(question), today_(today), scaled_(std::get_if<ScaledObject>(&today.object)) {}
 
-bool Levers::takes_wait_target() const { return !is_job() && today_.trigger_model.traits.queue && !scaled_->modifiers; }
+bool Levers::takes_wait_target() const {
+  // A new wait target would also remove replicas sooner from under the work of the other triggers.
+  if (has_other_triggers() && !today_.sizes_for_wait) return false;
+  return !is_job() && today_.trigger_model.traits.queue && !scaled_->modifiers;
+}
 
 bool Levers::counts_arrivals() const {
   const auto& queue = today_.trigger_model.traits.queue;
@@ -77,6 +81,15 @@ int Levers::minimum() const { return is_job() ? std::get<ScaledJob>(today_.objec
 int Levers::maximum() const { return is_job() ? most_jobs(std::get<ScaledJob>(today_.object)) : scaled_->max_replicas; }
 
 int Levers::lowest_minimum() const {
+  // Every trial starts from this minimum, so a warning about it would leave nothing to try.
+  const int lowest = lowest_safe_minimum();
+  for (const int count : {lowest, std::max(lowest, 1)}) {
+    if (count < minimum() && question_.variant(with_minimum({}, count))) return count;
+  }
+  return minimum();
+}
+
+int Levers::lowest_safe_minimum() const {
   // The simulation cannot tell what a standing Job does, nor what the other triggers' work needs.
   if (is_job() || has_other_triggers()) return minimum();
   // An estimated trace may lack the very items that standing replicas took at once.
@@ -98,16 +111,14 @@ Duration Levers::delay() const {
   return is_job() ? 0s : std::max(scaled_->cooldown, scaled_->behavior.down_or_default().window);
 }
 
-Duration Levers::annotation(const char* name) const {
-  return parse_duration(trim(question_.object.json["metadata"]["annotations"][name].text())).value_or(0s);
-}
-
 Edits Levers::loosened() const {
   return with_minimum(with_polling(with({}, "pace", "fast", today_.pace == Pace::fast), {}), lowest_minimum());
 }
 
 Edits Levers::with_wait_target(Edits edits, Duration wait) const {
   if (wait == 0s) edits = with(std::move(edits), "item-time", "", annotation("spate.sh/item-time") == 0s);
+  // A wait target has so far kept the object at the fast pace.
+  if (wait == 0s && today_.sizes_for_wait && question_.pace == Pace::keda) edits["pace"] = "fast";
   edits = with(std::move(edits), "target-wait", wait > 0s ? write_duration(wait) : "",
                annotation("spate.sh/target-wait") == wait);
   return wait > 0s && !counts_arrivals() && annotation("spate.sh/item-time") == 0s ? with_item_time(edits) : edits;
@@ -116,8 +127,9 @@ Edits Levers::with_wait_target(Edits edits, Duration wait) const {
 Edits Levers::with_item_time(Edits edits) const {
   const Duration stated = annotation("spate.sh/item-time");
   const Duration item_time = question_.experiment.load.item_time;
-  // A longer time may be there for long items that the mean hides, so it is never shortened.
-  return with(std::move(edits), "item-time", write_duration(item_time), stated >= item_time);
+  // A longer time may be there for long items that the mean hides, so it is never shortened. The annotation would also
+  // apply to the other triggers' items, whose time is not known.
+  return with(std::move(edits), "item-time", write_duration(item_time), stated >= item_time || has_other_triggers());
 }
 
 Edits Levers::without_delays(Edits edits) const {

@@ -24,6 +24,7 @@ class Levers {
   std::string why_delays_stay() const;
   int minimum() const;
   int maximum() const;
+  // The lowest minimum that is safe, and that `spate check` does not warn of.
   int lowest_minimum() const;
   // A minimum overrides the ceiling of a Schedule, so it must not rise above any.
   int highest_minimum(int maximum) const;
@@ -49,7 +50,8 @@ class Levers {
   Duration delay() const;
 
  private:
-  Duration annotation(const char* name) const;
+  Duration annotation(const char* name) const { return duration_annotation(question_.object, name); }
+  int lowest_safe_minimum() const;
 
   const Question& question_;
   const simulate::Variant& today_;

@@ -9,10 +9,23 @@ namespace spate::advise {
 
 using namespace simulate;
 
+namespace {
+
+bool has_own_pace(const Manifest& object) { return !object.json["metadata"]["annotations"]["spate.sh/pace"].is_null(); }
+
+}  // namespace
+
+bool Question::inherits_kedas_pace() const {
+  if (pace != Pace::keda || has_own_pace(object)) return false;
+  const auto as_written = make_variant(object, "", {}, trigger, catalog);
+  return !as_written || !as_written->sizes_for_wait;
+}
+
 Result<Variant> Question::variant(const Edits& edits, std::optional<Pace> forced_pace) const {
-  const bool has_own_pace = !object.json["metadata"]["annotations"]["spate.sh/pace"].is_null();
-  if (!forced_pace && !has_own_pace) forced_pace = pace;
+  if (!forced_pace && inherits_kedas_pace()) forced_pace = Pace::keda;
   TRY(Variant edited, make_variant(object, to_settings(edits), forced_pace, trigger, catalog));
+  if (!forced_pace && pace == Pace::keda && !has_own_pace(edited.manifest) && !edited.sizes_for_wait)
+    return fail("without its wait target the object would run at KEDA's pace");
   const auto known = problems_of(object, catalog);
   for (const FileProblem& found : problems_of(edited.manifest, catalog)) {
     // The words of an old warning may change with the edit, so only the fields are compared.
@@ -21,6 +34,10 @@ Result<Variant> Question::variant(const Edits& edits, std::optional<Pace> forced
   }
   add_surroundings(edited, manifests, experiment.load, grace);
   return edited;
+}
+
+Duration duration_annotation(const Manifest& object, std::string_view name) {
+  return parse_duration(trim(object.json["metadata"]["annotations"][name].text())).value_or(0s);
 }
 
 std::string to_settings(const Edits& edits) {

@@ -1,9 +1,10 @@
 #include "advise/report.h"
 
 #include <algorithm>
-#include <cmath>
+#include <iterator>
 #include <utility>
 
+#include "advise/levers.h"
 #include "advise/sentences.h"
 #include "base/text.h"
 #include "simulate/report.h"
@@ -17,22 +18,17 @@ using Lines = std::vector<std::string>;
 // In the order of Advice::Verdict.
 constexpr std::string_view kVerdicts[] = {"keep", "change", "raise-maximum", "unreachable"};
 
-double in_thousandths(double value) { return std::round(value * 1000) / 1000; }
-
 Report::Table tabulate_figures(const Advice& advice) {
   Report::Table rows{
       {"", "p95 wait", "replica-hours", "mean wait", "longest", "peak", "starts", "interrupted", "unfinished"}};
   const auto add = [&](const char* label, const Advice::Outcome& outcome) {
     const Figures& figures = outcome.figures;
     const auto wait = [&](double seconds) { return (figures.open_wait > 0 ? "≥ " : "") + format_wait(seconds); };
-    // A mean between 0 and 1 must not be rounded to 0.
-    const auto count = [](double mean) {
-      return mean > 0 && mean < 1 ? fmt::format("{:.1g}", mean) : with_thousands(mean);
-    };
     Lines& row = rows.emplace_back(Lines{label});
-    for (const std::string& cell : {wait(figures.p95_wait), format_hours(figures.replica_seconds),
-                                    wait(figures.mean_wait), wait(figures.longest_wait), count(figures.most_replicas),
-                                    count(figures.pods_started), count(figures.interrupted), count(figures.unfinished)})
+    for (const std::string& cell :
+         {wait(figures.p95_wait), format_hours(figures.replica_seconds), wait(figures.mean_wait),
+          wait(figures.longest_wait), format_count(figures.most_replicas), format_count(figures.pods_started),
+          format_count(figures.interrupted), format_count(figures.unfinished)})
       row.push_back((outcome.is_estimate ? "~" : "") + cell);
   };
   add("today", advice.before);
@@ -43,9 +39,12 @@ Report::Table tabulate_figures(const Advice& advice) {
 
 Report::Table tabulate_alternatives(const Question& question, const Advice& advice) {
   Report::Table rows{{"--wait", "p95 wait", "replica-hours", "settings"}};
+  const int maximum = Levers(question, (advice.after ? *advice.after : advice.before).variant).maximum();
   for (const auto& [wait, point] : advice.alternatives) {
     if (!point) {
-      rows.push_back({write_duration(wait), "", "", "none found"});
+      rows.push_back(
+          {write_duration(wait), "", "",
+           wait == question.wait ? "none found" : fmt::format("none found within maxReplicaCount {}", maximum)});
       continue;
     }
     const bool is_advised = advice.after && point->edits == advice.edits;
@@ -70,7 +69,7 @@ Lines describe_search(const Question& question, const Advice& advice) {
                   advice.sample_length > 0s ? "excerpts of " + describe(advice.sample_length) : "the whole trace",
                   advice.after ? ", and the advice was checked on two other seeds" : ""));
   if (advice.before.is_estimate || advice.at_kedas_pace.is_estimate || (advice.after && advice.after->is_estimate))
-    lines.emplace_back("Figures with ~ are from the excerpts too, as the whole trace would take too long.");
+    lines.emplace_back("Figures with ~ are from the search, as playing the trace in full would take too long.");
   return lines;
 }
 
@@ -144,6 +143,9 @@ Report::Report(const Question& asked, const Advice& answer, const Origin& origin
   constexpr size_t kLongestLine = 16'000;
   for (const std::string& warning : origin.warnings) warnings.push_back(printable(warning, kLongestLine));
   if (advice.after) changes = find_changes(question.object, advice.after->variant.manifest.json);
+  if (!file.empty())
+    std::ranges::move(describe_shared_lines(changes, question.object, question.manifests),
+                      std::back_inserter(cautions));
   if (!origin.kubectl.empty()) commands = kubectl_commands(changes, question.object, origin.kubectl);
   for (std::string& command : commands) command = printable(command, kLongestLine);
   if (origin.simulate.empty()) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <random>
@@ -97,7 +98,7 @@ Sample Sample::whole(const Question& question, int runs) {
 Sample Sample::excerpts(const Question& question, int count, Duration delay) {
   const Experiment& experiment = question.experiment;
   const Duration duration = experiment.duration.value();
-  const Duration lead_in = std::clamp<Duration>(delay, 5min, 1h) + 1min + 2 * question.wait +
+  const Duration lead_in = std::min<Duration>(delay, 1h) + 1min + 2 * question.wait +
                            4 * (experiment.workers.start_time + experiment.load.item_time);
   const Duration step = 2 * lead_in;
   if ((count + 1) * (step + lead_in) * 5 >= duration * 4) return whole(question, 1);
@@ -117,15 +118,23 @@ Duration Sample::length() const {
   return length;
 }
 
-Sample::Outcome Sample::play(const Part& part, const Variant& variant) const {
+Sample::Outcome Sample::play(const Part& part, const Variant& variant, std::atomic<double>& effort_left) const {
   const Experiment& experiment = question_->experiment;
   Simulation simulation(variant, question_->catalog, part.items, experiment.workers,
                         experiment.load.start + part.begins, part.warm_up);
   Workers& workers = simulation.workers();
-  simulation.run_until(part.counts_from - part.begins);
+  Duration reached{};
+  const auto run_until = [&](Duration time) {
+    do {
+      const double effort = simulation.effort();
+      simulation.run_until(reached = std::min(reached + 10s, time));
+      effort_left -= simulation.effort() - effort;
+    } while (reached < time && effort_left >= 0);
+  };
+  run_until(part.counts_from - part.begins);
   const Figures before = workers.figures();
   const size_t finished_before = workers.waits().size();
-  simulation.run_until(part.ends - part.begins);
+  run_until(part.ends - part.begins);
   const Figures after = workers.figures();
 
   const auto waits = workers.waits().subspan(finished_before);
@@ -161,16 +170,23 @@ double Sample::wait_percentile(const std::vector<Outcome>& outcomes) {
 }
 
 Estimate Sample::estimate(const Variant& variant) const {
+  return estimate_within(variant, std::numeric_limits<double>::max()).value();
+}
+
+std::optional<Estimate> Sample::estimate_within(const Variant& variant, double most_effort) const {
+  std::atomic<double> effort_left = most_effort;
   std::vector<Outcome> outcomes(parts_.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    for (size_t i = next++; i < parts_.size(); i = next++) outcomes[i] = play(parts_[i], variant);
+    for (size_t i = next++; i < parts_.size() && effort_left >= 0; i = next++)
+      outcomes[i] = play(parts_[i], variant, effort_left);
   };
   std::vector<std::jthread> threads;
   while (threads.size() + 1 < std::min<size_t>(parts_.size(), std::thread::hardware_concurrency()))
     threads.emplace_back(work);
   work();
   threads.clear();
+  if (effort_left < 0) return std::nullopt;
 
   Estimate total;
   total.p95_wait = wait_percentile(outcomes);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <algorithm>
+#include <atomic>
+#include <optional>
 #include <vector>
 
 #include "advise/question.h"
@@ -10,9 +11,6 @@ namespace spate::advise {
 // What a variant would come to over the whole load, as far as a Sample tells. Excerpts cannot tell what is left at
 // the end, so from them `unfinished` and `open_wait` are zero.
 struct Estimate : simulate::Figures {
-  // An item that never starts counts as late, even if it is one of the slowest 5%.
-  double wait() const { return std::max(p95_wait, open_wait); }
-
   double effort = 0;        // See `Simulation::effort`.
   double whole_effort = 0;  // What one run of the whole load would take.
 };
@@ -29,7 +27,9 @@ class Sample {
 
   // The same times of the load, with other arrivals and item times. Each `number` gives others.
   Sample redrawn(unsigned number) const;
-  // Simulates the parts on as many threads as there are cores.
+  // Simulates the parts on as many threads as there are cores. Gives up as soon as that has taken over `most_effort`.
+  std::optional<Estimate> estimate_within(const simulate::Variant& variant, double most_effort) const;
+  // For a variant that is known to be quick enough to simulate.
   Estimate estimate(const simulate::Variant& variant) const;
 
   bool is_whole() const { return is_whole_; }
@@ -50,7 +50,8 @@ class Sample {
   struct Outcome;
 
   Sample(const Question& question, std::vector<Part> parts, bool is_whole, unsigned number);
-  Outcome play(const Part& part, const simulate::Variant& variant) const;
+  // Takes its effort from `effort_left`, which all parts share, and stops early if that falls below zero.
+  Outcome play(const Part& part, const simulate::Variant& variant, std::atomic<double>& effort_left) const;
   static double wait_percentile(const std::vector<Outcome>& outcomes);
 
   const Question* question_;

@@ -24,7 +24,7 @@ bool raises_maximum(const Edits& edits) { return edits.contains("maxReplicaCount
 
 }  // namespace
 
-Search::Search(const Question& question, const Levers& levers, const Sample& sample)
+Search::Search(const Question& question, const Levers& levers, const Sample& sample, Trial today)
     : question_(question),
       levers_(levers),
       sample_(sample),
@@ -32,7 +32,7 @@ Search::Search(const Question& question, const Levers& levers, const Sample& sam
       share_with_fixed_settings_(levers.is_job() ? 1 : kShareWithFixedSettings),
       may_use_wait_target_(levers.takes_wait_target()),
       may_shorten_delays_(levers.why_delays_stay().empty()) {
-  attempt({});
+  trials_.emplace(Edits(), std::move(today));
 }
 
 // Null if the edits are not valid, or if the effort is used up.
@@ -45,8 +45,10 @@ const Trial* Search::attempt(const Edits& edits) {
     }
     found = trials_.emplace(edits, std::nullopt).first;
     if (const auto variant = question_.variant(edits)) {
-      effort_ +=
-          found->second.emplace(Trial{edits, variant->sizes_for_wait, sample_.estimate(*variant)}).estimate.effort;
+      const auto estimate = sample_.estimate_within(*variant, kMostEffortForTrial);
+      if (estimate) found->second = Trial{edits, variant->sizes_for_wait, *estimate};
+      effort_ += estimate ? estimate->effort : kMostEffortForTrial;
+      cut_short_ = cut_short_ || !estimate;
     }
   }
   return found->second ? &*found->second : nullptr;

@@ -10,6 +10,9 @@
 
 namespace spate::advise {
 
+// A simulation of the sample is given up after this much of `Simulation::effort`.
+inline constexpr double kMostEffortForTrial = 5;
+
 // One set of edits that the search has simulated on its sample.
 struct Trial {
   Edits edits;
@@ -23,8 +26,8 @@ struct Trial {
 // `Simulation::effort` and never by a clock, so the result depends only on the question.
 class Search {
  public:
-  // All must outlive this object.
-  Search(const Question& question, const Levers& levers, const Sample& sample);
+  // The first three must outlive this object. `today` is the trial with no edits.
+  Search(const Question& question, const Levers& levers, const Sample& sample, Trial today);
 
   // Returns the best edits for the question's wait, or null. It makes new trials for about `effort`.
   const Trial* find(double effort, bool may_raise_maximum);
@@ -61,7 +64,7 @@ class Search {
   const Question& question_;
   const Levers& levers_;
   const Sample& sample_;
-  std::map<Edits, std::optional<Trial>> trials_;  // Empty for edits that `spate check` would object to.
+  std::map<Edits, std::optional<Trial>> trials_;  // Empty for edits that are not valid, or too slow to simulate.
   double effort_ = 0;
   double effort_limit_ = 0;
   bool cut_short_ = false;

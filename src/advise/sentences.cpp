@@ -48,8 +48,11 @@ std::string why_unreachable(const Question& question, const Advice& advice, cons
       limit != schedules.end())
     return fmt::format("The ceiling of Schedule {} may be the cause, and no advice changes it.",
                        printable(limit->meta.name));
-  if (advice.wait_at_maximum)
-    return fmt::format("maxReplicaCount is too low at {}, and raising it was not enough.", levers.maximum());
+  if (advice.wait_at_maximum) {
+    return fmt::format(
+        "maxReplicaCount is too low at {}, and {}.", levers.maximum(),
+        advice.search_was_cut_short ? "not every higher one could be tried" : "raising it was not enough");
+  }
   return fmt::format(
       "All that were tried were too slow, with a pod that takes {} to start, or interrupted more items than today.",
       describe(start_time));
@@ -121,19 +124,20 @@ Sentences warnings_of(const Question& question, const Advice& advice) {
   if (load.items() < kEnoughItems)
     sentences.push_back(fmt::format("The trace has only {} items, which is few for a p95 wait.", load.items()));
   for (const std::string& note : load.recorded.notes) sentences.push_back("The trace says: " + printable(note, 500));
-  const TriggerModel& trigger = advice.before.variant.trigger_model;
-  if (!trigger.traits.queue && !question.trigger.counts) {
+  const Variant& today = advice.before.variant;
+  const TriggerModel& trigger = today.trigger_model;
+  // A query may return anything, such as the items divided by a pod's capacity.
+  const bool has_query =
+      !question.object.json["spec"]["triggers"].at(today.loaded_trigger)["metadata"]["query"].is_null();
+  if ((!trigger.traits.queue || has_query) && !question.trigger.counts) {
     sentences.push_back(fmt::format(
         "spate cannot tell what the {} trigger measures. Check what is assumed below, and correct it with --counts.",
         trigger.type));
   }
-  if (Levers(question, advice.before.variant).has_other_triggers()) {
-    sentences.emplace_back(
-        "Only one trigger's load is simulated. The others may ask for more replicas, and a wait target would cover "
-        "their queues too.");
-  }
+  if (Levers(question, today).has_other_triggers())
+    sentences.emplace_back("Only one trigger's load is simulated, and the others may ask for more replicas.");
   if (advice.after && advice.after->is_estimate)
-    sentences.emplace_back("The advice was confirmed only on excerpts. `spate simulate` can play the whole trace.");
+    sentences.emplace_back("The advice's figures are estimates. `spate simulate` can play the trace in full.");
   if (advice.search_was_cut_short)
     sentences.emplace_back("This load is slow to simulate, so fewer settings were tried, and cheaper ones may exist.");
   return sentences;

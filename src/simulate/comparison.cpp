@@ -50,10 +50,8 @@ void judge(const Experiment& experiment, Comparison& comparison) {
     VariantResult& result = comparison.results[i];
     const Duration own = experiment.variants[i].target_wait;
     result.target_wait = own > 0s ? own : shared;
-    // The percentile looks good if only a few items never start. It is compared in
-    // milliseconds, as it is printed.
-    const double wait = std::max(result.figures.p95_wait, result.figures.open_wait);
-    result.met_target = result.target_wait > 0s && wait < to_seconds(result.target_wait + 500us);
+    // The wait is compared in milliseconds, as it is printed.
+    result.met_target = result.target_wait > 0s && result.figures.wait() < to_seconds(result.target_wait + 500us);
   }
 }
 

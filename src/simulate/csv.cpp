@@ -114,6 +114,11 @@ Row find_header(const std::vector<Row>& rows, size_t first) {
   return above;
 }
 
+bool names_sum(const Row& row) {
+  const std::string first = to_lower(row.cell(0));
+  return first.contains("total") || first.starts_with("sum");
+}
+
 }  // namespace
 
 bool looks_like_value(std::string_view cell) {
@@ -140,8 +145,9 @@ Result<Sheet> read_sheet(std::string_view text) {
   sheet.rows.erase(sheet.rows.begin(), sheet.rows.begin() + static_cast<ptrdiff_t>(first));
   std::erase_if(sheet.rows, [&](const Row& row) { return row.cells == sheet.header.cells; });
   if (sheet.rows.empty()) return fail("{}: there is no row of values under these headings", sheet.header.line);
-  const std::string last = to_lower(sheet.rows.back().cell(0));
-  if (sheet.rows.size() > 1 && (last.contains("total") || last.starts_with("sum"))) sheet.rows.pop_back();
+  // If other rows begin alike, the word is part of a name, such as that of the metric jobs_total.
+  if (sheet.rows.size() > 1 && names_sum(sheet.rows.back()) && std::ranges::count_if(sheet.rows, names_sum) == 1)
+    sheet.rows.pop_back();
   return sheet;
 }
 

@@ -9,11 +9,6 @@
 namespace spate::simulate {
 namespace {
 
-// A mean between 0 and 1 must not be rounded to 0.
-std::string format_count(double value) {
-  return value > 0 && value < 1 ? fmt::format("{:.1g}", value) : with_thousands(value);
-}
-
 std::string format_cell(const Column& column, const Figures& figures) {
   const double value = figures.*column.figure;
   if (column.key.ends_with("wait_s")) return (figures.open_wait > 0 ? "≥ " : "") + format_wait(value);
@@ -59,8 +54,6 @@ std::string format_verdict(const VariantResult& result) {
   return fmt::format("{} {}", describe(result.target_wait), result.met_target ? "met" : "missed");
 }
 
-double in_thousandths(double value) { return std::round(value * 1000) / 1000; }
-
 Json timeline_to_json(const Timeline& timeline) {
   const auto series = [&](auto value) {
     Json list = Json::array();
@@ -89,6 +82,12 @@ std::string with_thousands(double value) {
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
   return digits;
 }
+
+std::string format_count(double value) {
+  return value > 0 && value < 1 ? fmt::format("{:.1g}", value) : with_thousands(value);
+}
+
+double in_thousandths(double value) { return std::round(value * 1000) / 1000; }
 
 std::string format_wait(double seconds) {
   return seconds < 100 ? fmt::format("{:.1f} s", seconds) : with_thousands(seconds) + " s";

@@ -7,6 +7,10 @@ namespace spate::simulate {
 
 // Rounds to a whole number, as in "1,200".
 std::string with_thousands(double value);
+// Like `with_thousands`, but a mean between 0 and 1 is not rounded to 0.
+std::string format_count(double value);
+// Rounds a figure for JSON.
+double in_thousandths(double value);
 // As in "4.5 s" or "1,200 s".
 std::string format_wait(double seconds);
 // Lays out a table as text, with the first column to the left and the others to the right.

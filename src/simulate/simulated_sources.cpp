@@ -63,7 +63,6 @@ class QueueSource final : public Source {
   }
   Task<Result<Reading>> read() override {
     ++use_.reads;
-    use_.replicas_at_reads += workers_.replicas();
     last_read_ = value();
     Reading reading = simple_reading("load", last_read_, *model_.target, model_.activation);
     if (serves_wait_target_) {

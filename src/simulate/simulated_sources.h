@@ -14,7 +14,6 @@ inline constexpr std::string_view kZeroSourceType = "quiet";
 // Counts what the engine asks of the simulated queue, which is most of the computing that a simulation takes.
 struct SourceUse {
   int64_t reads = 0;
-  int64_t replicas_at_reads = 0;   // The sum over all reads.
   int64_t replicas_at_probes = 0;  // The sum over all questions for the busy pods.
 };
 

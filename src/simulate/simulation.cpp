@@ -11,8 +11,8 @@ namespace {
 // them would slow the engine down.
 class SimulatedJobs final : public JobHost {
  public:
-  SimulatedJobs(Loop& loop, Workers& workers, const ScaledJob& object, JobObserver& observer)
-      : loop_(loop), workers_(workers), object_(object), observer_(observer) {
+  SimulatedJobs(Loop& loop, Workers& workers, const ScaledJob& object, JobObserver& observer, int64_t& jobs_at_starts)
+      : loop_(loop), workers_(workers), object_(object), observer_(observer), jobs_at_starts_(jobs_at_starts) {
     workers_.on_started = [this](Workers::PodId id) { observer_.pod_seen(pod_of(id, true)); };
     workers_.on_ended = [this](Workers::PodId id) {
       observer_.pod_gone(pod_of(id, true));
@@ -30,6 +30,7 @@ class SimulatedJobs final : public JobHost {
  private:
   Result<> start(const std::string& name, bool scheduled) {
     if (workers_.replicas() == kMaxPods) return fail("the cluster is full");
+    jobs_at_starts_ += workers_.replicas();
     const auto id = workers_.add_pod();
     names_[id] = name;
     observer_.job_seen({.name = name,
@@ -53,6 +54,7 @@ class SimulatedJobs final : public JobHost {
   Workers& workers_;
   const ScaledJob& object_;
   JobObserver& observer_;
+  int64_t& jobs_at_starts_;
   std::map<Workers::PodId, std::string> names_;
   Alarm listing_{loop_, [this] { observer_.host_changed(); }};
 };
@@ -129,12 +131,13 @@ void Simulation::start_schedules(const std::vector<Schedule>& schedules) {
 }
 
 double Simulation::effort() const {
-  // The weights are rough microseconds, from profiles of a day's load.
+  // The weights are rough microseconds, from profiles of a day's load. Each Job's start and end make the engine go
+  // through all Jobs.
   const bool runs_jobs = job_controller_.has_value();
   const double for_read = runs_jobs ? 20 : target_wait_ > 0s ? 18 : 3;
   const auto times = [](int64_t count, double weight) { return static_cast<double>(count) * weight * 1e-6; };
-  return times(workers_.arrived(), 0.5) + times(source_use_.reads, for_read) +
-         times(source_use_.replicas_at_reads, runs_jobs ? 0.3 : 0) + times(source_use_.replicas_at_probes, 2);
+  return times(workers_.arrived(), 0.5) + times(source_use_.reads, for_read) + times(jobs_at_starts_, 0.35) +
+         times(source_use_.replicas_at_probes, 2);
 }
 
 Duration Simulation::settle(Duration load_ends) {
@@ -153,7 +156,7 @@ std::unique_ptr<Target> Simulation::open_target(const ScaledObject& /*object*/, 
 }
 
 std::unique_ptr<JobHost> Simulation::open_host(const ScaledJob& object, JobObserver& observer, Duration /*delay*/) {
-  return std::make_unique<SimulatedJobs>(loop_, workers_, object, observer);
+  return std::make_unique<SimulatedJobs>(loop_, workers_, object, observer, jobs_at_starts_);
 }
 
 }  // namespace spate::simulate

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "engine/file_store.h"
 #include "engine/scaled_job/controller.h"
 #include "engine/scaled_object/controller.h"
@@ -42,6 +44,7 @@ class Simulation final : private Platform, private JobPlatform {
   SimulatedPods pods_{loop_, workers_};
   ServiceLocator services_{loop_};
   SourceUse source_use_;
+  int64_t jobs_at_starts_ = 0;  // The Jobs that were there when a Job was created, summed over all Jobs.
   SourceCatalog sources_;
   FileStore store_{FileStore::Mode::offline};
   std::optional<ScaledObjectController> controller_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -26,6 +27,9 @@ struct WorkerModel {
 
 // The results of one simulation.
 struct Figures {
+  // The wait to compare with a target. An item that never starts counts as late, even if it is one of the slowest 5%.
+  double wait() const { return std::max(p95_wait, open_wait); }
+
   // A wait is the seconds from an item's arrival to the start of the last attempt at it. An item that still waits
   // counts with its wait so far, so the three figures are lower bounds if `open_wait` is above zero.
   double mean_wait = 0;

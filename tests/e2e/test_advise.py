@@ -166,6 +166,58 @@ def test_delays_stay_where_they_may_protect_work_that_is_not_seen(advice, object
         )
 
 
+def test_other_triggers_get_no_wait_target_that_would_remove_their_workers_sooner(advice):
+    answer = advice(scaled(STREAM, LIST), wait="15s")
+    assert answer["verdict"] == "change"
+    assert not {"target-wait", "item-time"} & settings(answer).keys()
+
+
+def test_a_minimum_stays_above_zero_where_an_activation_threshold_would_strand_items(advice):
+    trigger = STREAM | {"metadata": STREAM["metadata"] | {"consumerGroup": "g", "lagCount": "50"}}
+    trigger["metadata"]["activationLagCount"] = "1"
+    answer = advice(scaled(trigger, minReplicaCount=2))
+    assert (answer["verdict"], settings(answer)["minReplicaCount"]) == ("change", "1")
+
+
+@pytest.mark.parametrize("annotations", [{}, {"spate.sh/pace": "fast"}, {"spate.sh/target-wait": "60s"}])
+def test_an_objects_own_pace_or_wait_target_overrides_that_of_its_spate(spate, advice, annotations):
+    answer = advice(scaled(STREAM, annotations=annotations), flags=["--pace=keda"])
+    assert (answer["before"] != answer["keda"]) == bool(annotations)
+    rows = json.loads(spate.call(*shlex.split(answer["simulate"])[1:], "-ojson").stdout)["variants"]
+    assert [row["replica_s"] for row in rows[:2]] == [answer["before"]["replica_s"], answer["after"]["replica_s"]]
+
+
+def test_a_query_is_not_taken_for_a_count_of_items_in_silence(advice):
+    metadata = {"connectionFromEnv": "DB", "query": "SELECT COUNT(*) / 16 FROM jobs", "targetQueryValue": "1"}
+    answer = advice(scaled({"type": "postgresql", "metadata": metadata}))
+    assert "cannot tell what the postgresql trigger measures" in " ".join(answer["warnings"])
+
+
+def test_an_empty_key_is_replaced_and_a_line_that_two_objects_share_is_named(bed, advise):
+    text = f"""apiVersion: v1
+kind: List
+items:
+- apiVersion: keda.sh/v1alpha1
+  kind: ScaledObject
+  metadata:
+    name: app
+    annotations:
+  spec:
+    <<: &delays
+      cooldownPeriod: 900
+    scaleTargetRef: {{name: app}}
+    triggers: [{json.dumps(STREAM)}]
+- apiVersion: keda.sh/v1alpha1
+  kind: ScaledObject
+  metadata: {{name: other}}
+  spec: {{<<: *delays, scaleTargetRef: {{name: other}}, triggers: [{json.dumps(LIST)}]}}
+"""
+    bed.write("app.yaml", text)
+    printed = advise(flags=["--wait=30s", "--name=app"]).stdout
+    assert "app.yaml:8, in metadata:\n    - annotations:\n    + annotations:\n" in printed
+    assert "Line 11 also belongs to ScaledObject default/other" in printed
+
+
 @pytest.mark.parametrize(
     ("manifest", "flags", "trace", "message"),
     [
@@ -175,6 +227,7 @@ def test_delays_stay_where_they_may_protect_work_that_is_not_seen(advice, object
         (scaled(), ["--wait=30s", "--item-time=0"], TRACE, "--item-time must be at least 1ms"),
         (scaled(), ["--wait=30s"], "seconds,items\n0,5\n60,0\n", "5 items, which is too few"),
         (scaled(annotations={"autoscaling.keda.sh/paused": "true"}), ["--wait=30s"], TRACE, "is paused"),
+        (job(maxReplicaCount=6000), ["--wait=30s", "--item-time=1m", "--start-time=1m"], "0,50000", "too many Jobs"),
         (scaled(maxReplicaCount=0), ["--wait=30s"], TRACE, "spec.maxReplicaCount: must be at least 1"),
     ],
 )

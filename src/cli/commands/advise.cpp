@@ -34,10 +34,6 @@ bool looks_like_manifest(const std::string& word) {
   return word == "-" || word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
 }
 
-Duration annotation_of(const Manifest& object, std::string_view name) {
-  return parse_duration(trim(object.json["metadata"]["annotations"][name].text())).value_or(0s);
-}
-
 class Advise final : public Command {
  public:
   Advise() : Command("advise", "Find the cheapest settings that meet a wait on an object's own traffic") {}
@@ -110,7 +106,7 @@ class Advise final : public Command {
 
   Result<Duration> wait_for(const Manifest& object) const {
     TRY(const auto given, duration_flag("--wait", wait_));
-    const Duration wait = given.value_or(annotation_of(object, "spate.sh/target-wait"));
+    const Duration wait = given.value_or(spate::advise::duration_annotation(object, "spate.sh/target-wait"));
     if (wait > 0s) return wait;
     return fail("say how long an item may wait, as in --wait 30s; {} has no spate.sh/target-wait", object.key.text());
   }
@@ -131,7 +127,7 @@ class Advise final : public Command {
     }
     const bool takes_annotation = model_.item_time.empty() && !load.recorded.item_time;
     if (takes_annotation) {
-      const Duration stated = annotation_of(object, "spate.sh/item-time");
+      const Duration stated = spate::advise::duration_annotation(object, "spate.sh/item-time");
       if (stated == 0s)
         return fail(
             "the trace does not say how long an item takes, and the advice depends on it; give it, as in --item-time "
@@ -172,7 +168,7 @@ class Advise final : public Command {
     words.insert(words.end(), words_.begin(), words_.end());
     words.push_back("--load=" + load_);
     words.push_back("--duration=" + spate::advise::write_duration(question.experiment.duration.value()));
-    if (question.pace == Pace::keda) words.emplace_back("--pace=keda");
+    if (question.inherits_kedas_pace()) words.emplace_back("--pace=keda");
     std::ranges::move(model.as_arguments(), std::back_inserter(words));
     return words;
   }

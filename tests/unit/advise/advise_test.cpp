@@ -102,12 +102,21 @@ TEST(Sample, ExcerptsStandForTheWholeLoad) {
   }
 }
 
+TEST(Sample, GivesUpOnlyIfItsEffortIsOverTheLimit) {
+  const Question question = question_of(kList, "");
+  const Variant variant = question.variant({}).value();
+  const Sample sample = Sample::whole(question, 3);
+  const Estimate full = sample.estimate(variant);
+  EXPECT_FALSE(sample.estimate_within(variant, 0.99 * full.effort));
+  EXPECT_EQ(sample.estimate_within(variant, 1.01 * full.effort).value().replica_seconds, full.replica_seconds);
+}
+
 TEST(Search, StopsWhenItsEffortIsSpentAndAvoidsWhatWasRejected) {
   const Question question = question_of(kStream, "");
   const Variant today = question.variant({}).value();
   const Levers levers(question, today);
   const Sample sample = Sample::whole(question, 1);
-  Search search(question, levers, sample);
+  Search search(question, levers, sample, {.estimate = sample.estimate(today)});
   EXPECT_EQ(search.find(0, /*may_raise_maximum=*/false), nullptr);
   EXPECT_TRUE(search.was_cut_short());
 

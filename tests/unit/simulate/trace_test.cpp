@@ -23,6 +23,7 @@ TEST(Trace, ReadsEveryFormAlike) {
            "# a comment\nitems\tminute\n1200\t0\n0\t1\n2.5\t2\n",
            "time,items\n120,2.5\n60,0\n0,1000\n0,200\n",
            ",time,queue,count\n0,23:59,q,1200\n1,24:00,q,0\n2,24:01:00,q,2.5\n",
+           "metric,time,items\njobs_total,0,1200\njobs_total,60,0\njobs_total,120,2.5\n",
            "11:59 AM,1200\n12:00 PM,0\n12:01 PM,2.5\n",
            "2027-01-04T23:59:00Z,1200\n2027-01-05 01:00:00+01:00,0\n2027/1/5 0:01,2.5\n",
            "Date;Time;Orders\n04.01.2027;23:59;1.200,0\n05.01.2027;00:00;0\n05.01.2027;00:01;2,5\n",
