@@ -35,8 +35,8 @@ class Scaling:
         return self.live.get("objects/ScaledObject/default/worker")
 
     def state(self):
-        """With the number of replicas."""
-        return self.row().get("state"), self.row().get("current")
+        """With the number of replicas. The grace periods are so short that even an idle worker may end as `Killed`."""
+        return self.row().get("sizing"), self.row().get("current")
 
     def reading(self):
         return (self.row().get("reading") or {}).get("value")

@@ -123,7 +123,8 @@ def test_without_rights_a_rabbitmq_trigger_says_so_only_where_there_is_celery(ra
     rabbitmq.channel().queue_declare("celery", durable=True)
     other = shell_workload(name="other", replicas=1), scaler(rabbitmq.trigger("celery", host=url), name="other")
     scaling = start(app.deployment(), scaler(rabbitmq.trigger("celery", host=url)), *other)
-    reaches({"worker": "Idle", "other": "Idle"}, scaling.live.states)
+    scaling.rests()
+    reaches("Idle", lambda: scaling.live.get("objects/ScaledObject/default/other")["sizing"])
     assert scaling.run.logs(msg="cannot see which workers are busy") == []
     app.add("endless")
     app.starts("endless")
