@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ports/pod_lifecycle.h"
 #include "kube/targets/replica_status.h"
 
 namespace spate {
@@ -13,7 +14,7 @@ constexpr Duration kAfterFall = 500ms;
 // How long the workload's controller may take to begin removing pods.
 constexpr Duration kLongestRemovalDelay = 30s;
 // How long a watch may stay while others wait. With the budget, this bounds the lists in a second.
-constexpr Duration kTurn = 3s;
+constexpr Duration kTurn = 1s;
 constexpr Duration kShortestRest = 10s;
 constexpr Duration kLongestRest = 10min;
 // Pods are listed from the API server's cache only if they are this few, because that list has no pages.
@@ -72,26 +73,29 @@ void PodHealthWatch::update(const PodCounts& before) {
   woken_.notify_all();
 }
 
-Time PodHealthWatch::next_look() const {
+Time PodHealthWatch::look_wanted_at() const {
   Time due = health_.has_unsettled() ? kLongAgo : kNever;
   if (unready_since_ != kNever) due = std::min(due, unready_since_ + kUnreadyFor);
   if (fell_at_ != kNever) due = std::min(due, fell_at_ + kAfterFall);
-  return std::max(due, rests_until_);
+  return due;
 }
 
 Task<> PodHealthWatch::run() {
   const Loop& loop = api_.loop();
   for (;;) {
+    if (room_ && budget_.has_room()) rests_until_ = kLongAgo;
     const Time due = next_look();
     if (due <= loop.now()) {
       looking_ = true;
+      room_.reset();
       rest(co_await look());
       looking_ = false;
-    } else if (due != kNever) {
+    } else if (look_wanted_at() != kNever) {
       co_await woken_.wait(due);
     } else if (refused_ && loop.now() < rests_until_) {
       co_await woken_.wait(rests_until_);
     } else {
+      room_.reset();
       // What was seen of the pods goes stale from here on, so only their crashes and kills are kept.
       health_.keep_only([](const std::string&) { return false; });
       health_.set_unseen({});
@@ -117,7 +121,7 @@ Task<PodHealthWatch::Outcome> PodHealthWatch::look() {
 
 Task<PodHealthWatch::Outcome> PodHealthWatch::watch(WatchBudget::Claim& claim, std::string selector) {
   const Loop& loop = api_.loop();
-  const Subscription crowding = budget_.follow([this] { woken_.notify_all(); });
+  const Subscription crowding = budget_.follow_crowding([this] { woken_.notify_all(); });
   const Informer informer(api_,
                           {.resource = {"v1", "pods"},
                            .namespaces = {target_.ns},
@@ -167,6 +171,20 @@ bool PodHealthWatch::awaits_removals() const {
          std::ranges::count_if(pods_, stays) > PodCounts::of(kind_.find(name())).replicas;
 }
 
+// When to take another's turn, unless the workload's counts change or the budget has room before that. Pods that only
+// wait to start are looked at when their waits become too long, and then cost no more requests.
+Time PodHealthWatch::end_of_rest() {
+  const Time now = api_.loop().now();
+  const WorkerHealth* health = health_.health();
+  const auto has_run = [](const WorkerFailure& failure) { return failure.kind != WorkerFailure::Kind::cannot_start; };
+  const bool may_change = health != nullptr && (health->draining > 0 || std::ranges::any_of(health->failures, has_run));
+  if (may_change || unready_since_ == kNever) return now + rests_.next();
+  for (const Duration limit : {kLongestWaitForNode, kLongestCreation}) {
+    if (now < unready_since_ + limit) return unready_since_ + limit;
+  }
+  return kNever;
+}
+
 // Sets when the pods may be looked at again.
 void PodHealthWatch::rest(Outcome outcome) {
   const Loop& loop = api_.loop();
@@ -174,12 +192,14 @@ void PodHealthWatch::rest(Outcome outcome) {
   looked_at_ = loop.now();
   refused_ = outcome == Outcome::refused;
   if (outcome == Outcome::settled) return rests_.reset();
-  rests_until_ = loop.now() + rests_.next();
   if (refused_) {
+    rests_until_ = loop.now() + rests_.next();
     fell_at_ = kNever;
     return health_.keep_only([](const std::string&) { return false; });
   }
   health_.set_unseen(crowded_text());
+  room_ = budget_.follow_room([this] { woken_.notify_all(); });
+  rests_until_ = end_of_rest();
   // A kill shows only for a moment, at the end of the grace period.
   if (const auto end = health_.next_grace_end())
     rests_until_ = std::min(rests_until_, loop.now() + std::min<Duration>(*end - loop.wall(), kLongestRest) - 1s);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/backoff.h"
 #include "engine/scaled_object/replica_health.h"
 #include "kube/cache/workloads.h"
@@ -36,13 +38,15 @@ class PodHealthWatch {
 
   const WorkerHealth* health() const { return health_.health(); }
   // True once there is nothing to look at or to tell, so that this object can be destroyed.
-  bool finished() const { return !looking_ && next_look() == kNever && health_.empty(); }
+  bool finished() const { return !looking_ && look_wanted_at() == kNever && health_.empty(); }
 
  private:
   enum class Outcome : uint8_t { settled, gave_way, refused };
 
   Task<> run();
-  Time next_look() const;
+  Time look_wanted_at() const;
+  Time next_look() const { return std::max(look_wanted_at(), rests_until_); }
+  Time end_of_rest();
   Task<Outcome> look();
   Task<Outcome> watch(WatchBudget::Claim& claim, std::string selector);
   void put(JsonView pod);
@@ -68,6 +72,7 @@ class PodHealthWatch {
   bool looking_ = false;
   std::map<std::string, bool> pods_;  // While they are watched: whether each has yet to be removed or to end.
   Signal woken_;
+  Subscription room_;  // Set while the pods go unwatched for want of room in the budget.
   Running running_;
 };
 

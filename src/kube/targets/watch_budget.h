@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -34,14 +35,21 @@ class WatchBudget {
   explicit WatchBudget(ServiceLocator& /*services*/) {}
 
   bool is_crowded() const { return claims_ > kMostWatches; }
-  // Calls `crowded` whenever a claim has to wait. `crowded` must only schedule work, not do it.
-  Subscription follow(std::function<void()> crowded) { return followers_.add(true, std::move(crowded)); }
+  bool has_room() const { return claims_ < kMostWatches; }
+  // These call back whenever a claim has to wait, and whenever a watch has ended with none waiting. The callback must
+  // only schedule work, not do it.
+  Subscription follow_crowding(std::function<void()> crowded) {
+    return followers_.add(Change::crowding, std::move(crowded));
+  }
+  Subscription follow_room(std::function<void()> freed) { return followers_.add(Change::room, std::move(freed)); }
 
  private:
+  enum class Change : uint8_t { crowding, room };
+
   Semaphore permits_{kMostWatches};
   int claims_ = 0;
   std::map<std::string, int> claims_by_namespace_;
-  Subscribers<bool> followers_;
+  Subscribers<Change> followers_;
 };
 
 }  // namespace spate

@@ -125,15 +125,22 @@ TEST_F(UnreadyFleet, ManyTakeTurnsAndASmallNamespaceKeepsItsWatch) {
   start({{"large", 200}, {"small", 1}});
   loop.advance(10s);
   EXPECT_TRUE(is_failing(watches.back()));
-  EXPECT_THAT(std::prev(watches.end(), 2)->health()->unseen, testing::HasSubstr("take turns"));
+  const auto takes_turns = [](const PodHealthWatch& watch) { return watch.health()->unseen.contains("take turns"); };
+  EXPECT_EQ(std::ranges::count_if(watches, takes_turns), 201 - WatchBudget::kMostWatches);
   loop.advance(1min);
   EXPECT_TRUE(std::ranges::all_of(watches, is_failing));
   EXPECT_EQ(watches.back().health()->unseen, "");
   loop.advance(20min);
   const int before = lists;
   loop.advance(10min);
-  EXPECT_LE(lists - before, 220) << "each is listed about once in 10 min";
+  EXPECT_EQ(lists, before) << "pods that only wait to start cost no requests in the end";
+  EXPECT_TRUE(std::ranges::all_of(watches, is_failing));
   EXPECT_EQ(most_open, WatchBudget::kMostWatches);
+
+  // A watch that ends goes to one of those that had none.
+  watches.erase(std::ranges::find_if_not(watches, takes_turns));
+  loop.advance(1min);
+  EXPECT_EQ(std::pair(lists - before, open), std::pair(1, WatchBudget::kMostWatches));
 }
 
 TEST_F(UnreadyFleet, ARefusalIsToldAndRarelyAskedAgain) {
