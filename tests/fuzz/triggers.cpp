@@ -136,7 +136,7 @@ const std::vector<Case> kBrokers{
     {"activemq",
      {{"managementEndpoint", "URL"}, {"brokerName", "b"}, {"destinationName", "q"}},
      {},
-     {R"({"status":200,"value":10,"error":""})"}},
+     {R"({"status":200,"value":{"QueueSize":10,"InFlightCount":2,"EnqueueCount":30},"error":""})"}},
     {"pulsar",
      {{"adminURL", "URL"}, {"topic", "persistent://t/n/q"}, {"subscription", "s"}, {"isPartitionedTopic", "true"}},
      {},
