@@ -42,10 +42,11 @@ e2e-test:
 	$(if $(SPATE),,scripts/build debug spate)
 	scripts/e2e $(if $(ONLY),-k '$(ONLY)')
 
-# The image, the .deb and an installation from git, each with the release binary.
+# The image, the .deb, an installation from git and the long simulations, each with the release binary.
 release-test: all
 	scripts/install release
 	SPATE=build/spate scripts/e2e tests/e2e/release
+	SPATE=build/spate WORKERS=2 scripts/e2e tests/e2e -m optimized
 
 fuzz-test:
 	scripts/build debug fuzz

@@ -10,6 +10,8 @@ from support.advice import apply_advice
 from support.manifests import as_yaml, behavior, keda_object, pod_template, workload
 from support.schedules import schedule
 
+pytestmark = pytest.mark.optimized
+
 PASSWORD = "hunter2"
 LIST = {"type": "redis", "metadata": {"address": "127.0.0.1:1", "listName": "jobs", "listLength": "5"}}
 STREAM = {"type": "redis-streams", "metadata": {"address": "127.0.0.1:1", "stream": "jobs"}}

@@ -129,6 +129,7 @@ def drawn_costs(browser, seconds):
     return costs
 
 
+@pytest.mark.optimized
 def test_the_area_under_a_line_is_the_cost_in_the_table(open_chart):
     for flags, shows_peaks in (
         (["--load=day", "--set=cooldownPeriod=5,maxReplicaCount=20"], True),
@@ -142,6 +143,7 @@ def test_the_area_under_a_line_is_the_cost_in_the_table(open_chart):
         assert ("Peak replicas" in browser.text("h2")) == shows_peaks, flags
 
 
+@pytest.mark.optimized
 def test_24_variants_can_be_told_apart_on_any_screen(open_chart):
     settings = [f"--set=maxReplicaCount={count}" for count in range(4, 25)]
     browser, _ = open_chart(*settings, f"--set={NEVER_WAKES}", "--runs=1")

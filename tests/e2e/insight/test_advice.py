@@ -12,6 +12,8 @@ from support.schedules import schedule
 from support.wait import reaches, until
 from support.workers import reloads
 
+pytestmark = pytest.mark.optimized
+
 TRACE = "# item-time: 2s\n# start-time: 5s\nseconds,items\n" + "".join(
     f"{at},60\n{at + 10},0\n" for at in (0, 400, 800)
 )

@@ -69,7 +69,8 @@ def test_throttling_is_named_and_one_refusal_is_no_failure(scene, aws):
     fallback = {"failureThreshold": 0, "replicas": 9}
     scene.scaled_object(aws.trigger(awsEndpoint=aws.url) | keys, pollingInterval=1, fallback=fallback)
     scene.reaches(3)
-    assert (aws.throttles, scene.scalings()) == (0, [(1, 3)])
+    scene.reaches([(1, 3)], scene.scalings)
+    assert aws.throttles == 0
     aws.throttles = 1000
     scene.tells("HTTP 403 (throttled: too many requests)")
 
