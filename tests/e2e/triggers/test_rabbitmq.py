@@ -44,8 +44,11 @@ def test_a_host_that_ends_in_a_slash_means_the_root_vhost(scene, rabbitmq, schem
 
 
 def test_unacknowledged_messages_count_unless_excluded(scene, rabbitmq):
-    rabbitmq.put(20)
+    # The channel stays open, so that the broker's statistics are sure to count what it has published.
     channel = rabbitmq.channel()
+    channel.queue_declare("jobs")
+    for _ in range(20):
+        channel.basic_publish("", "jobs", b"x")
     for _ in range(10):
         channel.basic_get("jobs")
     watch(scene, rabbitmq.trigger(scheme="http"))
