@@ -71,7 +71,8 @@ class Adviser {
   // Runs the variant exactly as `spate simulate` does, unless `estimate` shows that to take too long. It adds to
   // `effort` and changes nothing else, so it may run beside the search.
   Advice::Outcome measure(const Variant& variant, const Estimate& estimate, double& effort) const {
-    Advice::Outcome outcome{.variant = variant, .figures = estimate, .is_estimate = !is_affordable(estimate)};
+    Advice::Outcome outcome{
+        .variant = variant, .figures = static_cast<const Figures&>(estimate), .is_estimate = !is_affordable(estimate)};
     if (!outcome.is_estimate) {
       Experiment experiment = question_.experiment;
       experiment.variants = {variant};

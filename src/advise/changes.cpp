@@ -125,7 +125,7 @@ std::vector<std::string> kubectl_commands(const std::vector<Change>& changes, co
 
 std::string shell_command(const std::vector<std::string>& words) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_./=,:@%+").contains(c);
+    return std::isalnum(c) != 0 || std::string_view("-_./=,:@%+").contains(static_cast<char>(c));
   };
   std::vector<std::string> quoted;
   quoted.reserve(words.size());

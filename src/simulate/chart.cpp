@@ -212,6 +212,7 @@ std::string panels(const Experiment& experiment, const Comparison& comparison) {
     return all;
   };
   std::vector<Series> means;
+  means.reserve(comparison.results.size());
   for (const VariantResult& result : comparison.results) means.push_back(result.timeline.mean_replicas());
   const auto peaks = series_of(&Point::replicas);
 
