@@ -21,7 +21,7 @@ from pathlib import Path
 from support.manifests import Json, keda_object, pod_template
 from support.spate import ROOT
 from wait_loads import GENERATED, MINUTE, Load, generate
-from waits import DELAYS, GRACE_SECONDS, ITEMS_PER_REPLICA, MOST_REPLICAS, TRIGGERS, VARIANTS_PER_CALL
+from waits import GRACE_SECONDS, MOST_REPLICAS, TRIGGERS, fixed_settings
 
 BUSY_DAY = "busy-day"
 
@@ -122,15 +122,9 @@ def measure(options: argparse.Namespace, load: Load, folder: Path) -> Json:
 
 def tune(options: argparse.Namespace, advice: Json) -> Json | None:
     repeat = [word for word in shlex.split(advice["simulate"])[1:] if not word.startswith("--set=")]
-    parameter = TRIGGERS[options.trigger].per_replica
-    flags = [
-        f"--set={parameter}={items},scaleDown.stabilizationWindowSeconds={delay},cooldownPeriod={delay}"
-        for items in ITEMS_PER_REPLICA
-        for delay in DELAYS
-    ]
     variants = []
-    for first in range(0, len(flags), VARIANTS_PER_CALL):
-        variants += call(options, *repeat, "--pace=fast", *flags[first : first + VARIANTS_PER_CALL])["variants"]
+    for flags in fixed_settings(options.trigger):
+        variants += call(options, *repeat, "--pace=fast", *flags)["variants"]
     good = [
         row for row in variants if row["p95_wait_s"] <= options.wait and row["interrupted"] + row["unfinished"] == 0
     ]

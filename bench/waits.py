@@ -105,17 +105,22 @@ def measure(options: argparse.Namespace, load: Load) -> dict[str, Json] | None:
     return result
 
 
-def tune(options: argparse.Namespace, load: Load) -> Json | None:
-    parameter = TRIGGERS[options.trigger].per_replica
+def fixed_settings(trigger: str) -> list[list[str]]:
+    """The `--set` flags of the search in hindsight, in a list for each call of `spate simulate`."""
+    parameter = TRIGGERS[trigger].per_replica
     flags = [
         f"--set={parameter}={items},scaleDown.stabilizationWindowSeconds={delay},cooldownPeriod={delay}"
         for items in ITEMS_PER_REPLICA
         for delay in DELAYS
     ]
+    return [flags[first : first + VARIANTS_PER_CALL] for first in range(0, len(flags), VARIANTS_PER_CALL)]
+
+
+def tune(options: argparse.Namespace, load: Load) -> Json | None:
     variants = []
-    for first in range(0, len(flags), VARIANTS_PER_CALL):
+    for flags in fixed_settings(options.trigger):
         # The first variant of each call is the manifest as written.
-        variants += simulate(options, load, ["--pace=fast", *flags[first : first + VARIANTS_PER_CALL]])[1:]
+        variants += simulate(options, load, ["--pace=fast", *flags])[1:]
     good = [variant for variant in variants if variant["met"]]
     return min(good, key=lambda variant: float(variant["cost"])) if good else None
 
