@@ -34,7 +34,7 @@ find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(Threads REQUIRED)
 
-foreach(folder base net spec policy engine validate sources kube local observe simulate advise cli)
+foreach(folder base net spec policy engine validate sources gateway kube local observe simulate advise cli)
   add_subdirectory(src/${folder})
 endforeach()
 

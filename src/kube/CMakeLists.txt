@@ -1,2 +1,2 @@
-spate_folder(kube USES validate net)
+spate_folder(kube USES validate gateway)
 set_property(SOURCE hpa/manifest.cpp jobs/manifests.cpp PROPERTY COMPILE_DEFINITIONS SPATE_VERSION="${PROJECT_VERSION}")

@@ -1,1 +1,1 @@
-spate_folder(local USES validate net LINKS Threads::Threads)
+spate_folder(local USES validate gateway LINKS Threads::Threads)

@@ -27,6 +27,8 @@ struct TriggerOwner {
   std::optional<Duration> polling_interval;
   // The target is never deactivated, so its triggers set the count even while they are inactive.
   bool always_runs = false;
+  // One of its triggers can tell whether a running target has traffic: see `TriggerTraits::measures_traffic`.
+  bool measures_traffic = false;
   // The object's wait target, rounded up, or zero if it has none. It has 32 bits, so that it takes no extra memory.
   std::chrono::duration<int32_t> target_wait{};
 
@@ -46,6 +48,7 @@ struct SourceContext {
 };
 
 struct Metering;
+class ServiceRoute;
 class WorkerProbe;
 
 // Measures one trigger, such as the length of a queue. KEDA calls this a scaler. Each trigger type implements it.
@@ -82,6 +85,8 @@ class Source {
   virtual const Metering* metering() const { return nullptr; }
   // The way to ask which workers are busy before a scale-in, or null if this source cannot tell. Valid after `start`.
   virtual std::shared_ptr<WorkerProbe> worker_probe() { return nullptr; }
+  // The route that must hold connections before the target goes to zero, or null if there is none. Valid after `start`.
+  virtual std::shared_ptr<ServiceRoute> service_route() { return nullptr; }
   // The timeout of one read, after which the engine cancels the read.
   virtual Duration read_timeout() const { return 30s; }
 };

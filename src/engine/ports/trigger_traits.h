@@ -16,6 +16,7 @@ struct TriggerTraits {
     cluster_objects,  // Objects in the Kubernetes API.
     pod_resources,    // The cpu or memory of the target's own pods.
     pod_endpoint,     // A port of the target's own pods.
+    gateway,          // The connections that reach spate's gateway.
   };
   // Which items the value counts, for a trigger that measures a queue.
   enum class Counts : uint8_t { waiting, unfinished, in_progress, rate };
@@ -30,6 +31,8 @@ struct TriggerTraits {
   bool reads_pod_resources() const { return reads == Reads::pod_resources; }
   // A trigger that measures the target's own pods has nothing to read at zero replicas.
   bool can_wake() const { return !reads_pod_resources() && reads != Reads::pod_endpoint; }
+  // Whether it can be taken to show that a service has no requests. A queue, a clock or a cpu's usage cannot.
+  bool measures_traffic() const { return reads == Reads::pod_endpoint || (reads == Reads::service && !queue); }
 
   Reads reads = Reads::service;
   Counts counts = Counts::unfinished;

@@ -126,6 +126,7 @@ void ScaledObjectReconciler::configure(const Problems& problems) {
                              .env_container = object_.env_container,
                              .polling_interval = object_.polling_interval,
                              .always_runs = object_.min_replicas > 0 && !object_.idle_replicas,
+                             .measures_traffic = measures_traffic(engine_.sources, object_),
                              .target_wait = std::chrono::ceil<std::chrono::seconds>(target_wait)},
                             pace())) {
     recommender_.triggers_changed();
@@ -188,6 +189,11 @@ void ScaledObjectReconciler::observe_during_request() {
   const Decision seen = recommender_.observe(object_, situation);
   if (takeover_) takeover_->after_decision(object_, situation, seen);
   evaluation_.no_later_than(seen.review_at);
+  // The gateway takes seconds to get into the path, and work that arrives meanwhile must not wait for that.
+  if (preparing_hold_ && seen.active) {
+    request_ = {};
+    evaluation_.soon();
+  }
 }
 
 void ScaledObjectReconciler::stop_clocks() {
@@ -321,6 +327,7 @@ bool ScaledObjectReconciler::act(const Decision& decision, const TargetState& st
   // The growth cap is charged before the write begins, so that the next object to decide sees the charge.
   const Time now = engine_.loop().now();
   engine_.write_gate.growth().spend(decision.replicas - state.replicas, now);
+  preparing_hold_ = false;
   request_ = Running(
       engine_.loop(),
       decision.needs_started_count ? count_started(state.replicas) : write(decision, state.replicas, now), [this] {
@@ -337,8 +344,13 @@ Task<Result<bool>> ScaledObjectReconciler::scale(int from, const Decision& decis
   const int to = decision.replicas;
   bool spares_busy = false;
   Shields shields;
+  ConnectionHold hold;
   if (to < from) {
     const auto is_same_object = still_wanted(/*scales_in=*/false);
+    if (to == 0 && decision.why == Why::idle) {
+      CO_TRY(const bool holding, co_await hold_connections(hold));
+      if (!holding || !is_same_object()) co_return false;
+    }
     CO_TRY(const bool prepared, co_await prepare_scale_in(from, decision, shields));
     if (!prepared || !is_same_object()) co_return false;
     spares_busy = !busy_replicas().value_or(BusyReplicas()).busy.empty();
@@ -347,9 +359,29 @@ Task<Result<bool>> ScaledObjectReconciler::scale(int from, const Decision& decis
   // Pods may begin to stop before the write is answered.
   start_shields(std::move(shields));
   writes_first_count_ = !target_->has_started();
-  co_return co_await target_->scale({.replicas = to,
-                                     .depends_on_pods = spares_busy || decision.why == Why::taken_back,
-                                     .still_wanted = still_wanted(to < from)});
+  hold.set_pods_may_stop(true);
+  auto written = co_await target_->scale({.replicas = to,
+                                          .depends_on_pods = spares_busy || decision.why == Why::taken_back,
+                                          .still_wanted = still_wanted(to < from)});
+  hold.set_pods_may_stop(written ? *written : !written.error().was_rejected());
+  co_return written;
+}
+
+// Puts the gateway in the path of the target's Services, if it has any. Returns whether the target is still idle.
+Task<Result<bool>> ScaledObjectReconciler::hold_connections(ConnectionHold& hold) {
+  std::vector<std::shared_ptr<ServiceRoute>> routes;
+  for (size_t i = 0; i < samples().size(); ++i) {
+    if (auto route = triggers_->runner(i).service_route()) routes.push_back(std::move(route));
+  }
+  if (routes.empty()) co_return true;
+  preparing_hold_ = true;
+  auto holding = co_await hold.begin(std::move(routes));
+  preparing_hold_ = false;
+  if (!holding.value_or(false)) co_return holding;
+  const auto state = target_->state();
+  if (!state || obstacle(state)) co_return false;
+  const Decision now = recommender_.observe(object_, situation_of(**state));
+  co_return !now.active && now.complete;
 }
 
 // Returns a function that says whether the grounds for a write decided now still hold when the write is sent.

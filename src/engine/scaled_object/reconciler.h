@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/reconciler/reconciler.h"
+#include "engine/scaled_object/connection_hold.h"
 #include "engine/scaled_object/leaving_workers.h"
 #include "engine/scaled_object/status.h"
 #include "engine/scaled_object/takeover.h"
@@ -89,6 +90,7 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   // Acting and reporting.
   bool act(const Decision& decision, const TargetState& state);
   Task<Result<bool>> scale(int from, const Decision& decision);
+  Task<Result<bool>> hold_connections(ConnectionHold& hold);
   std::function<bool()> still_wanted(bool scales_in) const;
   Task<> write(Decision decision, int from, Time decided_at);
   void record_write(const Decision& decision, int from, bool presumed);
@@ -104,6 +106,7 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   bool has_wait_target_ = false;  // The object has the annotation, and a trigger that is a queue.
   bool retired_ = false;
   bool hpa_acts_ = false;
+  bool preparing_hold_ = false;      // The request is waiting for the gateway, before a scale-in to zero.
   bool scaling_out_ = false;         // The last request to the target was to add replicas.
   bool writes_first_count_ = false;  // The last write went to a target that had not started.
 

@@ -104,6 +104,11 @@ bool can_be_woken(const SourceCatalog& catalog, const ScaledObject& object) {
                              [&](const TriggerSpec& trigger) { return traits_of(catalog, trigger.type).can_wake(); });
 }
 
+bool measures_traffic(const SourceCatalog& catalog, const ScaledObject& object) {
+  return std::ranges::any_of(
+      object.triggers, [&](const TriggerSpec& trigger) { return traits_of(catalog, trigger.type).measures_traffic(); });
+}
+
 bool has_queue_trigger(const SourceCatalog& catalog, const ScaledObject& object) {
   return std::ranges::any_of(object.triggers, [&](const TriggerSpec& trigger) {
     return !trigger.in_formula && written_traits(catalog, trigger).queue;
@@ -115,7 +120,7 @@ ScaledObject parse_scaled_object(JsonView manifest, const SourceCatalog& catalog
   if (!object.triggers.empty() && !can_be_woken(catalog, object) &&
       manifest["spec"]["minReplicaCount"].integer() == 0) {
     problems.warning("spec.minReplicaCount", "is 0, but no trigger could wake the target, so it keeps one replica",
-                     "set it to 1, or add a trigger on a queue or a schedule");
+                     "set it to 1, or add a trigger on a queue, a schedule or connections");
   }
   if (object.annotations.has_wait_target() && !object.triggers.empty()) warn_of_wait_target(catalog, object, problems);
   return object;

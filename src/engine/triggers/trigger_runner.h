@@ -44,6 +44,10 @@ class TriggerRunner {
   // Asks that probe, which must exist. The task may outlive the runner.
   Task<Result<WorkerReport>> ask_workers(Duration held_for) const;
 
+  std::shared_ptr<ServiceRoute> service_route() const {
+    return configured_.source ? configured_.source->service_route() : nullptr;
+  }
+
   // When the last successful read began.
   Time asked_at() const { return asked_at_; }
   // Why there is no reading, with the type, the server and the cause. Empty while there is a reading.

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "net/address/ip_range.h"
 
 namespace spate {
 namespace {
@@ -23,23 +24,14 @@ Result<std::optional<Url>> proxy_variable(const char* name) {
   return std::move(*url);
 }
 
-bool in_network(const std::string& host, const std::string& cidr) {
-  const size_t slash = cidr.find('/');
-  const std::string ip = ip_bytes(host);
-  const std::string network = ip_bytes(cidr.substr(0, slash));
-  const auto bits = parse_integer(cidr.substr(slash + 1));
-  if (ip.empty() || ip.size() != network.size() || !bits || *bits < 0 || *bits > std::ssize(ip) * 8) return false;
-  for (int64_t bit = 0; bit < *bits; ++bit) {
-    if (((ip[bit / 8] ^ network[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
-  }
-  return true;
-}
-
 // Whether one entry of NO_PROXY matches the address.
 bool bypasses(const Address& address, std::string entry) {
   const std::string host = to_lower(address.host);
   if (entry == "*" || entry == host) return true;
-  if (entry.contains('/')) return in_network(host, entry);
+  if (entry.contains('/')) {
+    const auto range = IpRange::parse(entry);
+    return range && range->contains(host);
+  }
   if (entry.starts_with("*.")) entry.erase(0, 1);
   const auto listed = parse_address(entry, address.port);
   if (!listed || listed->port != address.port) return false;

@@ -1,0 +1,1 @@
+spate_folder(gateway USES spec net)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "gateway/routes/route.h"
+#include "net/loop/event_loop.h"
+
+namespace spate {
+
+struct ProxyOptions {
+  std::string host;  // The IP address to listen on. Empty for all, of both families.
+};
+
+// Listens on the ports of each Route, holds connections while a port has no backend, and relays their bytes once it has
+// one. It is the data plane of `spate gateway`, and of the Services under `spate run`.
+class Proxy {
+ public:
+  struct Hooks {
+    // Called at once when a Service's first connection opens, and at a limited rate for other changes of its counts.
+    // It must only schedule work, not do it.
+    std::function<void(const std::string& service)> counts_changed;
+    // Asks whether a client of a route that `checks_clients` may pass. The answer comes through `answer`.
+    std::function<void(const RouteClient& client)> ask;
+  };
+
+  Proxy(EventLoop& loop, ProxyOptions options, Hooks hooks);
+  ~Proxy();
+
+  // Adds or replaces the route of a Service. Connections that are being relayed go on, and from now on only the new
+  // backends get new ones. Fails if it cannot listen on a port; the other ports then still work.
+  Result<> set_route(Route route);
+  // Closes the Service's ports and its held connections. Connections that are being relayed go on until they end.
+  void remove_route(const std::string& service);
+  ConnectionCounts counts(const std::string& service) const;
+  void answer(const RouteClient& client, bool allowed);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace spate
