@@ -20,7 +20,8 @@ class ApiError(http.client.HTTPException):
 def collection(api_version: str, kind: str, namespace: str | None = None) -> str:
     root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
     scope = f"/namespaces/{namespace}" if namespace else ""
-    return f"{root}{scope}/{kind.lower()}s"
+    plural = f"{kind.lower()}s".replace("policys", "policies")
+    return f"{root}{scope}/{plural}"
 
 
 class KubeApi:

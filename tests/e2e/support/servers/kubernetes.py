@@ -19,6 +19,7 @@ from ..tls import Authority
 from ..wait import until
 
 _FEATURES = "--feature-gates=HPAConfigurableTolerance=true"
+_CONTROLLERS = "deployment,replicaset,statefulset,job,horizontalpodautoscaling,garbagecollector"
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -32,9 +33,12 @@ _AUDIT_POLICY = {
 
 
 class ControlPlane(Cluster):
-    """A cluster together with its processes."""
+    """A cluster together with its processes.
 
-    def __init__(self, bed: Bed, hpa_period: int = 15, crds: bool = True) -> None:
+    With `pod_network`, Services get EndpointSlices, and pods are left to the kubelets of `support.pod_network`.
+    """
+
+    def __init__(self, bed: Bed, hpa_period: int = 15, crds: bool = True, pod_network: bool = False) -> None:
         Authority.create(bed.dir / "cluster-ca")
         super().__init__(str(bed.dir), free_port())
         self._bed = bed
@@ -45,9 +49,10 @@ class ControlPlane(Cluster):
         # CRDs come first, so that the garbage collector knows their kinds from the start.
         if crds:
             self._install_crds()
-        self._start_controllers(hpa_period)
-        search_path = {"PYTHONPATH": str(Path(node.__file__).parents[1])}
-        bed.start("node", sys.executable, "-m", node.__name__, self.port, self.authority.cert, env=search_path)
+        self._start_controllers(hpa_period, _CONTROLLERS + (",endpointslice" if pod_network else ""))
+        if not pod_network:
+            search_path = {"PYTHONPATH": str(Path(node.__file__).parents[1])}
+            bed.start("node", sys.executable, "-m", node.__name__, self.port, self.authority.cert, env=search_path)
 
     def start_api_server(self) -> None:
         self.api_server = self._bed.start("kube-apiserver", "kube-apiserver", *self._api_server_flags, port=self.port)
@@ -127,7 +132,7 @@ class ControlPlane(Cluster):
             f"--proxy-client-key-file={proxy.key}",
         ]
 
-    def _start_controllers(self, hpa_period: int) -> None:
+    def _start_controllers(self, hpa_period: int, controllers: str) -> None:
         flags = [
             f"--kubeconfig={self.admin_kubeconfig}",
             _FEATURES,
@@ -137,7 +142,7 @@ class ControlPlane(Cluster):
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
             f"--horizontal-pod-autoscaler-sync-period={hpa_period}s",
-            "--controllers=deployment,replicaset,statefulset,job,horizontalpodautoscaling,garbagecollector",
+            f"--controllers={controllers}",
         ]
         manager = self._bed.start("kube-controller-manager", "kube-controller-manager", *flags)
         account = "/api/v1/namespaces/kube-system/serviceaccounts/deployment-controller"
