@@ -1,0 +1,246 @@
+#include "kube/gateway/network_policy/assessment.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/gateway/network_policy/evaluation.h"
+#include "kube/gateway/port_table.h"
+
+namespace spate::network_policy {
+namespace {
+
+constexpr size_t kIpv4Size = 4;
+
+// One port of some of a Service's pods.
+struct Destination {
+  const PodGroup* pods = nullptr;
+  PortRange port;
+};
+
+// The order is that of the profiles, so that of several obstacles the same one is always reported.
+std::vector<Destination> destinations_of(const Backends& backends) {
+  std::vector<Destination> destinations;
+  for (const PodGroup* group : backends.groups) {
+    for (const auto& [name, target_port] : backends.target_ports) {
+      if (auto port = resolve_target_port(*group->profile, target_port)) destinations.push_back({group, *port});
+    }
+  }
+  std::ranges::sort(destinations, {},
+                    [](const Destination& to) { return std::tie(*to.pods->profile, to.port.first, to.port.name); });
+  return destinations;
+}
+
+PortRange gateway_ports() { return {PortTable::kFirst, PortTable::kLast}; }
+
+std::string text_of(const Policy& policy) { return fmt::format("NetworkPolicy {}/{}", policy.ns, policy.name); }
+
+std::string text_of(const PortRange& port) { return port.name.empty() ? std::to_string(port.first) : port.name; }
+
+std::string text_of(const GatewayPods& gateway) {
+  return fmt::format("the pods {} in namespace {}", gateway.selector, gateway.ns);
+}
+
+// Null if no policy isolates the pods in that direction.
+const Policy* first_policy(const PodGroup& group, Direction direction) {
+  for (const auto& selection : group.policies) {
+    if (selection.policy->rules(direction)) return selection.policy;
+  }
+  return nullptr;
+}
+
+// Calls `visit` with each rule, and its policy, that may apply to the pods of `group`.
+template <class Visit>
+void for_each_rule(const PodGroup& group, Direction direction, const Visit& visit) {
+  for (const auto& selection : group.policies) {
+    const auto& rules = selection.policy->rules(direction);
+    if (!rules) continue;
+    for (const Rule& rule : *rules) visit(*selection.policy, rule);
+  }
+}
+
+// Whether any pod of `from` may connect to any pod of `to`, in every address family that pods have.
+Match passes_between(const PolicyIndex& index, Direction direction, const PodGroup& from, const Destination& to) {
+  const auto in_family = [&](size_t size) {
+    return passes(direction, {any_pod_of(index, from, size), any_pod_of(index, *to.pods, size), to.port});
+  };
+  if (index.pod_ranges().empty()) return in_family(kIpv4Size);
+  Match all = Match::yes;
+  for (const AddressRange& range : index.pod_ranges()) all = std::min(all, in_family(range.first.size()));
+  return all;
+}
+
+bool is_open_to_all(const Destination& to) {
+  bool open = first_policy(*to.pods, Direction::ingress) == nullptr;
+  for (const auto& [policy, selects] : to.pods->policies) {
+    if (selects != Match::yes || !policy->ingress) continue;
+    open = open || std::ranges::any_of(*policy->ingress, [&](const Rule& rule) {
+             return rule.peers.empty() && match_ports(rule, *to.pods->profile, to.port) == Match::yes;
+           });
+  }
+  return open;
+}
+
+std::string unknown_labels(const Policy& policy) {
+  return fmt::format(
+      "spate cannot tell whether {} selects the target's future pods, because a label that it tests is in no pod "
+      "template (fix: select them by labels that are in the Service's selector)",
+      text_of(policy));
+}
+
+std::string unknown_namespaces(const Policy& policy) {
+  return fmt::format(
+      "{} selects namespaces that spate cannot see (fix: select only namespaces that spate acts in, by the label {}, "
+      "or install spate for the whole cluster)",
+      text_of(policy), kNamespaceNameLabel);
+}
+
+// Without this obstacle, the gateway would refuse clients that the policies may well admit.
+std::string uncertain_ingress(const Assessment& assessment, const Destination& to) {
+  if (is_open_to_all(to)) return "";
+  for (const auto& [policy, selects] : to.pods->policies) {
+    if (policy->ingress && selects == Match::maybe) return unknown_labels(*policy);
+  }
+  std::string message;
+  for_each_rule(*to.pods, Direction::ingress, [&](const Policy& policy, const Rule& rule) {
+    const Match ports = match_ports(rule, *to.pods->profile, to.port);
+    if (!message.empty() || ports == Match::no) return;
+    if (ports == Match::maybe) {
+      message = fmt::format(
+          "spate cannot tell whether a rule of {} covers port {} of the target's future pods, because no pod template "
+          "has that port (fix: give the port in the rule as the Service's targetPort gives it)",
+          text_of(policy), text_of(to.port));
+    } else if (!assessment.namespaces.empty() && std::ranges::any_of(rule.peers, [&](const Peer& peer) {
+                 return peer.namespaces && !peer.namespaces->picks_only_from(assessment.namespaces);
+               })) {
+      message = unknown_namespaces(policy);
+    }
+  });
+  return message;
+}
+
+std::string keeps_gateway_from(const Assessment& assessment, const PodGroup& gateway, const Destination& to) {
+  if (passes_between(assessment.index, Direction::ingress, gateway, to) != Match::yes) {
+    return fmt::format("{} keeps the gateway from port {} of the Service's pods (fix: add an ingress rule from {})",
+                       text_of(*first_policy(*to.pods, Direction::ingress)), text_of(to.port),
+                       text_of(assessment.gateway));
+  }
+  if (passes_between(assessment.index, Direction::egress, gateway, to) != Match::yes) {
+    return fmt::format(
+        "{} keeps the gateway from port {} of the Service's pods (fix: give {} an egress rule to namespace {})",
+        text_of(*first_policy(gateway, Direction::egress)), text_of(to.port), text_of(assessment.gateway),
+        to.pods->profile->ns);
+  }
+  return "";
+}
+
+// Which clients may reach the gateway is for its administrator to say, but if none may, nothing could wake the target.
+std::string keeps_everyone_from(const Assessment& assessment, const PodGroup& gateway) {
+  const Policy* isolating = first_policy(gateway, Direction::ingress);
+  bool admits_some = isolating == nullptr;
+  for_each_rule(gateway, Direction::ingress, [&](const Policy&, const Rule& rule) {
+    admits_some = admits_some || match_ports(rule, *gateway.profile, gateway_ports()) == Match::yes;
+  });
+  if (admits_some) return "";
+  return fmt::format("{} keeps clients from the gateway (fix: give {} an ingress rule for ports {} to {})",
+                     text_of(*isolating), text_of(assessment.gateway), PortTable::kFirst, PortTable::kLast);
+}
+
+// The first policy with an egress rule that may pick the destination by its labels, which shows that the client is
+// meant to use it. Null if there is none.
+const Policy* policy_leading_to(const PodGroup& client, const Destination& to) {
+  const Policy* found = nullptr;
+  for_each_rule(client, Direction::egress, [&](const Policy& policy, const Rule& rule) {
+    if (found != nullptr || match_ports(rule, *to.pods->profile, to.port) == Match::no) return;
+    for (const Peer& peer : rule.peers) {
+      if (match_selectors(policy, peer, *to.pods) != Match::no) found = &policy;
+    }
+  });
+  return found;
+}
+
+// The network applies a client's egress policies to the gateway's pods, once the Service leads there.
+std::string cuts_off(const Assessment& assessment, const PodGroup& client, const Destination& to) {
+  const Policy* policy = policy_leading_to(client, to);
+  if (policy == nullptr || client.profile->host_network) return "";
+  const PolicyIndex& index = assessment.index;
+  const auto& gateways = assessment.gateway.groups;
+  if (gateways.contains(&client) || passes_between(index, Direction::ingress, client, to) == Match::no) return "";
+  if (passes_between(index, Direction::egress, client, to) == Match::maybe) {
+    const bool lacks_namespace_labels = to.pods->namespace_labels->partial && !to.pods->profile->labels.partial;
+    return lacks_namespace_labels ? unknown_namespaces(*policy) : unknown_labels(*policy);
+  }
+  if (std::ranges::all_of(gateways, [&](const PodGroup* gateway) {
+        return passes_between(index, Direction::egress, client, {gateway, gateway_ports()}) == Match::yes;
+      })) {
+    return "";
+  }
+  return fmt::format(
+      "{} lets its pods connect to the Service's pods, but not to the gateway (fix: add an egress rule to {}, for "
+      "ports {} to {})",
+      text_of(*policy), text_of(assessment.gateway), PortTable::kFirst, PortTable::kLast);
+}
+
+// `client` is null if no pod has the address.
+bool allows_client(const Assessment& assessment, const PodGroup* client, const std::string& address,
+                   const std::string& port_name) {
+  const auto target_port = assessment.backends.target_ports.find(port_name);
+  if (address.empty() || target_port == assessment.backends.target_ports.end()) return false;
+  return std::ranges::all_of(assessment.backends.groups, [&](const PodGroup* group) {
+    const auto port = resolve_target_port(*group->profile, target_port->second);
+    return !port ||
+           passes({{client, {address, address}}, any_pod_of(assessment.index, *group, address.size()), *port}) ==
+               Match::yes;
+  });
+}
+
+}  // namespace
+
+Obstacle Assessment::obstacle() const {
+  const auto destinations = destinations_of(backends);
+  for (const Destination& to : destinations) {
+    if (auto message = uncertain_ingress(*this, to); !message.empty()) return {message};
+    for (const PodGroup* group : gateway.groups) {
+      if (auto message = keeps_gateway_from(*this, *group, to); !message.empty()) return {message};
+    }
+  }
+  for (const PodGroup* group : gateway.groups) {
+    if (auto message = keeps_everyone_from(*this, *group); !message.empty()) return {message};
+  }
+  for (const PodGroup* client : index.groups_near_egress_policies()) {
+    for (const Destination& to : destinations) {
+      if (auto message = cuts_off(*this, *client, to); !message.empty()) return {message, client};
+    }
+  }
+  return {};
+}
+
+std::string Assessment::obstacle_for_client(const PodGroup& client) const {
+  if (first_policy(client, Direction::egress) == nullptr) return "";
+  for (const Destination& to : destinations_of(backends)) {
+    if (auto message = cuts_off(*this, client, to); !message.empty()) return message;
+  }
+  return "";
+}
+
+bool Assessment::restricts_clients() const {
+  return index.has_egress_policies() || !std::ranges::all_of(destinations_of(backends), is_open_to_all);
+}
+
+bool Assessment::allows(const std::string& ip, const std::string& port) const {
+  const std::string address = address_bytes(ip);
+  auto clients = index.groups_at(address);
+  if (clients.empty()) clients.push_back(nullptr);
+  return std::ranges::all_of(clients,
+                             [&](const PodGroup* client) { return allows_client(*this, client, address, port); });
+}
+
+bool Assessment::is_certain(const std::string& ip, const std::string& port) const {
+  const std::string address = address_bytes(ip);
+  if (!index.groups_at(address).empty()) return true;
+  const bool allowed = allows_client(*this, nullptr, address, port);
+  return std::ranges::all_of(index.starting_groups(), [&](const auto& starting) {
+    return allows_client(*this, starting.first, address, port) == allowed;
+  });
+}
+
+}  // namespace spate::network_policy
