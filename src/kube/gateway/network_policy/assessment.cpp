@@ -10,6 +10,7 @@ namespace spate::network_policy {
 namespace {
 
 constexpr size_t kIpv4Size = 4;
+constexpr int kLastGatewayPort = PortTable::kFirst + PortTable::kCount - 1;
 
 // One port of some of a Service's pods.
 struct Destination {
@@ -30,7 +31,7 @@ std::vector<Destination> destinations_of(const Backends& backends) {
   return destinations;
 }
 
-PortRange gateway_ports() { return {PortTable::kFirst, PortTable::kLast}; }
+PortRange gateway_ports() { return {PortTable::kFirst, kLastGatewayPort}; }
 
 std::string text_of(const Policy& policy) { return fmt::format("NetworkPolicy {}/{}", policy.ns, policy.name); }
 
@@ -142,26 +143,31 @@ std::string keeps_everyone_from(const Assessment& assessment, const PodGroup& ga
   });
   if (admits_some) return "";
   return fmt::format("{} keeps clients from the gateway (fix: give {} an ingress rule for ports {} to {})",
-                     text_of(*isolating), text_of(assessment.gateway), PortTable::kFirst, PortTable::kLast);
+                     text_of(*isolating), text_of(assessment.gateway), PortTable::kFirst, kLastGatewayPort);
 }
 
-// The first policy with an egress rule that may pick the destination by its labels, which shows that the client is
-// meant to use it. Null if there is none.
-const Policy* policy_leading_to(const PodGroup& client, const Destination& to) {
+// The first policy with a rule that may pick the other end of the connection by its labels, which shows that the two
+// are meant to talk. Null if there is none.
+const Policy* policy_that_names(Direction direction, const PodGroup& client, const Destination& to) {
+  const bool is_ingress = direction == Direction::ingress;
   const Policy* found = nullptr;
-  for_each_rule(client, Direction::egress, [&](const Policy& policy, const Rule& rule) {
+  for_each_rule(is_ingress ? *to.pods : client, direction, [&](const Policy& policy, const Rule& rule) {
     if (found != nullptr || match_ports(rule, *to.pods->profile, to.port) == Match::no) return;
     for (const Peer& peer : rule.peers) {
-      if (match_selectors(policy, peer, *to.pods) != Match::no) found = &policy;
+      if (match_selectors(policy, peer, is_ingress ? client : *to.pods) != Match::no) found = &policy;
     }
   });
   return found;
 }
 
-// The network applies a client's egress policies to the gateway's pods, once the Service leads there.
+// The network applies a client's egress policies to the gateway's pods, once the Service leads there. A client in
+// another namespace counts only if the Service's own policies name it, or else any tenant could raise this obstacle.
 std::string cuts_off(const Assessment& assessment, const PodGroup& client, const Destination& to) {
-  const Policy* policy = policy_leading_to(client, to);
-  if (policy == nullptr || client.profile->host_network) return "";
+  if (!assessment.backends.has_direct_path || client.profile->host_network) return "";
+  if (client.profile->ns != to.pods->profile->ns && policy_that_names(Direction::ingress, client, to) == nullptr)
+    return "";
+  const Policy* policy = policy_that_names(Direction::egress, client, to);
+  if (policy == nullptr) return "";
   const PolicyIndex& index = assessment.index;
   const auto& gateways = assessment.gateway.groups;
   if (gateways.contains(&client) || passes_between(index, Direction::ingress, client, to) == Match::no) return "";
@@ -177,7 +183,7 @@ std::string cuts_off(const Assessment& assessment, const PodGroup& client, const
   return fmt::format(
       "{} lets its pods connect to the Service's pods, but not to the gateway (fix: add an egress rule to {}, for "
       "ports {} to {})",
-      text_of(*policy), text_of(assessment.gateway), PortTable::kFirst, PortTable::kLast);
+      text_of(*policy), text_of(assessment.gateway), PortTable::kFirst, kLastGatewayPort);
 }
 
 // `client` is null if no pod has the address.

@@ -10,6 +10,7 @@ namespace spate::network_policy {
 struct Backends {
   std::set<const PodGroup*> groups;
   std::map<std::string, std::string> target_ports;  // By the Service port's name.
+  bool has_direct_path = true;  // False if the Service has no selector, so that only the gateway leads to the pods.
 };
 
 struct GatewayPods {

@@ -78,7 +78,7 @@ class NetworkPolicies::OpenService final : public ServicePolicy, NonCopyable {
         target_(std::move(pods.target)),
         service_selector_(std::move(pods.selector)),
         changed_(std::move(changed)),
-        backends_{.target_ports = std::move(pods.target_ports)} {
+        backends_{.target_ports = std::move(pods.target_ports), .has_direct_path = !service_selector_.empty()} {
     watches_->add(*this);
   }
   ~OpenService() override { watches_->remove(*this); }
