@@ -44,6 +44,23 @@ webhook:
 metricsApi:  # The hpa driver.
   enabled: false
   port: 6443
+gateway:  # Wakes a service from zero on its first connection.
+  enabled: false
+  replicas: 2
+  # How long a Service must have led to the gateway before its last pod is removed. kube-proxy must be quicker.
+  settle: 5s
+  # How long a gateway pod that is being replaced goes on relaying its open connections.
+  terminationGracePeriodSeconds: 600
+  serviceAccountName: ""  # NAME-gateway if empty. It must exist if serviceAccount.create is false.
+  # With rbac.create=false: the ClusterRole, or the Role in each of `namespaces`, that owns the EndpointSlices.
+  ownerRole: ""
+  # The gateway shares the controller's image, security contexts, tolerations, nodeSelector and priorityClassName.
+  resources: {}  # The controller's if empty.
+  affinity: {}  # If empty, the controller's nodeAffinity applies, and replicas prefer different nodes.
+  topologySpreadConstraints: []
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
 
 # For the webhook and the metrics API. By default, Helm makes a pair and keeps it across upgrades.
 certificates:

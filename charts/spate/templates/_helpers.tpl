@@ -32,12 +32,31 @@ namespace: {{ $.Release.Namespace | quote }}
 labels: {{- include "spate.labels" $ | nindent 2 }}
 {{- end -}}
 
+{{/* The fields of a container that choose spate's image. */}}
+{{- define "spate.image" -}}
+{{- with .Values.image -}}
+image: {{ print .repository (ternary (print "@" .digest) (print ":" (.tag | default $.Chart.AppVersion)) (not (empty .digest))) | quote }}
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+{{- end -}}
+
+{{/* Makes replicas prefer different nodes. Takes their selector, as YAML. */}}
+{{- define "spate.antiAffinity" -}}
+podAntiAffinity:
+  preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      podAffinityTerm:
+        topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels: {{- nindent 12 . }}
+{{- end -}}
+
 {{/* As YAML, which optional parts are on. A shadow schedules nothing, and must not get in KEDA's way. */}}
 {{- define "spate.parts" -}}
-{{- range $part := list "scheduler" "dashboard" "webhook" "metricsApi" }}
+{{- range $part := list "scheduler" "dashboard" "webhook" "metricsApi" "gateway" }}
 {{- $global := dig $part "enabled" nil ($.Values.global | default dict) }}
-{{- $on := ternary $global (get $.Values $part).enabled (kindIs "bool" $global) }}
-{{- if and $on $.Values.shadow (has $part (list "webhook" "metricsApi")) }}
+{{- $on := ternary $global (get $.Values $part | default dict | dig "enabled" false) (kindIs "bool" $global) }}
+{{- if and $on $.Values.shadow (has $part (list "webhook" "metricsApi" "gateway")) }}
 {{- fail (printf "shadow changes nothing in the cluster, so it needs %s.enabled=false" $part) }}
 {{- end }}
 {{ $part }}: {{ and $on (not (and $.Values.shadow (eq $part "scheduler"))) }}

@@ -195,12 +195,46 @@ subjects: {{- toYaml . | nindent 2 }}
   verbs: [get, list, watch]
 {{- end -}}
 
-{{/* The Lease says which parts run, and `spate schedule add` asks it. */}}
+{{/* The Lease tells `spate schedule add` which parts run, and tells the gateway whether a link is the leader's. */}}
 {{- define "spate.rules.lease" }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ quote .Values.leaseName }}]
   verbs: [get]
+{{- end -}}
+
+{{/* Wherever spate acts, for the controller to lead Services through the gateway. */}}
+{{- define "spate.rules.routing" }}
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [create, patch, delete]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+# The gateway must open no path that a NetworkPolicy has closed.
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [list, watch]
+{{- if not .Values.namespaces }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+{{- end }}
+# This role owns the EndpointSlices, so that Kubernetes deletes them with it.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [{{ ternary "clusterroles" "roles" (empty .Values.namespaces) }}]
+  resourceNames: [{{ (include "spate.gateway.values" . | fromYaml).ownerRole | quote }}]
+  verbs: [list, watch]
+{{- end -}}
+
+{{/* In spate's own namespace, if it does not act there: the gateway's pods, and the policies that select them. */}}
+{{- define "spate.rules.gatewayPods" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [list, watch]
 {{- end -}}
 
 {{- define "spate.rules.viewer" }}

@@ -23,10 +23,7 @@ spec:
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
         - name: spate
-          {{- with .Values.image }}
-          image: {{ print .repository (ternary (print "@" .digest) (print ":" (.tag | default $.Chart.AppVersion)) (not (empty .digest))) | quote }}
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          {{- include "spate.image" . | nindent 10 }}
           args:
             - controller
             - --listen=:{{ .Values.port }}
@@ -64,6 +61,14 @@ spec:
             - --metrics-api-listen=:{{ .Values.metricsApi.port }}
             - --metrics-api-cert=/certs/tls.crt
             - --metrics-api-key=/certs/tls.key
+            {{- end }}
+            {{- if $parts.gateway }}
+            {{- $gateway := include "spate.gateway.values" . | fromYaml }}
+            - --gateway-selector={{ include "spate.gateway.selectorText" . }}
+            {{- with $gateway.ownerRole }}
+            - {{ print "--gateway-owner=" . | quote }}
+            {{- end }}
+            - --gateway-settle={{ $gateway.settle }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
@@ -118,14 +123,7 @@ spec:
         {{- end }}
       {{- end }}
       {{- if not .Values.affinity }}
-      affinity:
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels: {{- include "spate.selector" . | nindent 20 }}
+      affinity: {{- include "spate.antiAffinity" (include "spate.selector" .) | nindent 8 }}
       {{- end }}
       {{- range $field := list "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}

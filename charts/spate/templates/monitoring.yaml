@@ -11,6 +11,17 @@ spec:
     matchLabels: {{- include "spate.selector" $ | nindent 6 }}
   endpoints:
     - {port: metrics, path: /metrics, interval: {{ .interval }}, honorLabels: {{ .honorLabels }}}
+{{- if (include "spate.parts" $ | fromYaml).gateway }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata: {{- merge (include "spate.gateway.metadata" $ | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- include "spate.gateway.selector" $ | nindent 6 }}
+  endpoints:
+    - {port: metrics, path: /metrics, interval: {{ .interval }}, honorLabels: {{ .honorLabels }}}
+{{- end }}
 {{- end }}
 {{- end }}
 

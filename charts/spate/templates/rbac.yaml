@@ -41,6 +41,18 @@ metadata:
 {{- end }}
 {{- include "spate.grant" (dict "root" . "name" (print $name "-viewer") "namespace" $home "rules" (include "spate.rules.viewer" .) "subjects" .Values.rbac.viewers) }}
 
+{{- if $parts.gateway }}
+{{- $gateway := include "spate.gateway.values" . | fromYaml }}
+{{- range .Values.namespaces | uniq | default (list "") }}
+{{- include "spate.grant" (dict "root" $ "name" $gateway.ownerRole "namespace" . "rules" (include "spate.rules.routing" $)) }}
+{{- end }}
+{{- if and .Values.namespaces (not (has $home .Values.namespaces)) }}
+{{- include "spate.grant" (dict "root" . "name" (print $name "-gateway-pods") "namespace" $home "rules" (include "spate.rules.gatewayPods" .)) }}
+{{- end }}
+{{- $account := dict "kind" "ServiceAccount" "name" $gateway.serviceAccountName "namespace" $home }}
+{{- include "spate.grant" (dict "root" . "name" (print $name "-gateway") "namespace" $home "rules" (include "spate.rules.lease" .) "subjects" (list $account)) }}
+{{- end }}
+
 {{- if $parts.metricsApi }}
 {{- $gate := dict "root" . "name" (print $unique "-metrics-api") }}
 {{- include "spate.grant" (set $gate "existing" (list "ClusterRole" "system:auth-delegator")) }}
