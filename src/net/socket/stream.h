@@ -14,6 +14,8 @@ class Stream {
  public:
   Stream(EventLoop& loop, int fd);
 
+  int fd() const { return socket_.fd(); }  // For setting socket options.
+
   Task<Result<>> finish_connecting();
   // The client's side of the TLS handshake. It verifies the server as `host`, unless the context disables verification.
   // `protocols` are offered by ALPN.
