@@ -94,6 +94,7 @@ class Explainer {
       case State::edit_refused:
       case State::failing:
       case State::killed:
+      case State::gateway_error:
       case State::draining: break;  // `explain_health` tells of these.
     }
     return {};
@@ -149,6 +150,7 @@ class Explainer {
       case State::edit_refused:
       case State::failing:
       case State::killed:
+      case State::gateway_error:
       case State::draining: break;
     }
     return {};

@@ -88,6 +88,8 @@ void explain_health(const Snapshot& snapshot, WallTime now, Explanation& explana
                                           snapshot.refused_edit));
     advice.emplace_back("A corrected edit applies as soon as the file is saved.");
   }
+  if (const auto error = snapshot.gateway_error(); !error.empty())
+    tell(State::gateway_error, fmt::format("At the gateway, {}.", error));
   if (const WorkerHealth* health = snapshot.health) {
     tell(State::failing, failing_sentence(snapshot, now));
     tell(State::killed, killed_sentence(snapshot));
@@ -102,6 +104,7 @@ void explain_health(const Snapshot& snapshot, WallTime now, Explanation& explana
 
 std::string short_note(const Snapshot& snapshot) {
   if (snapshot.state == State::edit_refused) return printable(snapshot.refused_edit, kMaxNoteLength);
+  if (snapshot.state == State::gateway_error) return printable(snapshot.gateway_error(), kMaxNoteLength);
   if (is_scaling_error(snapshot.state)) return printable(snapshot.cause, kMaxNoteLength);
   return snapshot.health != nullptr ? describe(*snapshot.health, snapshot.job != nullptr) : "";
 }

@@ -48,6 +48,15 @@ groups:
           summary: A worker of {{ $labels.scaledObject }} was killed when its grace period ended.
           description: *explain
 
+      # One closed connection fires this, because the state lasts 5 min.
+      - alert: SpateGatewayError
+        expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{state="GatewayError"})
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway cannot wake {{ $labels.scaledObject }}, or has closed connections to it.
+          description: *explain
+
       - alert: SpateAtMaximum
         expr: max by (namespace, exported_namespace, scaledObject, type) (spate_object_state{sizing="AtMaximum"})
         for: 30m

@@ -117,6 +117,7 @@ void ScaledObjectReconciler::configure(const Problems& problems) {
   set_problems(problems);
   can_be_woken_ = can_be_woken(engine_.sources, object_);
   has_wait_target_ = object_.annotations.has_wait_target() && has_queue_trigger(engine_.sources, object_);
+  has_gateway_trigger_ = has_gateway_trigger(engine_.sources, object_);
   const Duration target_wait = has_wait_target_ ? object_.annotations.target_wait : 0s;
   schedule_entry_.describe({own_bounds(object_), object_.annotations.paused, problems_.has_errors()});
   if (problems_.has_errors() || object_.annotations.paused) {
@@ -167,7 +168,7 @@ void ScaledObjectReconciler::evaluate() {
   }
   observe(**state);
   Situation situation = situation_of(**state);
-  situation.started = std::exchange(started_, {});
+  situation.started = target_->has_started() ? std::exchange(started_, {}) : 0;
   const Decision decision = decide(situation);
   follow_workers(decision);
   const bool may_act = steer_hpa(decision, **state);
@@ -202,11 +203,12 @@ void ScaledObjectReconciler::stop_clocks() {
   if (takeover_) takeover_->break_timers();
 }
 
-// spate scales a target itself if an HPA would refuse it, or if it has a wait target, for which an HPA acts too rarely.
-// The exception is one with a cpu or memory trigger, because under this driver only the HPA reads those.
+// spate scales a target itself if an HPA would refuse it, if it has a wait target, for which an HPA acts too rarely, or
+// if it uses the gateway, which reports only to the leader while an HPA may ask any replica. The exception is a target
+// with a cpu or memory trigger, because under this driver only the HPA reads those.
 bool ScaledObjectReconciler::hpa_sets_count(const TargetState& state) const {
-  return hpa_delegate_ &&
-         ((state.suits_hpa && !has_wait_target_) || std::ranges::any_of(object_.triggers, &TriggerSpec::is_resource));
+  const bool suits_hpa = state.suits_hpa && !has_wait_target_ && !has_gateway_trigger_;
+  return hpa_delegate_ && (suits_hpa || std::ranges::any_of(object_.triggers, &TriggerSpec::is_resource));
 }
 
 // Creates, updates or removes the object's HPA, and returns whether spate may now write the decided count. An HPA would

@@ -104,6 +104,7 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   bool had_yielded_ = false;
   bool can_be_woken_ = true;
   bool has_wait_target_ = false;  // The object has the annotation, and a trigger that is a queue.
+  bool has_gateway_trigger_ = false;
   bool retired_ = false;
   bool hpa_acts_ = false;
   bool preparing_hold_ = false;      // The request is waiting for the gateway, before a scale-in to zero.

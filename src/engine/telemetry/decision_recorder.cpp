@@ -24,6 +24,7 @@ bool is_worth_recording(State state) {
 
 std::string reason_for_state(const Snapshot& snapshot) {
   if (snapshot.state == State::edit_refused) return std::string(snapshot.refused_edit);
+  if (snapshot.state == State::gateway_error) return std::string(snapshot.gateway_error());
   if (snapshot.state != snapshot.sizing) return describe(*snapshot.health, snapshot.job != nullptr);
   return snapshot.cause.empty() && snapshot.decision != nullptr ? snapshot.decision->reason : snapshot.cause;
 }

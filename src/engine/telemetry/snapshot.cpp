@@ -13,11 +13,11 @@ namespace {
 
 // In the order of State.
 constexpr auto kStateNames = std::to_array<std::string_view>(
-    {"Starting",    "Standby",         "Frozen",  "Invalid",     "NoTarget",      "Conflict",
-     "WriteFailed", "EditRefused",     "Failing", "Killed",      "Paused",        "Blind",
-     "Fallback",    "Scheduled",       "Capped",  "AtMaximum",   "MissingTarget", "Scaling",
-     "RateLimited", "AwaitingHPA",     "Pending", "Stabilizing", "Busy",          "CoolingDown",
-     "Draining",    "BelowActivation", "Idle",    "AtMinimum",   "Steady"});
+    {"Starting",    "Standby",     "Frozen",          "Invalid", "NoTarget",     "Conflict",
+     "WriteFailed", "EditRefused", "Failing",         "Killed",  "GatewayError", "Paused",
+     "Blind",       "Fallback",    "Scheduled",       "Capped",  "AtMaximum",    "MissingTarget",
+     "Scaling",     "RateLimited", "AwaitingHPA",     "Pending", "Stabilizing",  "Busy",
+     "CoolingDown", "Draining",    "BelowActivation", "Idle",    "AtMinimum",    "Steady"});
 static_assert(kStateNames.size() == static_cast<size_t>(State::steady) + 1);
 
 // The state of an object whose count is set by an HPA, or by spate's imitation of the HPA's cycle.
@@ -104,7 +104,7 @@ std::vector<std::string_view> state_names() { return {kStateNames.begin(), kStat
 
 bool is_trouble(State state) {
   return is_scaling_error(state) || state == State::missing_target || state == State::edit_refused ||
-         state == State::failing || state == State::killed;
+         state == State::failing || state == State::killed || state == State::gateway_error;
 }
 
 bool is_scaling_error(State state) {
@@ -137,6 +137,15 @@ std::optional<LeadingMetric> Snapshot::leading_metric() const {
   return best;
 }
 
+std::string_view Snapshot::gateway_error() const {
+  const auto all = samples();
+  for (size_t i = 0; i < all.size(); ++i) {
+    const bool has_gap = all[i].reading && !all[i].reading->gap.empty();
+    if (has_gap && triggers->runner(i).traits().reads == TriggerTraits::Reads::gateway) return all[i].reading->gap;
+  }
+  return {};
+}
+
 void classify(Snapshot& snapshot) {
   snapshot.cause = snapshot.decision->error;
   if (snapshot.cause.empty() && snapshot.triggers != nullptr) snapshot.cause = snapshot.triggers->errors();
@@ -147,7 +156,11 @@ void classify(Snapshot& snapshot) {
 
 void put_trouble_first(Snapshot& snapshot) {
   const State sizing = snapshot.sizing = snapshot.state;
-  if (sizing == State::standby || is_scaling_error(sizing)) return;
+  const bool has_gateway_error = !snapshot.gateway_error().empty();
+  // A gateway that counts connections leaves the object blind when it fails, which is the lesser news.
+  const bool is_blind_through_gateway =
+      sizing == State::blind && has_gateway_error && snapshot.triggers->errors().empty();
+  if (sizing == State::standby || (is_scaling_error(sizing) && !is_blind_through_gateway)) return;
   const WorkerHealth* health = snapshot.health;
   const bool is_settled = sizing == State::idle || sizing == State::below_activation || sizing == State::at_minimum ||
                           sizing == State::steady;
@@ -155,6 +168,8 @@ void put_trouble_first(Snapshot& snapshot) {
     snapshot.state = State::edit_refused;
   } else if (health != nullptr && health->failing > 0) {
     snapshot.state = State::failing;
+  } else if (has_gateway_error) {
+    snapshot.state = State::gateway_error;
   } else if (health != nullptr && health->killed > 0) {
     snapshot.state = State::killed;
   } else if (health != nullptr && health->draining > 0 && is_settled) {

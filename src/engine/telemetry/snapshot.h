@@ -47,12 +47,14 @@ struct Snapshot {
   CountBounds manifest_bounds() const { return object != nullptr ? own_bounds(*object) : own_bounds(*job); }
   std::span<const Sample> samples() const;
   std::optional<LeadingMetric> leading_metric() const;
+  // What is wrong with the gateway's route to the target. Empty if nothing is, or if there is no such route.
+  std::string_view gateway_error() const;
 };
 
 // Fills in `state` and `cause`. The object must be valid and have a decision.
 void classify(Snapshot& snapshot);
 
-// Sets `sizing`, and lets failing workers, draining workers or a refused edit take the place of a calmer state.
+// Sets `sizing`, and lets trouble with the workers, an edit or the gateway take the place of a calmer state.
 void put_trouble_first(Snapshot& snapshot);
 
 // Marks the snapshot of an object that cannot scale at present.

@@ -19,6 +19,7 @@ enum class State : uint8_t {
   edit_refused,  // The object's file has errors, so `spate run` goes on with the last good version.
   failing,       // Workers crash or cannot start, or Jobs fail.
   killed,        // A worker was still running when its grace period ended.
+  gateway_error,  // A connection could not wake the target, or the gateway has had to close connections.
   paused,
   blind,  // A trigger cannot be read, so nothing is scaled in.
   fallback,

@@ -104,6 +104,12 @@ bool can_be_woken(const SourceCatalog& catalog, const ScaledObject& object) {
                              [&](const TriggerSpec& trigger) { return traits_of(catalog, trigger.type).can_wake(); });
 }
 
+bool has_gateway_trigger(const SourceCatalog& catalog, const ScaledObject& object) {
+  return std::ranges::any_of(object.triggers, [&](const TriggerSpec& trigger) {
+    return traits_of(catalog, trigger.type).reads == TriggerTraits::Reads::gateway;
+  });
+}
+
 bool measures_traffic(const SourceCatalog& catalog, const ScaledObject& object) {
   return std::ranges::any_of(
       object.triggers, [&](const TriggerSpec& trigger) { return traits_of(catalog, trigger.type).measures_traffic(); });

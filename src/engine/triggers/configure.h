@@ -28,6 +28,7 @@ TriggerTraits traits_of(const SourceCatalog& catalog, std::string_view type);
 
 // False if every trigger measures the target's own pods, so that none could scale the target up from zero.
 bool can_be_woken(const SourceCatalog& catalog, const ScaledObject& object);
+bool has_gateway_trigger(const SourceCatalog& catalog, const ScaledObject& object);
 // Whether any trigger can show that the running target has no requests.
 bool measures_traffic(const SourceCatalog& catalog, const ScaledObject& object);
 

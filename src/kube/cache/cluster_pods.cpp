@@ -85,15 +85,19 @@ class ClusterPods::Selection {
 // One user's handle on a Selection. The View of a workload switches Selection when the workload's selector changes.
 class ClusterPods::View final : public WatchedPods {
  public:
-  View(ClusterPods& pods, const ObjectKey& target)
+  View(ClusterPods& pods, const ObjectKey& target, std::function<void()> changed)
       : pods_(pods),
         target_(target),
+        changed_(std::move(changed)),
         kind_(pods.workloads_.kind_of(target)),
-        following_(kind_->follow({target.ns, target.name}, [this] { target_changed_.notify_all(); })) {}
+        following_target_(kind_->follow({target.ns, target.name}, [this] {
+          target_changed_.notify_all();
+          if (changed_) changed_();
+        })) {}
   View(ClusterPods& pods, std::shared_ptr<Selection> selection, std::function<void()> changed)
       : pods_(pods),
         selection_(std::move(selection)),
-        following_(selection_->followers.add(true, std::move(changed))) {}
+        following_pods_(selection_->followers.add(true, std::move(changed))) {}
 
   Task<Result<std::vector<Pod>>> list() override {
     if (kind_) CO_TRY_VOID(co_await follow_target());
@@ -118,30 +122,41 @@ class ClusterPods::View final : public WatchedPods {
     }
     // An empty selector would pick every pod in the namespace.
     if (workload->selector.empty()) co_return fail("the target's /scale gives no selector for its pods");
-    if (!selection_ || selection_->selector != workload->selector)
-      selection_ = pods_.select(target_.ns, workload->selector);
+    if (selection_ && selection_->selector == workload->selector) co_return {};
+    following_pods_.reset();
+    selection_ = pods_.select(target_.ns, workload->selector);
+    if (changed_) following_pods_ = selection_->followers.add(true, changed_);
     co_return {};
   }
 
   ClusterPods& pods_;
   ObjectKey target_;
+  std::function<void()> changed_;  // Unset for a plain selector, and if the user does not follow the target's pods.
   std::shared_ptr<WorkloadKind> kind_;  // Null for a plain selector.
   std::shared_ptr<Selection> selection_;
   Signal target_changed_;
-  Subscription following_;
+  Subscription following_target_;
+  Subscription following_pods_;
 };
 
 std::shared_ptr<ClusterPods::Selection> ClusterPods::select(const std::string& ns, const std::string& selector) {
   return selections_.get(ns + " " + selector, api_, ns, selector);
 }
 
-std::unique_ptr<WatchedPods> ClusterPods::of_target(const ObjectKey& target) {
-  return std::make_unique<View>(*this, target);
+std::unique_ptr<WatchedPods> ClusterPods::of_target(const ObjectKey& target) { return of_target(target, {}); }
+
+std::unique_ptr<WatchedPods> ClusterPods::of_target(const ObjectKey& target, std::function<void()> changed) {
+  return std::make_unique<View>(*this, target, std::move(changed));
 }
 
 std::unique_ptr<WatchedPods> ClusterPods::selected(const std::string& ns, const LabelSelector& selector,
                                                    std::function<void()> changed) {
-  return std::make_unique<View>(*this, select(ns, selector.text()), std::move(changed));
+  return selected(ns, selector.text(), std::move(changed));
+}
+
+std::unique_ptr<WatchedPods> ClusterPods::selected(const std::string& ns, const std::string& selector,
+                                                   std::function<void()> changed) {
+  return std::make_unique<View>(*this, select(ns, selector), std::move(changed));
 }
 
 }  // namespace spate

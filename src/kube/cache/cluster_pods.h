@@ -15,6 +15,10 @@ class ClusterPods final : public Pods {
   std::unique_ptr<WatchedPods> of_target(const ObjectKey& target) override;
   std::unique_ptr<WatchedPods> selected(const std::string& ns, const LabelSelector& selector,
                                         std::function<void()> changed) override;
+  // Like the two above, for a caller that has a selector's text, or that must hear of changes to a target's pods.
+  std::unique_ptr<WatchedPods> of_target(const ObjectKey& target, std::function<void()> changed);
+  std::unique_ptr<WatchedPods> selected(const std::string& ns, const std::string& selector,
+                                        std::function<void()> changed);
 
  private:
   class Selection;

@@ -3,12 +3,9 @@
 
 #include <set>
 
-#include "kube/cache/informer.h"
-
 namespace spate {
 namespace {
 
-constexpr const char* kServiceLabel = "kubernetes.io/service-name";
 constexpr Duration kListTimeout = 30s;
 constexpr Duration kIdleTimeout = 15min;
 
@@ -25,7 +22,7 @@ Slice parse_slice(JsonView json) {
       ports.push_back(static_cast<uint16_t>(*number));
     }
   }
-  Slice slice{.service = json["metadata"]["labels"][kServiceLabel].string()};
+  Slice slice{.service = json["metadata"]["labels"][kServiceNameLabel].string()};
   for (const JsonView endpoint : json["endpoints"].items()) {
     const std::string ip = endpoint["addresses"].at(0).string();
     if (ip.empty() || endpoint["conditions"]["ready"].boolean() == false) continue;
@@ -36,13 +33,18 @@ Slice parse_slice(JsonView json) {
 
 }  // namespace
 
+Resource slice_resource() { return {"discovery.k8s.io/v1", "endpointslices"}; }
+
+Informer::Query slices_of_services(const std::string& ns) {
+  return {.resource = slice_resource(),
+          .namespaces = {ns},
+          .label_selector = fmt::format("{},{}!={}", kServiceNameLabel, kSliceManagerLabel, kSliceManager),
+          .optional = true};
+}
+
 struct EndpointSlices::Watch {
   Watch(Api& api, const std::string& ns)
-      : informer(api,
-                 {.resource = {"discovery.k8s.io/v1", "endpointslices"},
-                  .namespaces = {ns},
-                  .label_selector = kServiceLabel,
-                  .optional = true},
+      : informer(api, slices_of_services(ns),
                  {.put = [this](JsonView object) { slices[name_of(object)] = parse_slice(object); },
                   .gone = [this](const ObjectName& name, JsonView) { slices.erase(name); },
                   .listed = [this] { listed.notify_all(); }}) {}

@@ -1,9 +1,18 @@
 #pragma once
 
 #include "engine/ports/endpoints.h"
-#include "kube/client/api.h"
+#include "kube/cache/informer.h"
 
 namespace spate {
+
+inline constexpr std::string_view kServiceNameLabel = "kubernetes.io/service-name";
+// This label, with this value, marks the slices that point a Service at spate's gateway.
+inline constexpr std::string_view kSliceManagerLabel = "endpointslice.kubernetes.io/managed-by";
+inline constexpr std::string_view kSliceManager = "spate.sh";
+
+Resource slice_resource();
+// Selects the slices of a namespace's Services, except those that point at the gateway.
+Informer::Query slices_of_services(const std::string& ns);
 
 // Finds the ready endpoints of a Service. It starts watching a namespace's EndpointSlices on the first request for that
 // namespace, and stops when there has been no request for a long time.

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "gateway/link/messages.h"
 
 namespace spate {
 namespace {
@@ -61,11 +62,12 @@ bool Installation::covers(std::string_view object_namespace) const {
 }
 
 Json Installation::metadata() const {
-  return Json::object({{"labels", Json::object({{kLabel, "spate"}})},
-                       {"annotations", Json::object({{kParts, join(parts, ",")},
-                                                     {kNamespaces, join(namespaces, ",")},
-                                                     {kPod, pod},
-                                                     {kLivePort, std::to_string(live_port)}})}});
+  Json annotations = Json::object({{kParts, join(parts, ",")},
+                                   {kNamespaces, join(namespaces, ",")},
+                                   {kPod, pod},
+                                   {kLivePort, std::to_string(live_port)}});
+  if (!gateway_key_hash.empty()) annotations.set(link::kKeyHashAnnotation, gateway_key_hash);
+  return Json::object({{"labels", Json::object({{kLabel, "spate"}})}, {"annotations", annotations}});
 }
 
 Task<Result<Installation>> find_installation(Api& api, std::string object_namespace, std::string own_namespace) {

@@ -12,10 +12,11 @@ Resource lease_resource();
 struct Installation {
   std::string ns;  // The controller's own namespace.
   std::string lease = "spate";
-  std::vector<std::string> parts;       // Which of scheduler, dashboard, webhook and metrics-api are on.
+  std::vector<std::string> parts;       // Which of scheduler, dashboard, webhook, metrics-api and gateway are on.
   std::vector<std::string> namespaces;  // The namespaces that it scales. Empty for all.
   std::string pod;                      // The leader's pod, in `ns`. Empty outside a pod.
   int live_port = 0;                    // The port of the live API, on that pod's loopback interface.
+  std::string gateway_key_hash;         // Lets a gateway recognize the leader. Empty while the gateway is off.
 
   bool runs(std::string_view part) const;
   bool covers(std::string_view object_namespace) const;

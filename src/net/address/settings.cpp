@@ -24,14 +24,16 @@ Result<std::optional<Url>> proxy_variable(const char* name) {
   return std::move(*url);
 }
 
+bool in_network(const std::string& host, std::string_view cidr) {
+  const auto range = IpRange::parse(cidr);
+  return range && range->contains(host);
+}
+
 // Whether one entry of NO_PROXY matches the address.
 bool bypasses(const Address& address, std::string entry) {
   const std::string host = to_lower(address.host);
   if (entry == "*" || entry == host) return true;
-  if (entry.contains('/')) {
-    const auto range = IpRange::parse(entry);
-    return range && range->contains(host);
-  }
+  if (entry.contains('/')) return in_network(host, entry);
   if (entry.starts_with("*.")) entry.erase(0, 1);
   const auto listed = parse_address(entry, address.port);
   if (!listed || listed->port != address.port) return false;

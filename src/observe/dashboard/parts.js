@@ -33,6 +33,7 @@ const STATES_BY_TONE = {
     "EditRefused",
     "Failing",
     "Killed",
+    "GatewayError",
   ],
 };
 

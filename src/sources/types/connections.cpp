@@ -61,6 +61,7 @@ class Connections final : public Source {
     params
         .add(rules().idle_timeout, "idleTimeout",
              "A connection that has been silent this long no longer keeps the target awake. By default it does.")
+        .at_least(1)
         .at_most(86'400);
     params.add(rules().probe_paths, "probePaths", "Paths of plain HTTP probes, which do not count as traffic.");
     params.add(rules().probe_sources, "probeSources", "Addresses or CIDR ranges whose connections are all probes.");

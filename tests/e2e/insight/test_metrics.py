@@ -129,6 +129,7 @@ def test_each_alert_fires_when_it_should_and_not_before(bed):
         "SpateObjectNotScaling": (10, {f'spate_object_state{{{app},state="NoTarget"}}': "1x90"}),
         "SpateWorkersFailing": (15, {f'spate_object_state{{{app},state="Failing"}}': "1x90"}),
         "SpateWorkersKilled": (5, {f'spate_object_state{{{app},state="Killed"}}': "1x90"}),
+        "SpateGatewayError": (3, {f'spate_object_state{{{app},state="GatewayError"}}': "1x90"}),
         "SpateAtMaximum": (30, {f'spate_object_state{{{app},state="EditRefused",sizing="AtMaximum"}}': "1x90"}),
         "SpateMissingWaitTarget": (
             15,

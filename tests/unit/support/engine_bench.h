@@ -35,6 +35,8 @@ class EngineBench final : private Platform {
   }
   ~EngineBench() override { log::configure({}); }
 
+  // Call this before `apply`.
+  void add_type(SourceType type) { catalog_.push_back(std::move(type)); }
   void apply(const ScaledObject& object) {
     fleet_->apply(object, {}, status);
     loop.advance();
@@ -87,6 +89,7 @@ class EngineBench final : private Platform {
   std::map<std::string, Queue> queues;
   int replicas;
   std::optional<int> started;  // If set, the other replicas are pending.
+  bool held_back = false;      // No replica exists until the first write, as for a new workload of `spate run`.
   std::optional<WallTime> created;
   std::optional<Duration> grace;
   size_t uid_hash = 0;
@@ -149,6 +152,7 @@ class EngineBench final : private Platform {
       if (bench_.loses_replies) co_return fail("timed out");
       co_return true;
     }
+    bool has_started() const override { return !bench_.held_back || !bench_.writes.empty(); }
     int min_count_keeping_busy(const BusyReplicas& found) const override { return static_cast<int>(found.busy.size()); }
     Task<Result<>> spare(const BusyReplicas& found, int count) override {
       bench_.chosen.assign(found.to_remove(count).begin(), found.to_remove(count).end());

@@ -1,0 +1,164 @@
+// How the engine and the `connections` trigger use the gateway, which a test moves by hand here.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "engine/ports/service_gateway.h"
+#include "sources/types/catalog.h"
+#include "support/engine_bench.h"
+
+namespace spate {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr Duration kSettle = 5s;
+
+struct FakeRoute final : ServiceRoute {
+  Task<Result<RouteState>> state() override { co_return now; }
+  Task<Result<bool>> begin_holding() override {
+    calls.emplace_back("begin");
+    co_await sleep_for(kSettle);
+    co_return holds;
+  }
+  void end_holding(bool pods_may_stop) override { calls.emplace_back(pods_may_stop ? "pods stop" : "pods stay"); }
+
+  RouteState now;
+  Result<bool> holds = true;
+  std::vector<std::string> calls;
+};
+
+class Connections : public testing::Test, private ServiceGateway {
+ protected:
+  Connections() { bench_.add_type(*std::ranges::find(source_catalog(), "connections", &SourceType::name)); }
+
+  // `others` are further triggers, in YAML.
+  void start(std::string_view others = "", std::string_view metadata = "") {
+    bench_.services().provide<ServiceGateway>(*this);
+    apply(others, metadata);
+  }
+  void apply(std::string_view others = "", std::string_view metadata = "") {
+    bench_.apply(scaled_object(fmt::format(
+        "{{cooldownPeriod: 60, triggers: [{{type: connections, metadata: {{serviceName: shop, {}}}}}, {}]}}", metadata,
+        others)));
+  }
+  void connect(int connections) {
+    route_->now.counts.arrived += connections;
+    set_open(connections);
+  }
+  void set_open(int connections) {
+    route_->now.counts.load = static_cast<double>(route_->now.counts.open = connections);
+    notify();
+  }
+  void notify() {
+    changed_();
+    bench_.loop.advance();
+  }
+  // Wakes the target, and waits until the gateway is being put in its path.
+  void wake_and_cool_down() {
+    connect(0);
+    ++route_->now.counts.arrived;
+    notify();
+    ASSERT_EQ(bench_.after(1min + 2s), 1);
+    ASSERT_THAT(route_->calls, ElementsAre("begin"));
+  }
+  std::string gap() const { return bench_.condition("MetricsMissing")["message"].string(); }
+
+  std::shared_ptr<FakeRoute> route_ = std::make_shared<FakeRoute>();
+  EngineBench bench_;
+
+ private:
+  std::shared_ptr<ServiceRoute> open(RouteRequest request, std::function<void()> changed) override {
+    route_->now.mode = request.mode;
+    changed_ = std::move(changed);
+    return route_;
+  }
+
+  std::function<void()> changed_;
+};
+
+TEST_F(Connections, SizeTheTargetInModeCount) {
+  start("{type: queue}");
+  EXPECT_EQ(route_->now.mode, GatewayMode::count);
+  EXPECT_EQ(bench_.after(1min), 0);
+  connect(250);
+  EXPECT_EQ(bench_.replicas, 3);
+}
+
+TEST_F(Connections, AskForOneReplicaBesideATriggerThatMeasuresTraffic) {
+  start("{type: gauge}");
+  EXPECT_EQ(route_->now.mode, GatewayMode::wake);
+  connect(1000);
+  EXPECT_EQ(bench_.after(1h), 1);
+}
+
+TEST_F(Connections, AreHeldBeforeTheCountGoesToZero) {
+  start();
+  bench_.on_write = [this](int, int to) {
+    if (to == 0) route_->calls.emplace_back("zero");
+  };
+  wake_and_cool_down();
+  EXPECT_EQ(bench_.after(kSettle), 0);
+  EXPECT_THAT(route_->calls, ElementsAre("begin", "zero", "pods stop"));
+}
+
+TEST_F(Connections, StartTheCooldownAgainIfOneComesOnTheWayDown) {
+  start();
+  wake_and_cool_down();
+  connect(1);
+  EXPECT_THAT(route_->calls, ElementsAre("begin", "pods stay"));
+  set_open(0);
+  EXPECT_EQ(bench_.after(1min), 1);
+  EXPECT_EQ(bench_.after(10s), 0);
+}
+
+TEST_F(Connections, DoNotDelayAScaleOutForAnotherTrigger) {
+  start("{type: queue}");
+  wake_and_cool_down();
+  bench_.fill(10);
+  EXPECT_EQ(bench_.replicas, 2);
+}
+
+TEST_F(Connections, KeepTheLastPodIfTheGatewayCannotHoldThem) {
+  start();
+  route_->holds = fail("the gateway did not get into the path");
+  wake_and_cool_down();
+  EXPECT_EQ(bench_.after(1h), 1);
+  EXPECT_THAT(bench_.condition("Ready")["message"].string(), HasSubstr("the gateway did not get into the path"));
+}
+
+TEST_F(Connections, GiveARunningServiceAWholeCooldown) {
+  bench_.replicas = route_->now.ready_pods = 1;
+  start();
+  EXPECT_EQ(bench_.after(1min), 1);
+  EXPECT_EQ(bench_.after(10s), 0);
+}
+
+TEST_F(Connections, WakeATargetThatTheyCouldNotWakeLater) {
+  start("{type: gauge}");
+  ASSERT_EQ(bench_.after(1min), 0);
+  route_->now.obstacle = "no gateway is running";
+  notify();
+  EXPECT_EQ(bench_.after(1h), 1);
+  EXPECT_THAT(gap(), HasSubstr("kept running: no gateway is running"));
+}
+
+TEST_F(Connections, KeepTheTargetRunningWhileTheGatewayIsOff) {
+  apply();
+  EXPECT_EQ(bench_.after(1h), 1);
+  EXPECT_THAT(gap(), HasSubstr("gateway.enabled"));
+}
+
+TEST_F(Connections, ThatWereClosedAreShownForFiveMinutes) {
+  start("", "holdTimeout: 30s");
+  ++route_->now.counts.timed_out;
+  notify();
+  bench_.after(4min);
+  EXPECT_THAT(gap(), HasSubstr("took them within 30 s"));
+  bench_.after(2min);
+  EXPECT_EQ(gap(), "");
+}
+
+}  // namespace
+}  // namespace spate
