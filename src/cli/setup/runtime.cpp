@@ -31,8 +31,13 @@ Task<HttpResponse> serve_health_and_metrics(ServiceLocator& services, ServedRequ
 
 }  // namespace
 
+std::vector<Flag> RuntimeOptions::log_flags() {
+  return {{"--log-level", "The lowest level to log", &log_level, level_names()},
+          {"--log-format", "auto is text on a terminal and JSON otherwise", &log_format, {"auto", "text", "json"}}};
+}
+
 std::vector<Flag> RuntimeOptions::flags() {
-  return {
+  const std::vector<Flag> own{
       {"--listen", "Serve /healthz, /readyz and /metrics here, as host:port or :port", &listen},
       {"--live-listen",
        fmt::format(
@@ -43,8 +48,6 @@ std::vector<Flag> RuntimeOptions::flags() {
        "Timings that a manifest leaves unset: as fast as is safe, or KEDA's and the HPA's defaults",
        &pace,
        {"fast", "keda"}},
-      {"--log-level", "The lowest level to log", &log_level, level_names()},
-      {"--log-format", "auto is text on a terminal and JSON otherwise", &log_format, {"auto", "text", "json"}},
       {"--ca-dir", "A folder of extra CA certificates for triggers; repeatable (default /custom/ca)", &ca_folders},
       {std::string(IdentityHosts::kFlag),
        "A HOST[:PORT] or *.SUFFIX that may receive spate's own cloud identity; repeatable", &identity_hosts},
@@ -55,16 +58,19 @@ std::vector<Flag> RuntimeOptions::flags() {
       {"--scheduler", "Act on Schedule objects. On unless --scheduler=false", &scheduler},
       {"--dashboard", "Serve the dashboard, on loopback. On unless --dashboard=false", &dashboard},
   };
+  return concat(own, log_flags());
 }
 
-Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)) {
+void configure_log(const RuntimeOptions& options, const Loop& loop) {
   const auto levels = level_names();
-  const bool text = options_.log_format == "auto" ? isatty(STDERR_FILENO) != 0 : options_.log_format == "text";
-  log::configure({.level = static_cast<log::Level>(std::ranges::find(levels, options_.log_level) - levels.begin()),
+  const bool text = options.log_format == "auto" ? isatty(STDERR_FILENO) != 0 : options.log_format == "text";
+  log::configure({.level = static_cast<log::Level>(std::ranges::find(levels, options.log_level) - levels.begin()),
                   .format = text ? log::Format::text : log::Format::json,
-                  .clock = [this] { return loop_.wall(); },
-                  .sink = options_.log_sink});
+                  .clock = [&loop] { return loop.wall(); },
+                  .sink = options.log_sink});
 }
+
+Runtime::Runtime(RuntimeOptions options) : options_(std::move(options)) { configure_log(options_, loop_); }
 
 Result<> Runtime::start(std::function<bool()> ready) {
   TRY(auto settings, NetworkSettings::from_environment());

@@ -27,7 +27,11 @@ struct RuntimeOptions {
   std::function<void(std::string_view line)> log_sink;  // Standard error if unset.
 
   std::vector<Flag> flags();
+  std::vector<Flag> log_flags();  // The part of `flags` that `configure_log` uses.
 };
+
+// `loop` gives each line its time, so it must outlive all logging.
+void configure_log(const RuntimeOptions& options, const Loop& loop);
 
 // What a command needs before it can read triggers: the event loop, logging, the network and other shared services, and
 // the HTTP servers for health, metrics and live state.

@@ -67,7 +67,8 @@ class Channel {
   explicit Channel(std::unique_ptr<Stream> stream);
 
   void send(const Message& message) { stream_->send(encode(message)); }
-  // Fails when the link has ended, or on a line that is malformed or longer than `longest` bytes.
+  // Fails when the link has ended, or on a line that is malformed or longer than `longest` bytes. Skipped messages
+  // count towards that length.
   Task<Result<Message>> receive(size_t longest = size_t{16} << 20);
 
  private:
