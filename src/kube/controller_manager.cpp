@@ -1,6 +1,7 @@
 #include "kube/controller_manager.h"
 
 #include "base/text.h"
+#include "kube/gateway/cluster_gateway.h"
 #include "kube/keda_takeover/last_active.h"
 
 namespace spate {
@@ -41,8 +42,15 @@ ControllerManager::ControllerManager(ServiceLocator& services, ClusterConfig clu
   api_.guard_writes([this] { return may_write(); });
   review_.soon();
   write_gate_.stand_by("starting");
+  if (!options_.gateway.selector.empty()) {
+    gateway_ = std::make_unique<ClusterGateway>(services_, api_, pods_, options_.gateway,
+                                                [this] { return scaling_->ready(); });
+    services.provide<ServiceGateway>(*gateway_);
+  }
   scaling_ = std::make_unique<ClusterPlatform>(services_, api_, sources_, options_.scaling);
 }
+
+ControllerManager::~ControllerManager() = default;
 
 bool ControllerManager::may_write() const {
   return write_gate_.acting() && !options_.scaling.shadow && (!election_ || election_->may_write());

@@ -3,6 +3,7 @@
 #include "kube/cache/cluster_pods.h"
 #include "kube/cache/endpoint_slices.h"
 #include "kube/client/account_tokens.h"
+#include "kube/gateway/options.h"
 #include "kube/keda_takeover/keda_presence.h"
 #include "kube/leadership/brake.h"
 #include "kube/leadership/election.h"
@@ -15,7 +16,10 @@ struct ControllerOptions {
   Installation self;
   std::string identity;  // This replica's name in leader election. Empty if it runs alone.
   std::optional<int> added_per_minute;
+  GatewayOptions gateway;
 };
+
+class ClusterGateway;
 
 // The top level of `spate controller`. It owns the API client and the caches, and decides whether this process may
 // scale: it must lead, and KEDA must not be running. The objects stay loaded on a standby too.
@@ -23,6 +27,7 @@ class ControllerManager {
  public:
   ControllerManager(ServiceLocator& services, ClusterConfig cluster, const SourceCatalog& sources,
                     ControllerOptions options);
+  ~ControllerManager();
 
   bool ready() const { return standing_by_for_keda_ || (scaling_->ready() && knows_brake()); }
   Api& api() { return api_; }
@@ -57,6 +62,7 @@ class ControllerManager {
   std::optional<Brake> brake_;        // Empty in shadow mode.
   std::optional<KedaPresence> keda_;  // Empty if spate was given its own namespaces, or is a shadow.
   std::optional<Election> election_;
+  std::unique_ptr<ClusterGateway> gateway_;   // Null while the gateway is off.
   std::unique_ptr<ClusterPlatform> scaling_;  // Replaced whenever this process stops acting.
   TaskGroup background_;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/setup/runtime.h"
@@ -52,6 +53,13 @@ class ControllerCommand final : public Command {
         {"--webhook-listen", "The HTTPS address of the admission webhook; off unless given", &webhook_.listen},
         {"--webhook-cert", "The webhook's PEM certificate, reloaded when it changes", &webhook_.certificate_file},
         {"--webhook-key", "The webhook's private key", &webhook_.key_file},
+        {"--gateway-selector",
+         "The labels of the gateway's pods, in spate's namespace; the gateway is off unless given", &gateway_.selector},
+        {"--gateway-owner",
+         "The ClusterRole, or with --namespace the Role, whose deletion deletes spate's EndpointSlices",
+         &gateway_.owner_role},
+        {"--gateway-settle", "How long proxies get to learn of the gateway before a target's last pod is removed",
+         &gateway_settle_},
         {"--hpa-period", "At KEDA's pace, how often the direct driver scales, like the HPA's sync period",
          &hpa_period_},
         {"--shadow", "Run beside KEDA, write nothing, and log what spate would have done and how much sooner",
@@ -89,7 +97,7 @@ class ControllerCommand final : public Command {
   Result<> start_and_run(Runtime& runtime) {
     TRY(ControllerOptions options, checked_options(runtime.pace()));
     TRY(ClusterConfig cluster, find_cluster(kubeconfig_, context_));
-    options.self.ns = cluster.own_namespace;
+    options.self.ns = options.gateway.ns = cluster.own_namespace;
     if (auto ns = environment_variable("KEDA_CLUSTER_OBJECT_NAMESPACE"); !ns.empty())
       cluster.own_namespace = std::move(ns);
     Parts parts;
@@ -118,8 +126,11 @@ class ControllerCommand final : public Command {
   }
 
   Result<ControllerOptions> checked_options(Pace pace) const {
-    if (shadow_ && (leader_elect_ || through_hpas() || webhook_.given()))
-      return fail("--shadow writes nothing, so leave out --leader-elect, --driver=hpa and --webhook-listen");
+    if (shadow_ && (leader_elect_ || through_hpas() || webhook_.given() || has_gateway()))
+      return fail(
+          "--shadow writes nothing, so leave out --leader-elect, --driver=hpa, --webhook-listen and "
+          "--gateway-selector");
+    TRY(const GatewayOptions gateway, gateway_options());
     const auto hpa_period = parse_duration(hpa_period_);
     if (!hpa_period || *hpa_period < 1s || *hpa_period > 1h)
       return fail("--hpa-period must be from 1s to 1h, with its unit, got {}", quote(hpa_period_));
@@ -133,9 +144,26 @@ class ControllerCommand final : public Command {
                                          .keda_namespaces = keda_namespaces_,
                                          .shadow = shadow_,
                                          .scheduler = runtime_.scheduler},
-                             .self = installation(),
+                             .self = installation(gateway),
                              .identity = leader_elect_ ? new_identity() : "",
-                             .added_per_minute = *cap};
+                             .added_per_minute = *cap,
+                             .gateway = gateway};
+  }
+
+  Result<GatewayOptions> gateway_options() const {
+    if (!has_gateway())
+      return gateway_.owner_role.empty() ? Result<GatewayOptions>() : fail("--gateway-owner needs --gateway-selector");
+    if (const auto selector = LabelSelector::parse(gateway_.selector); !selector)
+      return fail("--gateway-selector: {}", selector.error().message);
+    const auto settle = parse_duration(gateway_settle_);
+    if (!settle || *settle < 100ms || *settle > 5min)
+      return fail("--gateway-settle must be from 100ms to 5m, with its unit, got {}", quote(gateway_settle_));
+    GatewayOptions options = gateway_;
+    options.settle = *settle;
+    options.key = random_name() + random_name();
+    options.lease = lease_name_;
+    options.namespaces = namespaces();
+    return options;
   }
 
   Result<> start_metrics_api(Runtime& runtime, Parts& parts) const {
@@ -157,14 +185,19 @@ class ControllerCommand final : public Command {
   }
 
   bool through_hpas() const { return driver_ == "hpa"; }
+  bool has_gateway() const { return !gateway_.selector.empty(); }
 
   // What this controller publishes about itself, for commands such as `spate status`.
-  Installation installation() const {
+  Installation installation(const GatewayOptions& gateway) const {
     Installation self{.lease = lease_name_, .namespaces = namespaces(), .pod = environment_variable("POD_NAME")};
     if (runtime_.scheduler) self.parts.emplace_back("scheduler");
     if (runtime_.dashboard) self.parts.emplace_back("dashboard");
     if (through_hpas()) self.parts.emplace_back("metrics-api");
     if (webhook_.given()) self.parts.emplace_back("webhook");
+    if (has_gateway()) {
+      self.parts.emplace_back("gateway");
+      self.gateway_key_hash = to_hex(sha256(gateway.key));
+    }
     return self;
   }
 
@@ -185,6 +218,8 @@ class ControllerCommand final : public Command {
   bool leader_elect_ = false;
   std::string lease_name_ = Installation().lease;
   std::string cap_ = "none";
+  GatewayOptions gateway_;
+  std::string gateway_settle_ = "5s";
   MetricsApiOptions metrics_api_;
   WebhookOptions webhook_;
   RuntimeOptions runtime_{.listen = ":8080"};
