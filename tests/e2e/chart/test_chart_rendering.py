@@ -9,13 +9,14 @@ import yaml
 from support.helm import CHART, CommandError, render, run_tool
 from support.spate import ROOT, spate_binary
 
-PARTS = "scheduler", "dashboard", "webhook", "metricsApi"
+PARTS = "scheduler", "dashboard", "webhook", "metricsApi", "gateway"
 ALL_ON = {part: {"enabled": True} for part in PARTS}
 ALL_OFF = {part: {"enabled": False} for part in PARTS}
 TRACES = {
     "scheduler": r"schedules|\"spate\.sh\"",
     "webhook": r"(?i)webhook|limitranges",
     "metricsApi": r"metrics-api|APIService|auth-delegator|kube-system\"|--driver|scaledobjects/finalizers",
+    "gateway": r"(?i)gateway|routing|networkpolicies|\"services\"",
 }
 # Saves making RSA keys.
 OWN_CERTIFICATE = {"certificates": {"secretName": "mine", "caBundle": "PEM"}}
@@ -26,7 +27,7 @@ def of_kind(manifests, kind):
 
 
 def pod_of(manifests):
-    (deployment,) = of_kind(manifests, "Deployment")
+    (deployment,) = [m for m in of_kind(manifests, "Deployment") if m["metadata"]["name"] == "spate"]
     return deployment["spec"]["template"]
 
 
