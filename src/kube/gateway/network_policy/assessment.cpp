@@ -9,7 +9,6 @@
 namespace spate::network_policy {
 namespace {
 
-constexpr size_t kIpv4Size = 4;
 constexpr int kLastGatewayPort = PortTable::kFirst + PortTable::kCount - 1;
 
 // One port of some of a Service's pods.
@@ -59,15 +58,10 @@ void for_each_rule(const PodGroup& group, Direction direction, const Visit& visi
   }
 }
 
-// Whether any pod of `from` may connect to any pod of `to`, in every address family that pods have.
-Match passes_between(const PolicyIndex& index, Direction direction, const PodGroup& from, const Destination& to) {
-  const auto in_family = [&](size_t size) {
-    return passes(direction, {any_pod_of(index, from, size), any_pod_of(index, *to.pods, size), to.port});
-  };
-  if (index.pod_ranges().empty()) return in_family(kIpv4Size);
-  Match all = Match::yes;
-  for (const AddressRange& range : index.pod_ranges()) all = std::min(all, in_family(range.first.size()));
-  return all;
+// Some network plugins never apply an `ipBlock` to traffic between pods, so the way through the gateway must not depend
+// on one. Ends without addresses match none.
+Match passes_by_labels(Direction direction, const PodGroup& from, const Destination& to) {
+  return passes(direction, {{&from}, {to.pods}, to.port});
 }
 
 bool is_open_to_all(const Destination& to) {
@@ -120,12 +114,12 @@ std::string uncertain_ingress(const Assessment& assessment, const Destination& t
 }
 
 std::string keeps_gateway_from(const Assessment& assessment, const PodGroup& gateway, const Destination& to) {
-  if (passes_between(assessment.index, Direction::ingress, gateway, to) != Match::yes) {
+  if (passes_by_labels(Direction::ingress, gateway, to) != Match::yes) {
     return fmt::format("{} keeps the gateway from port {} of the Service's pods (fix: add an ingress rule from {})",
                        text_of(*first_policy(*to.pods, Direction::ingress)), text_of(to.port),
                        text_of(assessment.gateway));
   }
-  if (passes_between(assessment.index, Direction::egress, gateway, to) != Match::yes) {
+  if (passes_by_labels(Direction::egress, gateway, to) != Match::yes) {
     return fmt::format(
         "{} keeps the gateway from port {} of the Service's pods (fix: give {} an egress rule to namespace {})",
         text_of(*first_policy(gateway, Direction::egress)), text_of(to.port), text_of(assessment.gateway),
@@ -134,16 +128,13 @@ std::string keeps_gateway_from(const Assessment& assessment, const PodGroup& gat
   return "";
 }
 
-// Which clients may reach the gateway is for its administrator to say, but if none may, nothing could wake the target.
-std::string keeps_everyone_from(const Assessment& assessment, const PodGroup& gateway) {
-  const Policy* isolating = first_policy(gateway, Direction::ingress);
-  bool admits_some = isolating == nullptr;
-  for_each_rule(gateway, Direction::ingress, [&](const Policy&, const Rule& rule) {
-    admits_some = admits_some || match_ports(rule, *gateway.profile, gateway_ports()) == Match::yes;
-  });
-  if (admits_some) return "";
-  return fmt::format("{} keeps clients from the gateway (fix: give {} an ingress rule for ports {} to {})",
-                     text_of(*isolating), text_of(assessment.gateway), PortTable::kFirst, kLastGatewayPort);
+// The network would drop a client that the gateway's own policies leave out, even if the Service's pods admit it.
+std::string keeps_clients_from(const Assessment& assessment, const PodGroup& gateway) {
+  if (is_open_to_all({&gateway, gateway_ports()})) return "";
+  return fmt::format(
+      "{} keeps clients from the gateway (fix: give {} an ingress rule for ports {} to {}, with no `from`)",
+      text_of(*first_policy(gateway, Direction::ingress)), text_of(assessment.gateway), PortTable::kFirst,
+      kLastGatewayPort);
 }
 
 // The first policy with a rule that may pick the other end of the connection by its labels, which shows that the two
@@ -168,15 +159,14 @@ std::string cuts_off(const Assessment& assessment, const PodGroup& client, const
     return "";
   const Policy* policy = policy_that_names(Direction::egress, client, to);
   if (policy == nullptr) return "";
-  const PolicyIndex& index = assessment.index;
   const auto& gateways = assessment.gateway.groups;
-  if (gateways.contains(&client) || passes_between(index, Direction::ingress, client, to) == Match::no) return "";
-  if (passes_between(index, Direction::egress, client, to) == Match::maybe) {
+  if (gateways.contains(&client) || passes_by_labels(Direction::ingress, client, to) == Match::no) return "";
+  if (passes_by_labels(Direction::egress, client, to) == Match::maybe) {
     const bool lacks_namespace_labels = to.pods->namespace_labels->partial && !to.pods->profile->labels.partial;
     return lacks_namespace_labels ? unknown_namespaces(*policy) : unknown_labels(*policy);
   }
   if (std::ranges::all_of(gateways, [&](const PodGroup* gateway) {
-        return passes_between(index, Direction::egress, client, {gateway, gateway_ports()}) == Match::yes;
+        return passes_by_labels(Direction::egress, client, {gateway, gateway_ports()}) == Match::yes;
       })) {
     return "";
   }
@@ -210,7 +200,7 @@ Obstacle Assessment::obstacle() const {
     }
   }
   for (const PodGroup* group : gateway.groups) {
-    if (auto message = keeps_everyone_from(*this, *group); !message.empty()) return {message};
+    if (auto message = keeps_clients_from(*this, *group); !message.empty()) return {message};
   }
   for (const PodGroup* client : index.groups_near_egress_policies()) {
     for (const Destination& to : destinations) {

@@ -8,7 +8,7 @@ namespace spate::network_policy {
 // One end of a connection.
 struct Party {
   const PodGroup* pod = nullptr;  // Null for a node, or for a host outside the cluster.
-  AddressRange addresses;         // Its address is one of these.
+  AddressRange addresses;         // Its address is one of these. If there are none, no `ipBlock` matches.
 };
 
 // A TCP connection to a pod.

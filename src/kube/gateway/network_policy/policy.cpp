@@ -106,6 +106,7 @@ AddressRange AddressRange::parse(std::string_view cidr) {
 }
 
 Match AddressRange::match(const AddressRange& other) const {
+  if (other.empty()) return Match::no;
   // Older API servers accept ranges that network plugins read in different ways, such as 010.0.0.0/8.
   if (empty()) return Match::maybe;
   if (first.size() != other.first.size() || other.last < first || last < other.first) return Match::no;

@@ -58,7 +58,6 @@ struct AddressRange {
   // Whether an address that is known to lie in `other` lies in this range.
   Match match(const AddressRange& other) const;
   bool empty() const { return first.empty(); }
-  bool operator==(const AddressRange&) const = default;
 };
 
 struct IpBlock {

@@ -172,7 +172,7 @@ void PolicyIndex::unlink(const IndexedPod& pod) {
   if (pod.starting && --starting_[pod.group.get()] == 0) starting_.erase(pod.group.get());
 }
 
-// A range grows by 256 addresses at a time, so that it seldom changes.
+// A node usually hands out a block of 256 addresses, so the range takes in the whole block around each one.
 void PolicyIndex::widen_pod_ranges(const std::string& address) {
   const std::string prefix = address.substr(0, address.size() - 1);
   const AddressRange around{prefix + '\0', prefix + '\xff'};
@@ -180,12 +180,9 @@ void PolicyIndex::widen_pod_ranges(const std::string& address) {
       std::ranges::find(pod_ranges_, address.size(), [](const AddressRange& known) { return known.first.size(); });
   if (range == pod_ranges_.end()) {
     pod_ranges_.push_back(around);
-  } else if (range->match(around) == Match::yes) {
-    return;
   } else {
     *range = {std::min(range->first, around.first), std::max(range->last, around.last)};
   }
-  hooks_.anything_changed();
 }
 
 }  // namespace spate::network_policy
