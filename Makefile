@@ -1,6 +1,6 @@
 # Every target installs what it lacks; see docs/design/development.md.
 
-.PHONY: all install uninstall image deb demo test unit-test thread-test e2e-test fuzz-test fuzz faults release-test bench docs manifests lint format clean
+.PHONY: all install uninstall image deb demo test unit-test thread-test e2e-test fuzz-test fuzz faults release-test node-test bench docs manifests lint format clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -47,6 +47,13 @@ release-test: all
 	scripts/install release
 	SPATE=build/spate scripts/e2e tests/e2e/release
 	SPATE=build/spate WORKERS=2 scripts/e2e tests/e2e -m optimized
+
+# The chart on a real kubelet and kube-proxy. It needs root and is slow, so `test` leaves it out.
+# ONLY is a pytest -k expression.
+node-test:
+	scripts/node set-up
+	$(if $(SPATE),,scripts/build release spate)
+	scripts/node test $(if $(ONLY),-k '$(ONLY)')
 
 fuzz-test:
 	scripts/build debug fuzz
