@@ -85,10 +85,7 @@ void ClientConnection::check_client() {
   ClientVerdicts& verdicts = context().verdicts;
   const auto outcome = verdicts.look_up(client);
   if (outcome == ClientVerdicts::Outcome::denied) return abort();
-  if (outcome == ClientVerdicts::Outcome::allowed) {
-    if (stage_ == Stage::accepted) pass_check();
-    return;
-  }
+  if (outcome == ClientVerdicts::Outcome::allowed) return pass_check();
   // A connection that was already held is within the limits, so only a new one needs room.
   if (stage_ == Stage::accepted && !service_.make_room_for_unchecked(verdicts.was_denied(client))) return abort();
   enter(Stage::checking);
@@ -102,7 +99,7 @@ void ClientConnection::on_verdict(bool allowed) { allowed ? pass_check() : abort
 
 void ClientConnection::pass_check() {
   const bool needs_request = from_probe_source_ ? port_->backends.empty() : !rules().probe_paths.empty();
-  if (needs_request && finding_ == Finding::none) return begin_sniffing();
+  if (needs_request && finding_ == Finding::none && !counts_as_held_) return begin_sniffing();
   seek_backend();
 }
 
@@ -138,7 +135,7 @@ void ClientConnection::observe_request(std::string_view bytes) {
 
 void ClientConnection::seek_backend() {
   if (is_probe() && port_->backends.empty()) return answer_probe();
-  if (!is_probe() && !service_.can_hold(*port_)) return refuse();
+  if (!is_probe() && !counts_as_held_ && !service_.can_hold(*port_)) return refuse();
   enqueue();
   ProxiedPort& port = *port_;
   // A new connection has had no event yet. Any other may have got bytes, or been closed, at an earlier stage.
@@ -237,7 +234,7 @@ void ClientConnection::follow_route(const Route& before) {
   if (stage_ == Stage::relaying && route.rules.idle_timeout != before.rules.idle_timeout) watch_idleness();
   if (port_ == nullptr) return;
   if (stage_ == Stage::connecting && !backend_->is_listed()) enqueue();
-  if (route.checks_clients && !before.checks_clients) check_client();
+  if (port_->needs_new_verdicts && stage_ != Stage::checking) check_client();
   if (!route.checks_clients && stage_ == Stage::checking) pass_check();
   if (stage_ == Stage::queued && is_probe() && port_->backends.empty()) answer_probe();
   if (stage_ == Stage::queued || stage_ == Stage::checking) alarm_.at(hold_deadline());
@@ -290,7 +287,9 @@ void ClientConnection::enter(Stage stage) {
 }
 
 void ClientConnection::update_counts() {
-  const bool held = (stage_ == Stage::queued || stage_ == Stage::connecting) && !is_probe();
+  // A held connection goes on counting while its client is checked anew, so that the target does not look idle.
+  const bool held = stage_ == Stage::checking ? counts_as_held_
+                                              : (stage_ == Stage::queued || stage_ == Stage::connecting) && !is_probe();
   const bool open = held || (stage_ == Stage::relaying && !is_probe() && !is_idle_);
   ConnectionCounter& counter = service_.counter_;
   if (std::exchange(counts_as_held_, held) != held) counter.add_held(held ? 1 : -1);

@@ -75,6 +75,14 @@ void ClientVerdicts::answer(const RouteClient& client, bool allowed) {
   while (!entry.waiters.empty()) entry.waiters.extract(entry.waiters.begin()).mapped()->on_verdict(allowed);
 }
 
+void ClientVerdicts::forget(const std::string& service, const std::string& port) {
+  for (auto each = entries_.lower_bound({service, port});
+       each != entries_.end() && each->first.service == service && each->first.port == port; ++each) {
+    each->second.allowed = false;
+    each->second.answered_at = kLongAgo;
+  }
+}
+
 void ClientVerdicts::set_linked(bool linked) {
   if (!linked && unlinked_at_ == kNever) unlinked_at_ = loop_.now();
   if (!linked) return;

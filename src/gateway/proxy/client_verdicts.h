@@ -32,6 +32,8 @@ class ClientVerdicts : NonCopyable {
   bool was_denied(const RouteClient& client) const;
 
   void answer(const RouteClient& client, bool allowed);
+  // Forgets the verdicts on all clients of one port.
+  void forget(const std::string& service, const std::string& port);
   // Says whether there is a controller to ask. Each call with true asks the open questions again.
   void set_linked(bool linked);
 

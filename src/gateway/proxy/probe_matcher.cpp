@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
 #include <limits>
+#include <utility>
 
 namespace spate::gateway {
 namespace {

@@ -54,13 +54,20 @@ Result<> ProxiedService::set_route(Route route) {
   for (const RoutePort& wanted : route_.ports) {
     ProxiedPort& port = ports_.try_emplace(wanted.listen, context_, *this).first->second;
     port.name = wanted.name;
+    // At zero a verdict rests on the pod template. The real pods may have more labels, which more policies select.
+    const bool wakes = port.backends.empty() && !wanted.backends.empty();
+    port.needs_new_verdicts = route_.checks_clients && (wakes || !before.checks_clients);
+    if (port.needs_new_verdicts) context_.verdicts.forget(route_.service, port.name);
     if (auto set = port.backends.set(wanted.backends); !set) outcome = std::move(set);
     if (port.listener.is_listening()) continue;
     if (auto listening = port.listener.listen(context_.host, wanted.listen); !listening) outcome = std::move(listening);
   }
 
   for (auto next = connections_.begin(); next != connections_.end();) (next++)->follow_route(before);
-  for (auto& [number, port] : ports_) port.dispatch();
+  for (auto& [number, port] : ports_) {
+    port.needs_new_verdicts = false;
+    port.dispatch();
+  }
   return outcome;
 }
 

@@ -38,6 +38,8 @@ class ProxiedPort : NonCopyable {
   void dispatch_soon() { dispatcher_.soon(); }
 
   std::string name;
+  // Set while a new route is being applied, if the connections that wait here must have their clients checked anew.
+  bool needs_new_verdicts = false;
   PortListener listener;
   BackendPool backends;
   std::map<uint64_t, ClientConnection*> queue;  // By the number that a connection got when it was accepted.
