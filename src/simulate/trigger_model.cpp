@@ -75,6 +75,9 @@ TriggerModel model_trigger(const SourceCatalog& catalog, const TriggerSpec& trig
   source->refine(model.traits);
   if (!model.traits.target_parameter.empty())
     take_target(find_param(params, model.traits.target_parameter), trigger, model);
+  // This type has no activation threshold by which to find its target.
+  if (model.traits.reads == TriggerTraits::Reads::gateway)
+    take_target(find_param(params, "targetConnections"), trigger, model);
   const auto query = trigger.metadata.find("query");
   if (query != trigger.metadata.end() && to_lower(query->second).contains("rate(")) model.traits.counts = Counts::rate;
   if (!(model.target > 0) || trigger.in_formula) model.target_parameter.clear();

@@ -28,13 +28,22 @@ bool reads_clock(const SourceCatalog& catalog, const TriggerSpec& trigger) {
   return traits_of(catalog, trigger.type).reads == TriggerTraits::Reads::clock;
 }
 
+bool reads_gateway(const SourceCatalog& catalog, const TriggerSpec& trigger) {
+  return traits_of(catalog, trigger.type).reads == TriggerTraits::Reads::gateway;
+}
+
 // Returns the index of the trigger that measures the load, or `triggers.size()` if only cron can scale the object.
 Result<size_t> choose_trigger(const SourceCatalog& catalog, const std::vector<TriggerSpec>& triggers,
                               const std::string& wanted) {
+  // Beside a trigger that measures traffic, the gateway by default only wakes the target.
+  const bool skips_gateway = wanted.empty() && std::ranges::any_of(triggers, [&](const TriggerSpec& trigger) {
+                               return traits_of(catalog, trigger.type).measures_traffic();
+                             });
   std::vector<std::string> names;
   for (size_t index = 0; index < triggers.size(); ++index) {
     const TriggerSpec& trigger = triggers[index];
     if (reads_clock(catalog, trigger) || trigger.is_resource()) continue;
+    if (skips_gateway && reads_gateway(catalog, trigger)) continue;
     if (wanted.empty() || wanted == trigger.name || wanted == trigger.type || wanted == std::to_string(index))
       return index;
     names.push_back(trigger.name.empty() ? trigger.type : trigger.name);
@@ -89,6 +98,13 @@ void replace_triggers(const SourceCatalog& catalog, std::vector<TriggerSpec>& tr
     if (index != loaded) {
       notes.push_back(fmt::format("{} ({}) is not simulated, and reads 0", trigger_field(index), trigger.type));
       trigger.metric_type.reset();
+    }
+    if (reads_gateway(catalog, trigger)) {
+      notes.emplace_back(index == loaded
+                             ? "Each item is taken as one connection, which is open until the item is done, "
+                               "is counted as in mode count, and is never refused or timed out"
+                             : "The gateway would wake the target at the first connection, which may be "
+                               "sooner than is shown");
     }
     trigger.type = index == loaded ? kQueueSourceType : kZeroSourceType;
     trigger.metadata.clear();

@@ -11,6 +11,8 @@
 #include "spec/objects/scaled_job.h"
 #include "spec/objects/scaled_object.h"
 #include "spec/objects/schedule.h"
+#include "validate/gateway_rules.h"
+#include "validate/ignored_kinds.h"
 #include "validate/warnings.h"
 
 namespace spate {
@@ -38,7 +40,10 @@ bool is_own_hpa(const Manifest& hpa, const ScaledObject& object) {
 class Checker {
  public:
   Checker(const std::vector<Manifest>& manifests, const SourceCatalog& catalog, ObjectStore& store)
-      : catalog_(catalog), store_(store), related_(manifests, catalog) {
+      : catalog_(catalog),
+        store_(store),
+        related_(manifests, catalog),
+        gateway_rules_(manifests, catalog, /*for_cluster=*/!store.complete()) {
     for (const auto& manifest : manifests) {
       first_definitions_.emplace(manifest.key, &manifest);
       if (manifest.key.kind == "HorizontalPodAutoscaler")
@@ -56,6 +61,7 @@ class Checker {
     // These warnings are about applying files to a cluster, so they do not concern `spate run`.
     if (!store_.complete()) related_.check_related_manifest(manifest, problems);
     related_.check_misplaced_wait_target(manifest, problems);
+    warn_of_ignored_kind(key, problems);
     if (is_schedule(key)) parse_schedule(manifest.json, problems);
     if (key.api_version != kKedaApiVersion) return problems;
     if (key.kind == "ScaledObject") check_scaled_object(manifest, problems);
@@ -67,7 +73,7 @@ class Checker {
  private:
   void check_scaled_object(const Manifest& manifest, Problems& problems) {
     const ScaledObject object = parse_scaled_object(manifest.json, catalog_, problems);
-    check_triggers(use_of(object, manifest.json), problems);
+    check_triggers(manifest, use_of(object, manifest.json), problems);
     if (object.target.name.empty()) return;
     const ObjectKey& target = object.target;
     if (const Manifest& first = *scaled_objects_.emplace(target, &manifest).first->second; first.key != manifest.key) {
@@ -91,10 +97,11 @@ class Checker {
     const ScaledJob object = parse_scaled_job(manifest.json, problems);
     const Fields pod(object.job_spec["template"]["spec"], "spec.jobTargetRef.template.spec", problems);
     pod.choice("restartPolicy", {"OnFailure", "Never"});
-    check_triggers(use_of(object, manifest.json), problems);
+    check_triggers(manifest, use_of(object, manifest.json), problems);
   }
 
-  void check_triggers(const TriggerUse& use, Problems& problems) {
+  void check_triggers(const Manifest& manifest, const TriggerUse& use, Problems& problems) {
+    gateway_rules_.check(manifest, use, problems);
     related_.check_triggers(use, problems);
     for (const TriggerSpec& trigger : use.triggers) {
       if (use.owner.meta.kind == "ScaledJob" && trigger.is_resource()) continue;
@@ -114,6 +121,7 @@ class Checker {
   const SourceCatalog& catalog_;
   ObjectStore& store_;
   RelatedManifests related_;
+  GatewayRules gateway_rules_;
   VirtualLoop loop_;
   std::map<ObjectKey, const Manifest*> first_definitions_;
   std::map<WorkloadId, const Manifest*> scaled_objects_;

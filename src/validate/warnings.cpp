@@ -15,15 +15,6 @@ constexpr const char* kNoHpa = "names KEDA's HPA, which the direct driver remove
 constexpr const char* kUseWorkloadMetrics =
     "use the workload's own series, such as kube_deployment_spec_replicas, or run spate with --driver=hpa";
 
-std::string_view metadata_value(const TriggerSpec& trigger, std::string_view key) {
-  const auto found = trigger.metadata.find(key);
-  return found == trigger.metadata.end() ? "" : trim(found->second);
-}
-
-std::string metadata_field(const TriggerSpec& trigger, std::string_view key) {
-  return fmt::format("{}.metadata.{}", trigger.field(), key);
-}
-
 bool has_request_or_limit(JsonView resources, const std::string& resource) {
   return !resources["requests"][resource].is_null() || !resources["limits"][resource].is_null();
 }
@@ -88,6 +79,15 @@ std::optional<int64_t> count_partitions(std::string_view list) {
 }
 
 }  // namespace
+
+std::string_view metadata_value(const TriggerSpec& trigger, std::string_view key) {
+  const auto found = trigger.metadata.find(key);
+  return found == trigger.metadata.end() ? "" : trim(found->second);
+}
+
+std::string metadata_field(const TriggerSpec& trigger, std::string_view key) {
+  return fmt::format("{}.metadata.{}", trigger.field(), key);
+}
 
 TriggerUse use_of(const ScaledObject& object, JsonView manifest) {
   const Duration target_wait = object.annotations.has_wait_target() ? object.annotations.target_wait : 0s;

@@ -20,6 +20,10 @@ struct TriggerUse {
   std::string hpa_name;
 };
 
+// A parameter as the trigger's own metadata has it, or empty text; and the path of that field.
+std::string_view metadata_value(const TriggerSpec& trigger, std::string_view key);
+std::string metadata_field(const TriggerSpec& trigger, std::string_view key);
+
 TriggerUse use_of(const ScaledObject& object, JsonView manifest);
 TriggerUse use_of(const ScaledJob& object, JsonView manifest);
 

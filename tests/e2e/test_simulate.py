@@ -49,6 +49,16 @@ def test_a_pod_metrics_trigger_is_simulated_from_zero_like_any_queue(simulate):
     assert (row["peak_replicas"], row["pods_started"]) == (40, 40)
 
 
+def test_a_connections_trigger_gets_the_load_unless_another_measures_traffic(simulate):
+    bare = {"type": "connections", "metadata": {"serviceName": "shop"}}
+    counting = bare | {"metadata": {"serviceName": "shop", "targetConnections": "20"}}
+    metrics = {"type": "pod-metrics", "metadata": {"metric": "jobs", "targetValue": "5"}}
+    for triggers, peak, note in (([counting], 10, "as one connection"), ([bare, metrics], 40, "would wake the target")):
+        row = figures(simulate("-o", "json", objects=[scaled(triggers=triggers)]))["as written"]
+        assert row["peak_replicas"] == peak and note in " ".join(row["notes"])
+    assert "with --target" in simulate(objects=[scaled(triggers=[bare])]).stderr
+
+
 def test_a_short_cooldown_interrupts_long_items_unless_they_may_finish(simulate):
     flags = ("--load=long", "--pace=fast", "--set=listLength=1,cooldownPeriod=30", "--duration=60", "-o", "json")
     for grace, interrupted in (("0", 20), ("2m", 0)):

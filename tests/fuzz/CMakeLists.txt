@@ -1,9 +1,11 @@
 # Only the parsers' own files are compiled again, with coverage. The linker takes the rest from the libraries.
 set(parsers
     base/quantity base/text base/time cli/record/counter_series
-    engine/credentials/environment engine/schedules/status
+    engine/credentials/environment engine/schedules/status gateway/link/messages gateway/proxy/probe_matcher
     kube/cache/cluster_pods kube/cache/informer kube/cache/workloads kube/client/api kube/client/kubeconfig
+    kube/gateway/network_policy/evaluation kube/gateway/network_policy/policy
     kube/client/resource kube/hpa/manifest kube/jobs/manifests kube/leadership/brake kube/leadership/election
+    local/services/pod_ports local/services/service local/services/service_plan
     net/address/url net/http/grpc net/http/http1_reader net/http/http2_connection net/http/message net/http/websocket
     net/socket/socks5
     simulate/csv simulate/trace
@@ -25,6 +27,7 @@ set(parsers
     sources/types/pulsar sources/types/redis_streams sources/types/selenium_grid sources/values/exposition
     sources/values/json_value sources/values/locator sources/values/path sources/values/xml
     spec/crd/validation spec/cron/cron spec/files/keda_v1 spec/files/manifest_file spec/formula/formula
+    spec/migrate/http_add_on spec/migrate/http_route spec/migrate/migration
     spec/formula/parser spec/objects/label_selector spec/objects/pod spec/objects/schedule spec/params/values
     spec/yaml/events spec/yaml/node spec/yaml/reader spec/yaml/typography)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")

@@ -16,6 +16,7 @@
 #include "fuzz/target.h"
 #include "kube/client/kubeconfig.h"
 #include "kube/client/resource.h"
+#include "local/files/desired_state.h"
 #include "net/http/grpc.h"
 #include "simulate/load.h"
 #include "sources/azure/connection_string.h"
@@ -24,6 +25,7 @@
 #include "spec/cron/cron.h"
 #include "spec/files/manifest_file.h"
 #include "spec/formula/formula.h"
+#include "spec/migrate/migration.h"
 #include "spec/objects/label_selector.h"
 #include "spec/objects/schedule.h"
 #include "spec/params/values.h"
@@ -50,6 +52,30 @@ void manifests(std::string_view input) {
   for (const auto& problem : problems) {
     require(!problem.problem.cause.empty(), "a problem has a cause");
     require(!problem.text().contains('\x1b'), "a message cannot steer the terminal");
+  }
+}
+
+// Plans what `spate run` would start and listen on.
+void local_services(std::string_view input) {
+  const auto content = std::make_shared<const ManifestFile>(parse_manifests("fuzz.yaml", input));
+  const DesiredState desired = next_desired_state({}, {{"fuzz.yaml", content}}, source_catalog());
+  std::set<uint16_t> served;
+  for (const auto& [key, service] : desired.services) {
+    for (const PlannedPort& port : service.ports) {
+      require(!port.obstacle.contains('\x1b'), "a message cannot steer the terminal");
+      if (!port.obstacle.empty()) continue;
+      require(served.insert(port.number).second, "no two Services listen on one port");
+      require(!port.targets.empty(), "a port that is served leads somewhere");
+    }
+  }
+}
+
+void migration(std::string_view input) {
+  HttpAddOn add_on;
+  add_on.add(parse_manifests("fuzz.yaml", input).manifests);
+  for (const auto& note : migrate("fuzz.yaml", input, add_on).notes) {
+    require(!note.problem.cause.empty(), "a note has a cause");
+    require(!note.text().contains('\x1b'), "a note cannot steer the terminal");
   }
 }
 
@@ -223,6 +249,62 @@ spec:
   triggers: [{type: rabbitmq, metadata: {host: H, queueName: q, queueLength: "5"}}]
 )";
 
+constexpr const char* kRoutedService = R"(apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: a}
+spec: {scaleTargetRef: {name: a}, triggers: [{type: connections, metadata: {serviceName: s, ports: "80", mode: wake}}]}
+---
+{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {clusterIP: None, selector: {a: b}, ports: [{port: 80}]}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {template: {spec: {containers: [{name: c}]}}}}
+)";
+
+constexpr const char* kLocalService = R"(apiVersion: apps/v1
+kind: Deployment
+metadata: {name: a}
+spec:
+  template:
+    metadata: {labels: {a: b}}
+    spec:
+      containers: [{command: [c, $(PORT)], ports: [{name: http, containerPort: 81}], env: [{name: PORT, value: "82"}]}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: s}
+spec: {selector: {a: b}, ports: [{name: w, port: 80, targetPort: http}, {port: 82}, {port: 83, protocol: UDP}]}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: a}
+spec:
+  scaleTargetRef: {name: a}
+  triggers:
+    - {type: connections, metadata: {serviceName: s, ports: w}}
+    - {type: pod-metrics, metadata: {metric: m, targetValue: "1", port: "82"}}
+)";
+
+constexpr const char* kHttpRoute = R"(apiVersion: http.keda.sh/v1alpha1
+kind: HTTPScaledObject
+metadata: {name: h, annotations: {httpscaledobject.keda.sh/skip-scaledobject-creation: "false"}}
+spec:
+  hosts: [a]
+  scaleTargetRef: {name: a, deployment: b, service: s, port: 80}
+  replicas: {min: 0, max: "2"}
+  scalingMetric: {requestRate: {targetValue: 5}}
+  timeouts: {conditionWait: 20m}
+)";
+
+constexpr const char* kRouteWithObject = R"(apiVersion: http.keda.sh/v1beta1
+kind: InterceptorRoute
+metadata: {name: r}
+spec: {target: {service: s, portName: p}, timeouts: {readiness: 0s, request: 1m}, coldStart: {maxPendingRequests: 0}}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: a, ownerReferences: [{kind: HTTPScaledObject, name: h}]}
+spec: {scaleTargetRef: {name: a}, triggers: [{type: external-push, metadata: {interceptorRoute: r}}]}
+)";
+
 constexpr const char* kSchedule = R"(apiVersion: spate.sh/v1alpha1
 kind: Schedule
 metadata: {name: s}
@@ -244,7 +326,9 @@ std::vector<Target> text_targets() {
        {"a: &x {b: [1, 2.5, ~, yes, '3'], c: 0x1f}\nd:\n  <<: *x\n  e: |\n    text\n  f: !!str 1e3\n",
         "\xef\xbb\xbf---\r\n- \"\\u00e9\\n\"\r\n- ? k\r\n  : >-\r\n    v\r\n...\r\n",
         "a: \u201cb\u201d\n\u00a0c: {{ d }}"}},
-      {"manifests", manifests, {kScaledObject, kScaledJob, kOldObject, kSchedule}},
+      {"manifests", manifests, {kScaledObject, kScaledJob, kOldObject, kSchedule, kRoutedService}},
+      {"local_services", local_services, {kLocalService}},
+      {"migration", migration, {kOldObject, kHttpRoute, kRouteWithObject}},
       {"cron", cron, {"*/5 2 * * mon-fri", "CRON_TZ=Asia/Kolkata 0,30 8-18/2 29 feb ?", "@daily"}},
       {"schedule_times",
        schedule_times,

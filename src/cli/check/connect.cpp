@@ -14,6 +14,7 @@
 #include "kube/cache/endpoint_slices.h"
 #include "kube/client/account_tokens.h"
 #include "sources/types/catalog.h"
+#include "validate/gateway_rules.h"
 #include "validate/warnings.h"
 
 namespace spate {
@@ -45,8 +46,8 @@ class FilesThenCluster final : public FileStore {
 // Reads triggers with the engine's own TriggerRunner, on a platform that has nothing to scale.
 class TriggerProber final : private Platform {
  public:
-  TriggerProber(ServiceLocator& services, ObjectStore& store, Duration timeout)
-      : engine_{services, source_catalog(), store, *this}, timeout_(timeout) {
+  TriggerProber(ServiceLocator& services, FileStore& store, Duration timeout)
+      : engine_{services, source_catalog(), store, *this}, store_(store), timeout_(timeout) {
     services.provide(facts_);
   }
 
@@ -61,7 +62,12 @@ class TriggerProber final : private Platform {
           uses.emplace_back(is_job ? use_of(parse_scaled_job(manifest->json, already_reported), manifest->json)
                                    : use_of(parse_scaled_object(manifest->json, already_reported), manifest->json));
       for (size_t index = 0; index < use.triggers.size(); ++index) {
-        if (!is_job || !use.triggers[index].is_resource()) reads.push_back(probe(*manifest, use, index));
+        const TriggerSpec& trigger = use.triggers[index];
+        if (!routed_service(engine_.sources, trigger).empty()) {
+          reads.push_back(probe_service(*manifest, trigger));
+        } else if (!is_job || !trigger.is_resource()) {
+          reads.push_back(probe(*manifest, use, index));
+        }
       }
     }
     ConnectReport all;
@@ -103,6 +109,36 @@ class TriggerProber final : private Platform {
     co_return result;
   }
 
+  // The gateway reports its connections only to the running controller, so all that can be checked is the Service.
+  Task<ConnectReport> probe_service(const Manifest& manifest, const TriggerSpec& trigger) {
+    const auto permit = co_await permits_.acquire();
+    Problems problems;
+    const ObjectKey key{"v1", "Service", manifest.key.ns, routed_service(engine_.sources, trigger)};
+    const auto service = co_await with_timeout(timeout_, find_service(key));
+    if (!service) {
+      problems.error(routed_service_field(trigger),
+                     fmt::format("{} cannot be read: {}", key.text(), service.error().message), "");
+    } else if (!service->is_null()) {
+      check_routed_service(*service, trigger, problems);
+    }
+    if (!problems.has_errors()) {
+      problems.warning(trigger.field(), "was not read, as only a running spate knows the gateway's connections",
+                       "once it is running, see them with: spate explain " + manifest.key.name);
+    }
+    ConnectReport result;
+    for (const Problem& problem : problems.all()) result.problems.push_back(manifest.locate(problem));
+    co_return result;
+  }
+
+  // Returns the Service from the cluster. Returns null if there is no cluster, or if the files have the Service, since
+  // it has then been checked.
+  Task<Result<Json>> find_service(ObjectKey key) {
+    auto* const api = engine_.services.find<Api>();
+    CO_TRY(const Json in_files, co_await store_.FileStore::get(key));
+    if (api == nullptr || !in_files.is_null()) co_return Json();
+    co_return co_await api->call({.path = Resource{"v1", "services"}.path(key.ns, key.name)});
+  }
+
   // Returns no reading if the trigger needs objects that are not in the files.
   Task<Result<std::optional<Reading>>> read(const TriggerUse& use, size_t index) {
     const TriggerSpec& trigger = use.triggers[index];
@@ -129,6 +165,7 @@ class TriggerProber final : private Platform {
   }
 
   EngineContext engine_;
+  FileStore& store_;
   Duration timeout_;
   Semaphore permits_{kReadsAtOnce};
   FactsByTrigger facts_;

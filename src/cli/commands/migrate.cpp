@@ -1,5 +1,5 @@
-// `spate migrate` converts KEDA 1.x objects, and HPAs on cpu and memory, to current ScaledObjects and ScaledJobs. It
-// prints the manifests to standard output, and notes on the changes to standard error.
+// `spate migrate` converts KEDA 1.x objects, the objects of KEDA's HTTP add-on, and HPAs on cpu and memory to current
+// ScaledObjects and ScaledJobs. It prints the manifests to standard output, and notes on the changes to standard error.
 
 #include <algorithm>
 #include <iterator>
@@ -18,11 +18,12 @@ namespace {
 
 class Migrate final : public Command {
  public:
-  Migrate() : Command("migrate", "Convert KEDA 1.x objects, and HPAs on cpu and memory, to current manifests") {}
+  Migrate() : Command("migrate", "Convert KEDA 1.x objects, HTTPScaledObjects and HPAs to current manifests") {}
   std::vector<Flag> flags() override { return {manifest_files_argument(paths_)}; }
 
   int run() override {
-    for (const auto& path : paths_) add_path(path);
+    for (const auto& path : paths_) read_path(path);
+    for (const auto& [file, text] : files_) add_result(migrate(file, text, add_on_));
     if (!all_.unreadable && all_.converted + all_.unchanged == 0) refuse(paths_.front(), "holds no manifest");
     // If an input is unreadable, print nothing: partial output would make `kubectl apply --prune` delete the rest.
     if (!all_.unreadable) {
@@ -45,19 +46,23 @@ class Migrate final : public Command {
     all_.unreadable = true;
   }
 
-  void add_path(const std::string& path) {
+  void read_path(const std::string& path) {
     const auto files = manifest_paths(path);
     if (!files) return refuse(path, files.error().message);
     for (const auto& file : *files) {
-      const auto text = read_file(file == "-" ? "/dev/stdin" : file, YamlLimits::kBytes);
+      auto text = read_file(file == "-" ? "/dev/stdin" : file, YamlLimits::kBytes);
       if (!text) return refuse(file, "cannot be read: " + text.error().message);
-      MigrationResult one = migrate(file == "-" ? "<stdin>" : file, *text);
-      all_.text += one.text;
-      all_.converted += one.converted;
-      all_.unchanged += one.unchanged;
-      all_.unreadable = all_.unreadable || one.unreadable;
-      std::ranges::move(one.notes, std::back_inserter(all_.notes));
+      add_on_.add(parse_manifests(file, *text).manifests);
+      files_.emplace_back(file == "-" ? "<stdin>" : file, std::move(*text));
     }
+  }
+
+  void add_result(MigrationResult one) {
+    all_.text += one.text;
+    all_.converted += one.converted;
+    all_.unchanged += one.unchanged;
+    all_.unreadable = all_.unreadable || one.unreadable;
+    std::ranges::move(one.notes, std::back_inserter(all_.notes));
   }
 
   void check_output() {
@@ -71,6 +76,8 @@ class Migrate final : public Command {
   }
 
   std::vector<std::string> paths_;
+  std::vector<std::pair<std::string, std::string>> files_;  // The name and the text of each.
+  HttpAddOn add_on_;
   MigrationResult all_;
 };
 

@@ -1,10 +1,11 @@
-// The admission checks that need other objects: a target that is already scaled, and missing resource requests.
+// The admission checks that need other objects: a target or a Service that is taken, and missing resource requests.
 #include "kube/webhook/cluster_checks.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "kube/hpa/manifest.h"
+#include "validate/gateway_rules.h"
 #include "validate/warnings.h"
 
 namespace spate {
@@ -16,8 +17,9 @@ constexpr const char* kTargetField = "spec.scaleTargetRef.name";
 
 }  // namespace
 
-ClusterChecks::ClusterChecks(Api& api, const std::vector<std::string>& namespaces)
+ClusterChecks::ClusterChecks(Api& api, const SourceCatalog& sources, const std::vector<std::string>& namespaces)
     : api_(api),
+      sources_(sources),
       hpas_(
           api, namespaces, [] {}, [](const ObjectName&, JsonView) {}),
       objects_(api, {.resource = keda_resource("scaledobjects"), .namespaces = namespaces, .optional = true},
@@ -31,7 +33,12 @@ void ClusterChecks::put(JsonView manifest) {
   }
   Problems ignored;
   const ScaledObject object = parse_scaled_object(manifest, ignored);
-  claims_.insert_or_assign(name_of(manifest), Claim{object.target, hpa_name(object)});
+  Claim claim{object.target, hpa_name(object)};
+  for (const TriggerSpec& trigger : object.triggers) {
+    if (auto service = routed_service(sources_, trigger); !service.empty())
+      claim.services.push_back(std::move(service));
+  }
+  claims_.insert_or_assign(name_of(manifest), std::move(claim));
 }
 
 void ClusterChecks::check_owners(const ScaledObject& object, bool allows_foreign_hpa, Problems& problems) const {
@@ -59,6 +66,19 @@ void ClusterChecks::check_owners(const ScaledObject& object, bool allows_foreign
                             "delete that HPA; spate does not scale the target until then");
   problems.error(kTargetField, std::move(cause), "delete that HPA, and add its metrics here as triggers",
                  ProblemCode::scaled_by_hpa);
+}
+
+void ClusterChecks::check_services(const ScaledObject& object, Problems& problems) const {
+  const std::string& ns = object.meta.ns;
+  for (const TriggerSpec& trigger : object.triggers) {
+    const std::string service = routed_service(sources_, trigger);
+    if (service.empty()) continue;
+    for (auto next = claims_.lower_bound({ns, ""}); next != claims_.end() && next->first.first == ns; ++next) {
+      const std::string& name = next->first.second;
+      if (name != object.meta.name && std::ranges::count(next->second.services, service) > 0)
+        problems.add(service_taken_problem(trigger, "ScaledObject " + quote(name)));
+    }
+  }
 }
 
 Task<> ClusterChecks::check_requests(const ScaledObject& object, Problems& problems) const {

@@ -170,6 +170,7 @@ Task<Problems> Webhook::check(JsonView request) {
   check_as_keda_does(object, manifest["spec"], problems);
   const auto hpa_check = manifest["metadata"]["annotations"]["validations.keda.sh/hpa-ownership"].text();
   cluster_checks_.check_owners(object, /*allows_foreign_hpa=*/hpa_check == "false", problems);
+  cluster_checks_.check_services(object, problems);
   // In a dry run the target may not exist yet, because the same dry run would create it.
   if (!request["dryRun"].boolean().value_or(false)) co_await cluster_checks_.check_requests(object, problems);
   co_return problems;

@@ -27,7 +27,7 @@ class Webhook {
       : sources_(sources),
         counters_(counters),
         options_(std::move(options)),
-        cluster_checks_(api, options_.namespaces) {}
+        cluster_checks_(api, sources, options_.namespaces) {}
 
   Result<> start(EventLoop& loop);
 

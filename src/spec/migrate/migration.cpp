@@ -89,11 +89,14 @@ Json convert_workload(const Manifest& manifest, Problems& notes) {
   return Json(manifest.json).set("apiVersion", "apps/v1").set("spec", spec.erase("rollbackTo"));
 }
 
-// Returns nothing if the manifest stays as it is.
-std::optional<Json> convert(const Manifest& manifest, Problems& notes) {
+// Returns nothing if the manifest stays as it is, and null if it is left out.
+std::optional<Json> convert(const Manifest& manifest, const HttpAddOn& add_on, Problems& notes) {
   const ObjectKey& key = manifest.key;
-  std::optional<Json> converted;
-  if (key.kind == "HorizontalPodAutoscaler" && key.api_version.starts_with("autoscaling/")) {
+  std::optional<Json> converted = add_on.convert(manifest, notes);
+  if (converted) {
+    if (converted->is_null()) return converted;
+    converted = without(*converted, "", fields_added_on_reading(manifest));
+  } else if (key.kind == "HorizontalPodAutoscaler" && key.api_version.starts_with("autoscaling/")) {
     converted = convert_hpa(manifest.json, notes);
   } else if (!is_removed_workload_version(key.api_version)) {
     converted = finish_keda_v1(manifest, notes);
@@ -159,15 +162,17 @@ FileProblem warning_at(const std::string& file, int line, std::string cause) {
 }
 
 // Appends a chunk's manifests to the output: as written if none was converted, and otherwise as new YAML.
-void add_chunk(const Chunk& chunk, std::span<const Manifest> manifests, MigrationResult& result) {
+void add_chunk(const Chunk& chunk, std::span<const Manifest> manifests, const HttpAddOn& add_on,
+               MigrationResult& result) {
   std::vector<std::string> documents;
   bool rewritten = chunk.lines.empty();
   for (const Manifest& manifest : manifests) {
     Problems notes;
-    const auto converted = convert(manifest, notes);
+    const auto converted = convert(manifest, add_on, notes);
     for (const Problem& note : notes.all()) result.notes.push_back(manifest.locate(note));
     ++(converted ? result.converted : result.unchanged);
     rewritten = rewritten || converted;
+    if (converted && converted->is_null()) continue;
     documents.push_back(to_yaml(converted.value_or(without(manifest.json, "", fields_added_on_reading(manifest)))));
   }
   if (!rewritten) {
@@ -183,7 +188,7 @@ void add_chunk(const Chunk& chunk, std::span<const Manifest> manifests, Migratio
 
 }  // namespace
 
-MigrationResult migrate(const std::string& file, std::string_view text) {
+MigrationResult migrate(const std::string& file, std::string_view text, const HttpAddOn& add_on) {
   const ManifestFile parsed = parse_manifests(file, text);
   MigrationResult result{.notes = parsed.problems, .unreadable = !parsed.problems.empty()};
   if (result.unreadable) return result;
@@ -192,17 +197,17 @@ MigrationResult migrate(const std::string& file, std::string_view text) {
   const std::string plain = replace_all(std::string(text.substr(text.starts_with("\ufeff") ? 3 : 0)), "\r\n", "\n");
   if (plain.contains('\0') || plain.contains('\r')) {
     result.notes.push_back(warning_at(file, 0, "is written anew in UTF-8, without its comments"));
-    add_chunk({}, rest, result);
+    add_chunk({}, rest, add_on, result);
     return result;
   }
   for (const Chunk& chunk : split_documents(plain)) {
     const auto past = std::ranges::find_if(rest, [&](const Manifest& manifest) {
       return manifest.line_of("") >= chunk.first_line + std::ssize(chunk.lines);
     });
-    add_chunk(chunk, {rest.begin(), past}, result);
+    add_chunk(chunk, {rest.begin(), past}, add_on, result);
     rest = {past, rest.end()};
   }
-  add_chunk({}, rest, result);
+  add_chunk({}, rest, add_on, result);
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "spec/files/manifest_file.h"
+#include "spec/migrate/http_add_on.h"
 
 namespace spate {
 
@@ -14,9 +15,10 @@ struct MigrationResult {
   bool unreadable = false;  // The input did not parse, so `text` is empty.
 };
 
-// Rewrites the outdated objects in a manifest file: KEDA 1.x objects, HPAs on cpu and memory, and workloads in removed
-// API versions. Every other document is copied unchanged.
-MigrationResult migrate(const std::string& file, std::string_view text);
+// Rewrites the outdated objects in a manifest file: KEDA 1.x objects, the objects of KEDA's HTTP add-on, HPAs on cpu
+// and memory, and workloads in removed API versions. Every other document is copied unchanged. `add_on` must have been
+// given the manifests of all files.
+MigrationResult migrate(const std::string& file, std::string_view text, const HttpAddOn& add_on);
 
 // Returns a ScaledObject that takes over the HPA. If the HPA cannot be converted, adds the reason to `notes` instead.
 std::optional<Json> convert_hpa(JsonView hpa, Problems& notes);

@@ -136,6 +136,17 @@ def test_a_target_has_one_owner(hook):
     assert hook.verdict(hook.object(metadata={"annotations": {"validations.keda.sh/hpa-ownership": "false"}})) == ""
 
 
+def test_a_service_wakes_one_scaled_object(hook):
+    scene, trigger = hook.scene, {"type": "connections", "metadata": {"serviceName": "shop"}}
+    rival = hook.object(trigger, name="rival", scaleTargetRef={"name": "rival"})
+    assert "does not apply to a ScaledJob" in hook.verdict(scaled_job(trigger))
+    scene.create(hook.object(trigger))
+    scene.reaches(True, lambda: "already wakes the target of ScaledObject" in hook.verdict(rival))
+    scene.patch({"spec": {"maxReplicaCount": 7}})
+    scene.delete()
+    scene.reaches("", lambda: hook.verdict(rival))
+
+
 def test_cpu_needs_a_request_or_a_default(hook):
     scene, on_cpu = hook.scene, hook.object(CPU, minReplicaCount=1)
     assert hook.verdict(on_cpu) == ""
