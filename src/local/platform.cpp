@@ -26,9 +26,12 @@ struct LocalPlatform::Workload {
                   [this, &platform, key] {
                     platform.targets_.notify(key);
                     platform.pool_followers_.notify_all();
+                    platform.services_.replicas_changed();
                     if (removed && pool.empty()) platform.cleanup_.soon();
                   },
-              .busy = [this, &platform] { return busy_replicas(platform.registry_); }}),
+              .busy = [this, &platform] { return busy_replicas(platform.registry_); },
+              .connections_to =
+                  [&platform](const Address& backend) { return platform.services_.connections_to(backend); }}),
         delayed_start(platform.host_.loop(), [this] { pool.resize(replicas); }),
         delayed_scale_in(platform.host_.loop(), [this] { set_replicas(declared_replicas); }) {}
 
@@ -145,11 +148,19 @@ class LocalPlatform::FirstDecisionSink final : public StatusSink {
 };
 
 LocalPlatform::LocalPlatform(ProcessHost& host, ObjectStore& store, const ObjectRegistry& registry)
-    : host_(host), store_(store), registry_(registry), cleanup_(host.loop(), [this] { forget_stopped(); }) {}
+    : host_(host),
+      store_(store),
+      registry_(registry),
+      cleanup_(host.loop(), [this] { forget_stopped(); }),
+      services_(host.loop(), [this](const ObjectKey& key) {
+        Workload* entry = find(key);
+        return entry != nullptr ? &entry->pool : nullptr;
+      }) {}
 LocalPlatform::~LocalPlatform() = default;
 
 void LocalPlatform::apply(const DesiredState& desired) {
   std::map<ObjectKey, const ScaledObject*> autoscaled;
+  services_.apply(desired.services);
   target_by_scaler_.clear();
   for (const ScaledObject& object : desired.scaled_objects) {
     target_by_scaler_[object.meta.id()] = object.target;

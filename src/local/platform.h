@@ -5,6 +5,7 @@
 #include "engine/telemetry/object_registry.h"
 #include "local/files/desired_state.h"
 #include "local/pods/replica_pool.h"
+#include "local/services/local_services.h"
 
 namespace spate {
 
@@ -17,11 +18,13 @@ class LocalPlatform final : public Platform, public Pods {
   LocalPlatform(ProcessHost& host, ObjectStore& store, const ObjectRegistry& registry);
   ~LocalPlatform() override;
 
-  // Starts, updates and stops workloads to match `desired`. A workload that a ScaledObject scales keeps the replica
-  // count that the engine gave it.
+  // Starts, updates and stops workloads and Services to match `desired`. A workload that a ScaledObject scales keeps
+  // the replica count that the engine gave it.
   void apply(const DesiredState& desired);
   // Waits until every workload has been removed and its processes have stopped.
   Task<> wait_until_stopped();
+
+  ServiceGateway& gateway() { return services_; }
 
   bool has_replicas(const ObjectKey& key) const;
   // The replicas of the workloads that `filter` selects, including removed workloads that are still stopping.
@@ -51,6 +54,7 @@ class LocalPlatform final : public Platform, public Pods {
   std::map<std::string, ObjectKey> target_by_scaler_;
   Signal all_stopped_;
   Alarm cleanup_;
+  LocalServices services_;
   std::map<ObjectKey, std::unique_ptr<Workload>> workloads_;
 };
 

@@ -64,6 +64,7 @@ LocalRunner::LocalRunner(ProcessHost& host, ServiceLocator& services, const Sour
       jobs_({services, catalog, store_, platform_, pace}, host),
       reloader_(host.loop(), reload_on_edit()) {
   services.provide<Pods>(platform_);
+  services.provide<ServiceGateway>(platform_.gateway());
   if (desired.scheduler) scheduler_.emplace(services, nullptr).targets_listed();
   apply(std::move(desired));
 }

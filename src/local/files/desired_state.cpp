@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "engine/file_store.h"
-#include "engine/triggers/configure.h"
 #include "spec/fields/fields.h"
 #include "validate/check.h"
+#include "validate/gateway_rules.h"
 
 namespace spate {
 namespace {
@@ -58,10 +58,10 @@ bool may_hide_objects(const LoadedFile& file) {
          });
 }
 
-PlannedWorkload plan_workload(const Manifest& manifest, ObjectStore& store, bool own_ports, Problems& problems) {
+PlannedWorkload plan_workload(const Manifest& manifest, ObjectStore& store, Problems& problems) {
   const Fields spec(manifest.json["spec"], "spec", problems);
   require_unquoted_integer(spec, "replicas");
-  return {.pod = plan_pod(store, manifest.key.ns, spec["template"], "spec.template", problems, own_ports),
+  return {.pod = plan_pod(store, manifest.key.ns, spec["template"], "spec.template", problems),
           .replicas = spec.count("replicas").value_or(1),
           .strategy = parse_rollout_strategy(manifest.key.kind, spec, problems)};
 }
@@ -88,8 +88,9 @@ class Revision {
   DesiredState make(const std::vector<LoadedFile>& files, const SourceCatalog& catalog) && {
     gather(files);
     check(catalog);
+    check_services(catalog);
     fall_back();
-    plan_workloads(catalog);
+    plan_workloads();
     plan_scaled_jobs();
     fall_back();
     for (const Manifest& manifest : next_.manifests) {
@@ -98,6 +99,9 @@ class Revision {
       ScaledObject object = scaled_object_of(manifest);
       if (next_.workloads.contains(object.target)) next_.scaled_objects.push_back(std::move(object));
     }
+    ServiceInputs inputs{next_.manifests, next_.refused, next_.scaled_objects, {}, catalog, store_};
+    for (auto& [key, workload] : next_.workloads) inputs.workloads[key] = &workload.pod;
+    next_.services = plan_services(inputs, before_.services, next_.problems);
     return std::move(next_);
   }
 
@@ -141,6 +145,28 @@ class Revision {
     }
   }
 
+  // A mistake in a Service is an error only if a trigger names the Service, or if an edit made the mistake.
+  void check_services(const SourceCatalog& catalog) {
+    std::set<ObjectKey> named;
+    for (const Manifest& manifest : next_.manifests) {
+      if (!is_scaled_object(manifest.key)) continue;
+      const ScaledObject object = scaled_object_of(manifest);
+      for (const TriggerSpec& trigger : object.triggers)
+        named.insert({"v1", "Service", manifest.key.ns, routed_service(catalog, trigger)});
+    }
+    for (const Manifest& manifest : next_.manifests) {
+      if (!is_service(manifest.key)) continue;
+      Problems problems;
+      parse_local_service(manifest.json, problems);
+      const auto old = last_good_.find(manifest.key);
+      const bool is_edit = old != last_good_.end() && old->second->json != manifest.json;
+      for (Problem problem : problems.all()) {
+        if (!named.contains(manifest.key) && !is_edit) problem.severity = Severity::warning;
+        report(manifest.locate(std::move(problem)));
+      }
+    }
+  }
+
   void check_scale_target(const Manifest& manifest, const ObjectKey& target) {
     if (target.name.empty() || is_workload(target))
       return check_target_exists(manifest, target, "spec.scaleTargetRef.name");
@@ -181,19 +207,11 @@ class Revision {
     next_.outdated.insert(old.key);
   }
 
-  void plan_workloads(const SourceCatalog& catalog) {
-    for (const Manifest& manifest : next_.manifests) {
-      if (!is_scaled_object(manifest.key)) continue;
-      const ScaledObject object = scaled_object_of(manifest);
-      for (const TriggerSpec& trigger : object.triggers) {
-        if (traits_of(catalog, trigger.type).reads == TriggerTraits::Reads::pod_endpoint)
-          next_.scraped.insert(object.target);
-      }
-    }
+  void plan_workloads() {
     for (const Manifest& manifest : next_.manifests) {
       if (!is_workload(manifest.key)) continue;
       Problems problems;
-      PlannedWorkload workload = plan_workload(manifest, store_, next_.scraped.contains(manifest.key), problems);
+      PlannedWorkload workload = plan_workload(manifest, store_, problems);
       const auto old = before_.workloads.find(manifest.key);
       const bool known = old != before_.workloads.end();
       if (known && !problems.has_errors()) check_replacement(old->second.pod, workload.pod, problems);

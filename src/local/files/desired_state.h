@@ -6,6 +6,7 @@
 #include "local/files/watched_files.h"
 #include "local/jobs/plan.h"
 #include "local/pods/rollout.h"
+#include "local/services/service_plan.h"
 #include "spec/objects/scaled_object.h"
 #include "spec/objects/schedule.h"
 
@@ -22,8 +23,7 @@ struct PlannedWorkload {
 struct DesiredState {
   std::vector<Manifest> manifests;
   std::map<ObjectKey, PlannedWorkload> workloads;
-  // Workloads whose replicas a trigger scrapes. Each of those replicas needs its own port.
-  std::set<ObjectKey> scraped;
+  ServicePlan services;
   std::vector<ScaledObject> scaled_objects;  // Only ScaledObjects whose target is in `workloads`.
   std::map<ObjectKey, LocalScaledJob> scaled_jobs;
   bool scheduler = true;              // The value of --scheduler, copied from each state to the next.

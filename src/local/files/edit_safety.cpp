@@ -88,12 +88,8 @@ class EditJudge {
     const ObjectKey& key = edited.key;
     // Even a missing upper limit does harm: extra replicas that start without it are stopped when it returns.
     if (!keeps_every_field(old.json, edited.json)) return false;
-    if (is_scaled_object(key)) {
-      const ScaledObject object = scaled_object_of(edited);
-      // A first trigger that scrapes the replicas restarts them, to give each its own port.
-      return before_.scraped.contains(object.target) == next_.scraped.contains(object.target) &&
-             stops_nothing(scaled_object_of(old), object);
-    }
+    if (is_scaled_object(key)) return stops_nothing(scaled_object_of(old), scaled_object_of(edited));
+    if (is_service(key)) return old.json["spec"] == edited.json["spec"];
     if (may_end_in_mid_line(key)) return false;
     if (before_.workloads.contains(key) && next_.workloads.contains(key))
       return stops_nothing(before_.workloads.at(key), next_.workloads.at(key), autoscaled_.contains(key));
@@ -126,7 +122,16 @@ std::optional<ObjectKey> find_risky_edit(const DesiredState& before, const Desir
     if (old && old.mapped()->json == manifest.json) continue;
     if (old ? !judge.is_safe_to_change(*old.mapped(), manifest) : !judge.is_safe_to_add(manifest)) return manifest.key;
   }
-  return unmatched.empty() ? std::nullopt : std::optional(unmatched.begin()->first);
+  if (!unmatched.empty()) return unmatched.begin()->first;
+  // A new Service or trigger may restart the replicas, to give each its own port.
+  for (const auto& [key, workload] : next.workloads) {
+    const auto old = before.workloads.find(key);
+    if (old != before.workloads.end() &&
+        !std::ranges::equal(old->second.pod.containers, workload.pod.containers, &ContainerPorts::suffice_for,
+                            &ContainerPlan::ports, &ContainerPlan::ports))
+      return key;
+  }
+  return std::nullopt;
 }
 
 bool is_still_being_written(const std::vector<LoadedFile>& earlier, const std::vector<LoadedFile>& later) {

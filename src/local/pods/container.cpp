@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/backoff.h"
+#include "base/text.h"
 #include "engine/ports/pod_lifecycle.h"
 #include "engine/telemetry/health_text.h"
 
@@ -13,6 +14,7 @@ namespace {
 constexpr Duration kFirstRestartDelay = 250ms;
 constexpr Duration kLongestRestartDelay = 30s;
 constexpr Duration kHealthyAfter = 10s;  // A process that ran this long resets the backoff.
+constexpr Duration kWarnOfSilentPortAfter = 10s;
 
 }  // namespace
 
@@ -34,9 +36,65 @@ Container::~Container() { context_.health.remove(id_); }
 
 bool Container::satisfies(const ContainerPlan& plan) const {
   const ContainerPlan& given = process_ ? *started_with_ : *assignment_.plan;
-  if (plan.launch == given.launch) return true;
-  // Giving a process its own port needs a restart, but taking the port away does not.
-  return plan.definition == assignment_.plan->definition && (given.own_port || !plan.own_port);
+  return given.ports.suffice_for(plan.ports) &&
+         (plan.launch == given.launch || plan.definition == assignment_.plan->definition);
+}
+
+void Container::reassign(Assignment assignment) {
+  assignment_ = std::move(assignment);
+  if (process_) watch_served_ports();
+}
+
+bool Container::ready() const {
+  const std::set<uint16_t>& required = assignment_.plan->ports.required;
+  const auto listens = [this](uint16_t number) { return listening_on(number).has_value(); };
+  return running() && (required.empty() || std::ranges::any_of(required, listens));
+}
+
+std::optional<Container::Listening> Container::listening_on(uint16_t number) const {
+  const auto found = served_.find(number);
+  return found == served_.end() || stopping_ ? std::nullopt : found->second.listening;
+}
+
+int64_t Container::connections() const {
+  int64_t open = 0;
+  for (const auto& [number, served] : served_) {
+    if (served.listening && !stopping_) open += context_.connections_to(served.listening->address);
+  }
+  return open;
+}
+
+uint16_t Container::scraped_port() const {
+  const auto number = assignment_.plan->ports.scraped;
+  const PortMap& ports = process_ ? started_ports_ : assignment_.ports;
+  return number && ports.contains(*number) ? ports.at(*number) : 0;
+}
+
+void Container::watch_served_ports() {
+  const std::set<uint16_t>& wanted = assignment_.plan->ports.served;
+  std::erase_if(served_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  for (const uint16_t number : wanted) {
+    const auto [place, is_new] = served_.try_emplace(number);
+    const uint16_t port = started_ports_.contains(number) ? started_ports_.at(number) : number;
+    if (is_new) place->second.probe = Running(context_.host.loop(), watch_port(number, port, place->second));
+  }
+}
+
+Task<> Container::watch_port(uint16_t number, uint16_t port, ServedPort& served) {
+  auto address = co_await context_.probe.wait(port, started_at_, started_at_ + kWarnOfSilentPortAfter);
+  if (!address && !stopping_ && context_.logged_silent_ports.insert(number).second) {
+    std::vector<std::string> names;
+    for (const auto& [name, its_number] : started_with_->ports.variables) {
+      if (its_number == number) names.push_back(name);
+    }
+    log(log::Level::warning, "a process does not listen yet, so its Service passes it no connections",
+        {{"port", int{port}},
+         {"fix", names.empty() ? "make it listen on the Service's targetPort"
+                               : "make it listen on the port in " + join(names, " or ")}});
+  }
+  if (!address) address = co_await context_.probe.wait(port, started_at_);
+  if (address) served.listening = Listening{*address, context_.host.loop().now()};
+  context_.changed();
 }
 
 void Container::stop(Duration grace) {
@@ -63,6 +121,7 @@ Task<> Container::keep_running() {
     const Exit exit = co_await process_->wait();
     crashes_ = available() ? 0 : crashes_ + 1;
     process_.reset();
+    served_.clear();
     report_exit(exit);
     context_.changed();
     if (stopping_) {
@@ -81,8 +140,9 @@ Task<bool> Container::start() {
   const auto permit = co_await context_.starting.acquire();
   co_await context_.host.turn_to_spawn();
   started_with_ = with_current_values(assignment_.plan, context_.store);
-  auto started = Process::start(context_.host, started_with_->launch_for(assignment_.replica, assignment_.port),
-                                assignment_.label);
+  started_ports_ = assignment_.ports;
+  auto started =
+      Process::start(context_.host, started_with_->launch_for(assignment_.replica, started_ports_), assignment_.label);
   if (!started) {
     const std::string& cause = started.error().message;
     if (std::exchange(context_.logged_start_errors[name()], cause) != cause) {
@@ -104,6 +164,7 @@ Task<bool> Container::start() {
   }
   process_ = std::move(*started);
   started_at_ = context_.host.loop().now();
+  watch_served_ports();
   context_.logged_start_errors.erase(name());
   context_.changed();
   log(log::Level::debug, "process started", {{"pid", process_->pid()}});

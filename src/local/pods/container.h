@@ -2,6 +2,7 @@
 
 #include "base/concurrency.h"
 #include "engine/scaled_object/replica_health.h"
+#include "local/pods/listen_probe.h"
 #include "local/pods/pod_plan.h"
 #include "local/process/process.h"
 
@@ -12,10 +13,11 @@ struct ContainerContext {
   ProcessHost& host;
   ObjectStore& store;  // Holds the Secrets and ConfigMaps that a process reads when it starts.
   ObjectMeta workload;
-  // Called when a process starts, ends or fails to start, and when `health` changes. It must only schedule work, not do
-  // it.
+  // Called when a process starts, begins to listen, ends or fails to start, and when `health` changes. It must only
+  // schedule work, not do it.
   std::function<void()> changed;
-  Duration min_ready{};  // A process that ends sooner than this has crashed.
+  std::function<int64_t(const Address&)> connections_to;  // How many connections of Services are open to a process.
+  Duration min_ready{};                                   // A process that ends sooner than this has crashed.
   // Lets one of these containers at a time queue for a spawn, so that other workloads get their turn.
   Semaphore starting{1};
   // The start error last logged for each container name, so that 100 failing replicas log one line.
@@ -23,6 +25,8 @@ struct ContainerContext {
   // The containers report their crashes and their stops here, each under a number of its own.
   ReplicaHealth health{host.loop(), /*local=*/true, changed};
   uint64_t containers_made = 0;
+  ListenProbe probe{host.loop()};
+  std::set<uint16_t> logged_silent_ports;  // The ports, as in the manifest, that a process was logged not to listen on.
 
   // Logs a line about the workload.
   void log(log::Level level, std::string_view message, log::Fields details = {}, std::string_view replica = {}) const;
@@ -36,7 +40,12 @@ class Container : NonCopyable {
     std::shared_ptr<const ContainerPlan> plan;
     std::string replica;
     std::string label;  // Names the container in output and logs.
-    uint16_t port = 0;
+    PortMap ports;
+  };
+  // A port of the process that takes connections.
+  struct Listening {
+    Address address;
+    Time since;
   };
 
   Container(ContainerContext& context, Assignment assignment);
@@ -46,7 +55,7 @@ class Container : NonCopyable {
   // ConfigMaps.
   bool satisfies(const ContainerPlan& plan) const;
   // The new assignment applies from the next start on. The running process is left alone.
-  void reassign(Assignment assignment) { assignment_ = std::move(assignment); }
+  void reassign(Assignment assignment);
   void stop(Duration grace);
 
   const std::string& name() const { return assignment_.plan->name; }
@@ -55,13 +64,28 @@ class Container : NonCopyable {
   bool running() const { return process_ != nullptr && !stopping_; }
   bool stopping() const { return stopping_; }
   bool stopped() const { return process_ == nullptr && stopping_; }
-  // When the process will have run for `min_ready`. It is kNever while none is running.
-  Time available_at() const { return running() ? started_at_ + context_.min_ready : kNever; }
+  // True if it is running and, where a trigger's Service leads to it, listening.
+  bool ready() const;
+  // When the process will have run for `min_ready`. It is kNever while it is not ready.
+  Time available_at() const { return ready() ? started_at_ + context_.min_ready : kNever; }
   bool available() const { return available_at() <= context_.host.loop().now(); }
   // The crashes and failed starts since a process last ran for `min_ready`.
   int crashes() const { return available() ? 0 : crashes_; }
 
+  // Where the process takes the connections for a served port, by its number in the manifest. Empty until it does.
+  std::optional<Listening> listening_on(uint16_t number) const;
+  int64_t connections() const;
+  // The port of the metrics page, or 0 if no trigger reads one.
+  uint16_t scraped_port() const;
+
  private:
+  struct ServedPort {
+    std::optional<Listening> listening;
+    Running probe;
+  };
+
+  void watch_served_ports();
+  Task<> watch_port(uint16_t number, uint16_t port, ServedPort& served);
   Task<> keep_running();
   Task<bool> start();
   WorkerFailure failure(WorkerFailure::Kind kind) const;
@@ -73,6 +97,7 @@ class Container : NonCopyable {
   Assignment assignment_;
   // The plan with the Secret and ConfigMap values that the process got.
   std::shared_ptr<const ContainerPlan> started_with_;
+  PortMap started_ports_;
   std::unique_ptr<Process> process_;
   Time started_at_;
   int crashes_ = 0;
@@ -82,6 +107,7 @@ class Container : NonCopyable {
   std::optional<WorkerFailure> failure_;
   bool has_grace_ = false;  // It has been stopped, with some time to finish.
   bool stopping_ = false;
+  std::map<uint16_t, ServedPort> served_;  // Empty while there is no process.
   Running supervisor_;
 };
 

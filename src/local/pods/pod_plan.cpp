@@ -13,7 +13,30 @@ namespace {
 
 // Placeholders that cannot clash with the user's text, because no real argument or variable can hold a NUL.
 constexpr std::string_view kReplicaName{"\0replica\0", 9};
-constexpr std::string_view kReplicaPort{"\0port\0", 6};
+std::string port_placeholder(uint16_t number) { return fmt::format("{0}port {1}{0}", '\0', number); }
+
+// Returns the container with the variables of its ports first in `env`, so that the other values can refer to them.
+Json with_port_variables(JsonView container, const ContainerPorts& ports) {
+  Json env = Json::array();
+  for (const auto& [name, number] : ports.variables)
+    env.push(Json::object({{"name", name}, {"value", port_placeholder(number)}}));
+  for (const JsonView& variable : container["env"].items()) {
+    if (!ports.variables.contains(variable["name"].string())) env.push(variable);
+  }
+  Json changed = container;
+  changed.set("env", std::move(env));
+  return changed;
+}
+
+std::vector<ContainerPlan::DeclaredPort> declared_ports(JsonView container) {
+  std::vector<ContainerPlan::DeclaredPort> ports;
+  for (const JsonView& port : container["ports"].items()) {
+    const int64_t number = port["containerPort"].integer().value_or(0);
+    if (port["protocol"].text("TCP") == "TCP" && number >= 1 && number <= UINT16_MAX)
+      ports.push_back({port["name"].string(), static_cast<uint16_t>(number)});
+  }
+  return ports;
+}
 
 // Resolves `env` and `envFrom`. The store never waits, so one turn of a private loop finishes the coroutine.
 Result<TextMap> environment_of(ObjectStore& store, const std::string& ns, JsonView container) {
@@ -38,28 +61,30 @@ void warn_of_unset_variables(const Fields& container, const TextMap& environment
 }
 
 ContainerPlan plan_container(ObjectStore& store, const std::string& ns, JsonView written, const std::string& path,
-                             Problems& problems, bool own_port) {
+                             Problems& problems, const ContainerPorts& ports = {}) {
   const Fields container(written, path, problems);
   ContainerPlan plan{.name = container["name"].string(),
                      .ns = ns,
                      .field = path,
                      .program = container["command"].at(0).string(),
-                     .own_port = own_port};
+                     .declared_ports = declared_ports(written),
+                     .ports = ports};
   for (const char* key : {"command", "args", "env", "envFrom", "workingDir"}) plan.definition.set(key, written[key]);
   if (plan.program.empty()) container.error("command", "does not begin with a program", "name the program first");
   if (!container["workingDir"].is_null() && !container["workingDir"].is_string())
     container.error("workingDir", "must be text", "write one path, in quotes");
   plan.launch.working_dir = container["workingDir"].string();
-  if (auto environment = environment_of(store, ns, written)) {
+  if (auto environment = environment_of(store, ns, with_port_variables(written, ports))) {
     plan.launch.environment = std::move(*environment);
     warn_of_unset_variables(container, plan.launch.environment, problems);
   } else {
     // The error's message already includes a fix.
     container.error(container["env"].is_null() ? "envFrom" : "env", environment.error().message, "");
   }
-  if (own_port) {
-    for (auto& [name, value] : plan.launch.environment) value = replace_all(std::move(value), "$(PORT)", kReplicaPort);
-    plan.launch.environment["PORT"] = kReplicaPort;
+  // The values from Secrets and ConfigMaps may refer to the ports too.
+  for (const auto& [variable, number] : ports.variables) {
+    for (auto& [name, value] : plan.launch.environment)
+      value = replace_all(std::move(value), "$(" + variable + ")", port_placeholder(number));
   }
   const auto look_up = [&](const std::string& name) -> std::optional<std::string> {
     const auto own = plan.launch.environment.find(name);
@@ -94,9 +119,11 @@ bool has_command(JsonView container) {
 
 }  // namespace
 
-Launch ContainerPlan::launch_for(const std::string& replica, uint16_t port) const {
+Launch ContainerPlan::launch_for(const std::string& replica, const PortMap& own_ports) const {
   const auto fill_in = [&](std::string& text) {
-    text = replace_all(replace_all(std::move(text), kReplicaName, replica), kReplicaPort, std::to_string(port));
+    text = replace_all(std::move(text), kReplicaName, replica);
+    for (const auto& [number, own] : own_ports)
+      text = replace_all(std::move(text), port_placeholder(number), std::to_string(own));
   };
   Launch named = launch;
   for (auto& word : named.argv) fill_in(word);
@@ -115,7 +142,7 @@ void require_unquoted_integer(const Fields& spec, std::string_view key) {
 }
 
 PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_template, const std::string& path,
-                 Problems& problems, bool own_ports) {
+                 Problems& problems) {
   constexpr auto kAddCommand = "add the program to run on this machine, as in command: [python3, worker.py]";
   const Fields spec(pod_template["spec"], path + ".spec", problems);
   PodPlan plan{.written = pod_template};
@@ -130,7 +157,7 @@ PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_templat
   for (size_t index = 0; const JsonView& container : containers) {
     const std::string place = fmt::format("{}[{}]", spec.path("containers"), index++);
     if (has_command(container)) {
-      plan.containers.push_back(plan_container(store, ns, container, place, problems, own_ports));
+      plan.containers.push_back(plan_container(store, ns, container, place, problems));
     } else {
       problems.warning(place, quote(container["name"].text()) + " has no command, so it is not run", kAddCommand);
     }
@@ -142,10 +169,25 @@ PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_templat
   return plan;
 }
 
+void set_ports(PodPlan& plan, std::vector<ContainerPorts> ports, ObjectStore& store) {
+  for (size_t index = 0; ContainerPlan & container : plan.containers) {
+    ContainerPorts& wanted = ports[index++];
+    if (wanted.variables != container.ports.variables) {
+      Problems problems;
+      Launch launch =
+          plan_container(store, container.ns, container.definition, container.field, problems, wanted).launch;
+      // Only the last good version of a workload can fail here, if a Secret has gone since. It stays as it is.
+      if (problems.has_errors()) continue;
+      container.launch = std::move(launch);
+    }
+    container.ports = std::move(wanted);
+  }
+}
+
 std::shared_ptr<const ContainerPlan> with_current_values(std::shared_ptr<const ContainerPlan> plan,
                                                          ObjectStore& store) {
   Problems problems;
-  Launch launch = plan_container(store, plan->ns, plan->definition, plan->field, problems, plan->own_port).launch;
+  Launch launch = plan_container(store, plan->ns, plan->definition, plan->field, problems, plan->ports).launch;
   if (problems.has_errors() || launch == plan->launch) return plan;
   auto current = std::make_shared<ContainerPlan>(*plan);
   current->launch = std::move(launch);

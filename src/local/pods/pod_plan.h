@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ports/object_store.h"
+#include "local/pods/container_ports.h"
 #include "local/process/spawn.h"
 #include "spec/fields/fields.h"
 
@@ -8,15 +9,23 @@ namespace spate {
 
 // One container of a pod template, translated into the command line and environment of a local process.
 struct ContainerPlan {
+  struct DeclaredPort {
+    std::string name;
+    uint16_t number = 0;
+
+    bool operator==(const DeclaredPort&) const = default;
+  };
+
   std::string name;
   std::string ns;
   std::string field;    // The container's path in the manifest, for messages.
   std::string program;  // The first word of `command`. No variable is expanded, so it is safe to log.
   Json definition;  // The fields that affect the process, as written. They name Secrets but hold none of their values.
-  bool own_port = false;  // Each replica gets a port of its own, in PORT.
-  Launch launch;          // Has placeholders for the replica's name and port, which `launch_for` fills in.
+  std::vector<DeclaredPort> declared_ports;  // Only those of TCP.
+  ContainerPorts ports;
+  Launch launch;  // Has placeholders for the replica's name and ports, which `launch_for` fills in.
 
-  Launch launch_for(const std::string& replica, uint16_t port = 0) const;
+  Launch launch_for(const std::string& replica, const PortMap& own_ports = {}) const;
   bool operator==(const ContainerPlan&) const = default;
 };
 
@@ -32,10 +41,12 @@ struct PodPlan {
 };
 
 // `path` is the template's path in the manifest, for `problems`. The store must answer without waiting, as a FileStore
-// does. `own_ports` gives each replica its own port, in PORT. Replicas that a trigger scrapes need that, because local
-// replicas share one IP address.
+// does.
 PodPlan plan_pod(ObjectStore& store, const std::string& ns, JsonView pod_template, const std::string& path,
-                 Problems& problems, bool own_ports = false);
+                 Problems& problems);
+
+// Gives the containers of `plan` their ports, in order.
+void set_ports(PodPlan& plan, std::vector<ContainerPorts> ports, ObjectStore& store);
 
 // Returns `plan` with the values that its Secrets and ConfigMaps have now, for a process that is about to start. If one
 // of them is gone, the plan keeps its old values.

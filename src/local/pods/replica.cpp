@@ -41,9 +41,18 @@ void Replica::stay() {
   set_plan(plan_);
 }
 
+bool Replica::drain(Duration limit) {
+  const Time now = context_.host.loop().now();
+  const Time since = std::min(draining_since_, now);
+  const auto is_in_use = [this](const Slot& slot) { return is_to_stop(slot) && slot.container->connections() > 0; };
+  const bool waits = now < since + limit && std::ranges::any_of(slots_, is_in_use);
+  draining_since_ = waits ? since : kNever;
+  return waits;
+}
+
 void Replica::stop_unwanted(Duration grace) {
   for (const Slot& slot : slots_) {
-    if (leaving_ || (updating_ && !slot.wanted)) slot.container->stop(grace);
+    if (is_to_stop(slot)) slot.container->stop(grace);
   }
   std::erase_if(slots_, [](const Slot& slot) { return slot.container->stopped(); });
 }
@@ -66,8 +75,35 @@ void Replica::end_trial() {
 }
 
 Container::Assignment Replica::assign(const ContainerPlan& container) {
-  if (container.own_port && !port_) port_ = ports_.reserve();
-  return {.plan = {plan_, &container}, .replica = name(), .label = plan_->label_for(container, name()), .port = port()};
+  PortMap ports;
+  for (const auto& [variable, number] : container.ports.variables) {
+    auto& own = own_ports_[number];
+    const bool may_keep = container.ports.kept_if_free.contains(number);
+    if (!own || (*own == number && !may_keep)) own = ports_.reserve(may_keep ? number : 0);
+    ports[number] = *own;
+  }
+  return {.plan = {plan_, &container},
+          .replica = name(),
+          .label = plan_->label_for(container, name()),
+          .ports = std::move(ports)};
+}
+
+uint16_t Replica::scraped_port() const {
+  for (const Slot& slot : slots_) {
+    if (const uint16_t port = slot.container->scraped_port(); port != 0) return port;
+  }
+  return 0;
+}
+
+std::optional<Container::Listening> Replica::listening_on(uint16_t number) const {
+  for (const Slot& slot : slots_) {
+    if (auto listening = slot.container->listening_on(number); listening && !is_to_stop(slot)) return listening;
+  }
+  return std::nullopt;
+}
+
+bool Replica::has_connections() const {
+  return std::ranges::any_of(slots_, [](const Slot& slot) { return slot.container->connections() > 0; });
 }
 
 std::string Replica::name() const { return fmt::format("{}-{}", context_.workload.name, number_); }
@@ -80,8 +116,8 @@ std::map<std::string, pid_t> Replica::groups() const {
   return groups;
 }
 
-bool Replica::running() const {
-  return !updating_ && std::ranges::all_of(slots_, [](const Slot& slot) { return slot.container->running(); });
+bool Replica::ready() const {
+  return !updating_ && std::ranges::all_of(slots_, [](const Slot& slot) { return slot.container->ready(); });
 }
 
 bool Replica::has_process() const {

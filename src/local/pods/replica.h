@@ -18,6 +18,8 @@ class Replica {
   void leave() { leaving_ = true; }
   // Undoes `leave`. The replica starts again once its containers have stopped.
   void stay();
+  // Returns true while the containers that are to stop have open connections, but for no longer than `limit`.
+  bool drain(Duration limit);
   // Stops the containers that an update replaces, or all of them if the replica is leaving, and forgets those that have
   // ended. Call it again after each change.
   void stop_unwanted(Duration grace);
@@ -29,14 +31,18 @@ class Replica {
 
   int number() const { return number_; }
   std::string name() const;
-  uint16_t port() const { return port_ ? *port_ : 0; }
+  uint16_t scraped_port() const;
+  // Where it takes new connections for a served port. Empty if the container is not listening, or is to stop.
+  std::optional<Container::Listening> listening_on(uint16_t number) const;
+  bool has_connections() const;
   WallTime launched_at() const { return launched_at_; }
   // The process group of each container that has one, by the container's name.
   std::map<std::string, pid_t> groups() const;
 
   bool leaving() const { return leaving_; }
   bool gone() const { return leaving_ && slots_.empty(); }
-  bool running() const;
+  bool draining() const { return draining_since_ != kNever; }
+  bool ready() const;
   bool has_process() const;
   // True if the replica differs from the plan and its update has not begun.
   bool outdated() const;
@@ -58,18 +64,20 @@ class Replica {
     bool on_trial = false;
   };
 
+  bool is_to_stop(const Slot& slot) const { return leaving_ || (updating_ && !slot.wanted); }
   Container::Assignment assign(const ContainerPlan& container);
 
   ContainerContext& context_;
   LoopbackPorts& ports_;
   int number_;
-  std::shared_ptr<const uint16_t> port_;
+  std::map<uint16_t, std::shared_ptr<const uint16_t>> own_ports_;  // By their numbers in the manifest.
   WallTime launched_at_;
   std::shared_ptr<const PodPlan> plan_;
   std::vector<const ContainerPlan*> missing_;  // The plan's containers that have no slot yet.
   std::map<std::string, bool> worked_;  // Whether each container, by name, was working when the last update began.
   bool updating_ = true;
   bool leaving_ = false;
+  Time draining_since_ = kNever;
   std::vector<Slot> slots_;
 };
 

@@ -10,13 +10,18 @@ namespace {
 
 // With the restart delays, this gives a new template about 2 s to get past something brief, such as a port in use.
 constexpr int kCrashesBeforeRollback = 4;
+constexpr Duration kBetweenDrainChecks = 20ms;
+// A replacement starts only after the old process has ended, so one idle keep-alive connection to the only replica
+// would otherwise keep every new client waiting for the whole grace period.
+constexpr Duration kLongestDrainWhileClientsWait = 5s;
 
 // The order in which a scale-in removes replicas: those that cost the least to lose come first.
-enum class RemovalCost { not_running, untried, outdated, idle, busy };
+enum class RemovalCost { not_ready, untried, outdated, idle, connected, busy };
 
 RemovalCost removal_cost(const Replica& replica, bool busy, Time now) {
   if (busy) return RemovalCost::busy;
-  if (!replica.running()) return RemovalCost::not_running;
+  if (!replica.ready()) return RemovalCost::not_ready;
+  if (replica.has_connections()) return RemovalCost::connected;
   if (replica.available_at() > now) return RemovalCost::untried;
   return replica.outdated() ? RemovalCost::outdated : RemovalCost::idle;
 }
@@ -25,10 +30,15 @@ RemovalCost removal_cost(const Replica& replica, bool busy, Time now) {
 
 ReplicaPool::ReplicaPool(ProcessHost& host, ObjectStore& store, LoopbackPorts& ports, ObjectMeta workload,
                          Callbacks callbacks)
-    : context_{.host = host, .store = store, .workload = std::move(workload), .changed = [this] { reconcile_.soon(); }},
+    : context_{.host = host,
+               .store = store,
+               .workload = std::move(workload),
+               .changed = [this] { reconcile_.soon(); },
+               .connections_to = callbacks.connections_to},
       ports_(ports),
       callbacks_(std::move(callbacks)),
-      reconcile_(host.loop(), [this] { reconcile(); }) {}
+      reconcile_(host.loop(), [this] { reconcile(); }),
+      drain_check_(host.loop(), [this] { check_draining(); }) {}
 
 void ReplicaPool::set_plan(const PodPlan& plan, const RolloutStrategy& strategy) {
   const bool edited = !written_ || plan != *written_;
@@ -53,6 +63,7 @@ void ReplicaPool::set_plan(const PodPlan& plan, const RolloutStrategy& strategy)
 void ReplicaPool::use_template(std::shared_ptr<const PodPlan> plan) {
   template_ = std::move(plan);
   context_.logged_start_errors.clear();
+  context_.logged_silent_ports.clear();
   context_.health.set_rolled_back(template_ != written_);
   for (Replica& replica : replicas_) replica.set_plan(template_);
 }
@@ -75,8 +86,16 @@ void ReplicaPool::resize(int replicas) {
 }
 
 int ReplicaPool::ready() const {
-  const auto is_ready = [](const Replica& replica) { return !replica.leaving() && replica.running(); };
+  const auto is_ready = [](const Replica& replica) { return !replica.leaving() && replica.ready(); };
   return static_cast<int>(std::ranges::count_if(replicas_, is_ready));
+}
+
+std::vector<Container::Listening> ReplicaPool::listening_on(uint16_t number) const {
+  std::vector<Container::Listening> all;
+  for (const Replica& replica : replicas_) {
+    if (auto listening = replica.listening_on(number)) all.push_back(std::move(*listening));
+  }
+  return all;
 }
 
 std::vector<Replica*> ReplicaPool::active_replicas() {
@@ -132,8 +151,8 @@ std::vector<ReplicaPool::ReplicaState> ReplicaPool::states() const {
     pod.node = "localhost";
     pod.ip = "127.0.0.1";
     pod.on_node_network = true;
-    pod.own_port = replica.port();
-    pod.ready = replica.running();
+    pod.own_port = replica.scraped_port();
+    pod.ready = replica.ready();
     pod.started_at = pod.ready_changed_at = replica.launched_at();
   }
   return states;
@@ -168,7 +187,7 @@ void ReplicaPool::advance_rollout() {
                      .outdated = replica->outdated(),
                      .has_process = replica->has_process(),
                      .available = replica->available_at() <= now,
-                     .busy = busy.contains(replica->name())});
+                     .busy = busy.contains(replica->name()) || replica->has_connections()});
     if (replica->available_at() > now) reconcile_.no_later_than(replica->available_at());
   }
   if (std::ranges::all_of(facts, [](const RolloutReplica& each) { return !each.outdated && each.available; })) {
@@ -181,10 +200,36 @@ void ReplicaPool::advance_rollout() {
   for (const size_t index : choose_replicas_to_update(facts, budget)) replicas[index]->begin_update();
 }
 
+// Returns true while a replica that is to stop must first be left to finish its connections.
+bool ReplicaPool::drain(Replica& replica) const {
+  const bool delays_clients = context_.probe.clients_wait() && replica.has_old_container();
+  return replica.drain(delays_clients ? std::min(written_->grace, kLongestDrainWhileClientsWait) : written_->grace);
+}
+
+void ReplicaPool::check_draining() {
+  for (Replica& replica : replicas_) {
+    if (!replica.draining()) continue;
+    if (drain(replica)) {
+      drain_check_.after(kBetweenDrainChecks);
+    } else {
+      replica.stop_unwanted(written_->grace);
+      reconcile_.soon();
+    }
+  }
+}
+
 // Moves the rollout on, and stops and starts containers until every replica matches its plan.
 void ReplicaPool::reconcile() {
   if (rollout_) advance_rollout();
-  for (Replica& replica : replicas_) replica.stop_unwanted(written_->grace);
+  // The Services must first hear which replicas are to stop, so that those get no connection after they are counted.
+  callbacks_.changed();
+  for (Replica& replica : replicas_) {
+    if (drain(replica)) {
+      drain_check_.no_later_than(context_.host.loop().now() + kBetweenDrainChecks);
+    } else {
+      replica.stop_unwanted(written_->grace);
+    }
+  }
   std::erase_if(replicas_, [](const Replica& replica) { return replica.gone(); });
   const bool waits_for_old_containers =
       strategy_.type == RolloutStrategy::Type::recreate && std::ranges::any_of(replicas_, &Replica::has_old_container);

@@ -20,9 +20,11 @@ class ReplicaPool {
   };
 
   struct Callbacks {
-    // Called when `ready`, `health` or `empty` may have changed. It must only schedule work, not do it.
+    // Called when `ready`, `listening_on`, `health` or `empty` may have changed. It must only schedule work, not do it.
     std::function<void()> changed;
     std::function<std::set<std::string>()> busy;  // Returns the names of the replicas that are known to be busy.
+    // Returns how many connections of Services are open to a process. What `changed` has told must apply first.
+    std::function<int64_t(const Address&)> connections_to;
   };
 
   // Call `set_plan` before the first `resize`.
@@ -34,6 +36,11 @@ class ReplicaPool {
 
   // The next scale-in stops the named replicas last.
   void spare(std::set<std::string> names) { spared_ = std::move(names); }
+
+  // Whether a Service is holding connections because no replica listens.
+  void set_clients_wait(bool wait) { context_.probe.set_clients_wait(wait); }
+  // The replicas that take new connections for a served port, by its number in the manifest.
+  std::vector<Container::Listening> listening_on(uint16_t number) const;
 
   const PodPlan& plan() const { return *written_; }
   std::vector<ReplicaState> states() const;
@@ -60,6 +67,8 @@ class ReplicaPool {
   void use_template(std::shared_ptr<const PodPlan> plan);
   void roll_back_if_crashing();
   void advance_rollout();
+  bool drain(Replica& replica) const;
+  void check_draining();
   void reconcile();
 
   ContainerContext context_;
@@ -71,6 +80,7 @@ class ReplicaPool {
   std::optional<Rollout> rollout_;
   std::set<std::string> spared_;
   Alarm reconcile_;
+  Alarm drain_check_;
   std::list<Replica> replicas_;  // Oldest first.
 };
 

@@ -11,7 +11,8 @@ namespace spate {
 class LoopbackPorts {
  public:
   // The port is reserved until the last copy of the pointer is destroyed. It is 0 if the kernel has none to give.
-  std::shared_ptr<const uint16_t> reserve();
+  // `preferred` is taken if it is free.
+  std::shared_ptr<const uint16_t> reserve(uint16_t preferred = 0);
 
  private:
   std::set<uint16_t> reserved_;
