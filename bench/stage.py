@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from support.bed import Bed
 from support.kube_api import Json, collection
 from support.manifests import workload
 from support.run import Run
@@ -32,16 +33,22 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 @contextlib.contextmanager
+def new_bed(options: argparse.Namespace) -> Iterator[Bed]:
+    """A scratch folder whose processes end with it. They run the spate that the options name."""
+    os.environ["SPATE"] = str(options.spate.resolve())
+    with contextlib.ExitStack() as stack:
+        run = Run.begin()
+        stack.callback(run.leave)
+        yield stack.enter_context(contextlib.closing(run.new_bed("bench")))
+
+
+@contextlib.contextmanager
 def stage(options: argparse.Namespace) -> Iterator[Scene]:
     """A control plane and a Redis of their own, and `spate controller` for the whole cluster.
 
     spate trusts the cluster's authority, so a stand-in can serve HTTPS with a certificate from it.
     """
-    os.environ["SPATE"] = str(options.spate.resolve())
-    with contextlib.ExitStack() as stack:
-        run = Run.begin()
-        stack.callback(run.leave)
-        bed = stack.enter_context(contextlib.closing(run.new_bed("bench")))
+    with new_bed(options) as bed:
         scene = Scene(ControlPlane(bed), RedisServer(bed), Spate(bed))
         trusted = bed.write("trusted/ca.crt", scene.cluster.authority.cert.read_text()).parent
         scene.start_spate(f"--ca-dir={trusted}", *options.flag, whole_cluster=True)

@@ -11,7 +11,7 @@ from ..scene import Scene
 from ..servers.redis import Redis
 from ..spate import Instance, Spate
 from .containers import App, Gateway
-from .history import History, ready_addresses, slice_name
+from .history import History, slice_name
 from .kube_proxy import SLICE, Address, KubeProxy
 from .kubelet import Container, Kubelet, Pod
 
@@ -70,7 +70,7 @@ class GatewayScene(Scene):
     def start_controller(self, *flags: str, whole_cluster: bool = False) -> Instance:
         settle = [] if any(flag.startswith("--gateway-settle") for flag in flags) else ["--gateway-settle=1s"]
         scope = [] if whole_cluster else [f"--namespace={self.namespace}"]
-        arguments = "--leader-elect", "--gateway-selector=app=gateway", *settle, *scope, *flags
+        arguments = "--gateway-selector=app=gateway", *settle, *scope, *flags
         self.controller = self.home.start_spate(*arguments, whole_cluster=True)
         return self.controller
 
@@ -89,7 +89,7 @@ class GatewayScene(Scene):
 
     def app_deployment(self, name: str = "app", replicas: int = 0, ports: tuple[str, ...] = ("http",)) -> None:
         numbered = [{"name": port, "containerPort": FIRST_CONTAINER_PORT + i} for i, port in enumerate(ports)]
-        self.deployment(replicas, name, image=APP_IMAGE, ports=numbered)
+        self.deployment(replicas, name, image=APP_IMAGE, ports=numbered, resources={"requests": {"cpu": "100m"}})
 
     def service(self, name: str = "app", port_names: tuple[str, ...] = ("http",), **spec: Any) -> None:
         ports = [{"name": port, "port": 80 + i, "targetPort": port} for i, port in enumerate(port_names)]
@@ -101,12 +101,20 @@ class GatewayScene(Scene):
         triggers = connections(name, **metadata), self.list_trigger("q" if name == "app" else name)
         self.scaled_object(*triggers, name=name, cooldownPeriod=cooldown, advanced=QUICK_DOWN)
 
+    def client(self, name: str) -> str:
+        """Makes a pod with the label `app` set to `name`, and returns the address to connect from."""
+        self.deployment(1, name)
+        return wait.until(lambda: [pod.ip for pod in self.app_pods(name) if pod.ready], f"pod of {name}")[0]
+
     def pick(self, service: str = "app", port: str = "http") -> Address:
         return self.kube_proxy.pick(service, port)
 
     def ask(self, service: str = "app", port: str = "http") -> Reply:
         """One exchange through the Service, in the protocol that begins the port's name."""
         return Reply.parse(protocols.ask(port.split("-")[0], *self.pick(service, port), self.cluster.authority))
+
+    def ask_from(self, client: str) -> Reply:
+        return Reply.parse(protocols.get(*self.pick(), source=client))
 
     # Observing
 
@@ -119,6 +127,9 @@ class GatewayScene(Scene):
     def app_pods(self, name: str = "app", deleted: bool = False) -> list[Pod]:
         return [pod for pod in self.kubelet.pods(deleted) if pod.manifest["metadata"]["labels"].get("app") == name]
 
+    def pod_ips(self) -> set[str]:
+        return {pod.ip for pod in self.app_pods()}
+
     def slice_path(self, service: str = "app") -> str:
         return self.path(*SLICE, slice_name(service))
 
@@ -130,9 +141,6 @@ class GatewayScene(Scene):
             if error.status != 404:
                 raise
             return None
-
-    def slice_ips(self, service: str = "app") -> set[str]:
-        return ready_addresses(self.slice(service))
 
     def slice_ports(self, service: str = "app") -> dict[str, int]:
         return {port.get("name", ""): port["port"] for port in (self.slice(service) or {}).get("ports") or []}
@@ -153,6 +161,16 @@ class GatewayScene(Scene):
             return self.replicas(name), self.history.counts(name)[-1:], len(self.app_pods(name)), routed
 
         self.reaches((0, [0], 0, "gateways"), read, within=2 * wait.PATIENCE)
+
+    def steps_out(self, port: str = "http") -> None:
+        """spate's slice goes, and the Service comes to lead to all its pods."""
+        __tracebackhide__ = True
+
+        def read() -> Any:
+            ips = self.routed_ips(port=port)
+            return self.slice(), "pods" if ips and ips == self.pod_ips() else ips
+
+        self.reaches((None, "pods"), read)
 
     def says(self, condition: str, *words: str, name: str = "app") -> None:
         """That condition's message comes to hold all these words."""
