@@ -9,6 +9,7 @@
 #include "engine/telemetry/health_text.h"
 #include "fuzz/target.h"
 #include "kube/controller_manager.h"
+#include "kube/gateway/network_policy/evaluation.h"
 #include "kube/targets/replica_status.h"
 #include "net/socket/network.h"
 #include "sources/types/catalog.h"
@@ -150,6 +151,28 @@ void kube_replica_status(std::string_view input) {
   }
 }
 
+// The input is both a NetworkPolicy and a pod, which connects to another pod like itself.
+void kube_network_policy(std::string_view input) {
+  using namespace network_policy;
+  const auto object = Json::parse(input);
+  if (!object) return;
+  PolicyIndex index({.group_changed = [](const PodGroup&, bool) {}, .anything_changed = [] {}});
+  index.put_pod(*object);
+  index.put_policy(*object);
+  PodProfile profile = profile_of_pod(*object);
+  const auto verdict = [&] {
+    const auto group = index.group_of(profile);
+    const Party pod = any_pod_of(index, *group, 4);
+    return passes({pod, pod, {80, 80}});
+  };
+  const Match informed = verdict();
+  profile.labels = {.partial = true};
+  const Match uninformed = verdict();
+  require(uninformed == informed || uninformed == Match::maybe, "knowing less of a pod gives no other verdict");
+  index.erase_policy(name_of(*object));
+  require(!index.has_policies() && verdict() == Match::yes, "everything passes without a policy");
+}
+
 std::string object_line(std::string_view plural, std::string_view fields, std::string_view more_metadata = "") {
   return fmt::format(R"({} {{"metadata":{{"namespace":"n","name":"a","uid":"u","resourceVersion":"5","generation":2,)"
                      R"("creationTimestamp":"2027-01-15T07:00:00Z"{}}},{}}})"
@@ -250,6 +273,13 @@ std::vector<Target> kubernetes_targets() {
         R"("finishedAt":"2027-01-15T08:00:00Z"}}},{"name":"d","state":{"running":{}}}]}})",
         R"({"status":{"phase":"Failed","reason":"Evicted","conditions":[{"type":"PodScheduled","status":"False",)"
         R"("reason":"Unschedulable","lastTransitionTime":"2027-01-15T07:59:00Z"}]}})"}},
+      {"kube_network_policy",
+       kube_network_policy,
+       {R"({"metadata":{"namespace":"n","name":"a","labels":{"k":"v"}},"status":{"podIP":"10.0.0.1"},"spec":{)"
+        R"("containers":[{"ports":[{"name":"http","containerPort":80}]}],"podSelector":{"matchLabels":{"k":"v"}},)"
+        R"("ingress":[{"from":[{"ipBlock":{"cidr":"10.0.0.0/8","except":["10.1.0.0/16"]}}],"ports":[{"port":"http"}]}],)"
+        R"("egress":[{"to":[{"namespaceSelector":{},"podSelector":{"matchExpressions":[{"key":"k","operator":"In",)"
+        R"("values":["v"]}]}}],"ports":[{"port":1,"endPort":99}]}]}})"}},
       {"kube_scaled_objects",
        [](std::string_view input) { run_controller(input, {}); },
        {scaled_object(by_cpu) + deployment + scale + running_pod + usage, on_number + hpa,

@@ -1,6 +1,10 @@
 // What NetworkPolicies mean for the clients of a Service, and for the gateway between them.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <array>
+#include <tuple>
+
 #include "base/text.h"
 #include "kube/gateway/network_policy/assessment.h"
 #include "spec/yaml/yaml.h"

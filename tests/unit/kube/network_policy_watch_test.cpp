@@ -1,6 +1,8 @@
 // What NetworkPolicies watches, and when it tells its owner of a change.
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "kube/gateway/network_policy/network_policies.h"
 #include "net/socket/network.h"
 #include "spec/yaml/yaml.h"
@@ -27,7 +29,7 @@ class NetworkPolicyWatch : public testing::Test {
     put_pod("shop", "front", "{app: front}", "10.1.0.3");
     put_deployment("{app: web}");
   }
-  ~NetworkPolicyWatch() override { log::configure({}); }
+  void TearDown() override { log::configure({}); }
 
   std::unique_ptr<ServicePolicy> open(std::string selector = "app=web") {
     auto policy = policies_->open({{"apps/v1", "Deployment", "shop", "web"}, std::move(selector), {{"", "80"}}},

@@ -1,15 +1,14 @@
 #include "kube/gateway/network_policy/assessment.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
+#include "gateway/routes/listen_ports.h"
 #include "kube/gateway/network_policy/evaluation.h"
-#include "kube/gateway/port_table.h"
 
 namespace spate::network_policy {
 namespace {
-
-constexpr int kLastGatewayPort = PortTable::kFirst + PortTable::kCount - 1;
 
 // One port of some of a Service's pods.
 struct Destination {
@@ -30,7 +29,7 @@ std::vector<Destination> destinations_of(const Backends& backends) {
   return destinations;
 }
 
-PortRange gateway_ports() { return {PortTable::kFirst, kLastGatewayPort}; }
+PortRange gateway_ports() { return {kFirstGatewayPort, kLastGatewayPort}; }
 
 std::string text_of(const Policy& policy) { return fmt::format("NetworkPolicy {}/{}", policy.ns, policy.name); }
 
@@ -133,7 +132,7 @@ std::string keeps_clients_from(const Assessment& assessment, const PodGroup& gat
   if (is_open_to_all({&gateway, gateway_ports()})) return "";
   return fmt::format(
       "{} keeps clients from the gateway (fix: give {} an ingress rule for ports {} to {}, with no `from`)",
-      text_of(*first_policy(gateway, Direction::ingress)), text_of(assessment.gateway), PortTable::kFirst,
+      text_of(*first_policy(gateway, Direction::ingress)), text_of(assessment.gateway), kFirstGatewayPort,
       kLastGatewayPort);
 }
 
@@ -173,7 +172,7 @@ std::string cuts_off(const Assessment& assessment, const PodGroup& client, const
   return fmt::format(
       "{} lets its pods connect to the Service's pods, but not to the gateway (fix: add an egress rule to {}, for "
       "ports {} to {})",
-      text_of(*policy), text_of(assessment.gateway), PortTable::kFirst, kLastGatewayPort);
+      text_of(*policy), text_of(assessment.gateway), kFirstGatewayPort, kLastGatewayPort);
 }
 
 // `client` is null if no pod has the address.

@@ -1,6 +1,7 @@
 #include "kube/gateway/network_policy/policy_index.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "net/address/url.h"
 
