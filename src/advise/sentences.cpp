@@ -129,7 +129,9 @@ Sentences warnings_of(const Question& question, const Advice& advice) {
   // A query may return anything, such as the items divided by a pod's capacity.
   const bool has_query =
       !question.object.json["spec"]["triggers"].at(today.loaded_trigger)["metadata"]["query"].is_null();
-  if ((!trigger.traits.queue || has_query) && !question.trigger.counts) {
+  if (trigger.traits.reads == TriggerTraits::Reads::gateway) {
+    sentences.emplace_back("Clients that keep idle connections open, as an Ingress does, would hold more replicas.");
+  } else if ((!trigger.traits.queue || has_query) && !question.trigger.counts) {
     sentences.push_back(fmt::format(
         "spate cannot tell what the {} trigger measures. Check what is assumed below, and correct it with --counts.",
         trigger.type));

@@ -248,3 +248,12 @@ def test_the_page_stands_alone_and_keeps_text_as_text(advise):
     page = advise(scaled(), flags=["--wait=30s", "-ohtml"], trace="# note: <b>bold\n" + TRACE).stdout
     assert "&lt;b&gt;bold" in page
     assert not re.search(r"<b>|<script|src=|href=|url\(|\bnan\b", page)
+
+
+def test_advice_on_connections_says_what_it_assumes(spate, bed):
+    trigger = {"type": "connections", "metadata": {"serviceName": "shop", "targetConnections": "5"}}
+    manifest = keda_object("ScaledObject", "app", {"scaleTargetRef": {"name": "app"}, "triggers": [trigger]})
+    path = bed.write("app.yaml", as_yaml(manifest))
+    result = spate.call("advise", path, "--load=burst", "--runs=2", "--wait=10s", "--item-time=2s")
+    assert result.returncode == 0, result.stderr
+    assert "idle connections" in result.stdout and "cannot tell" not in result.stdout

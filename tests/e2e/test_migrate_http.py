@@ -79,7 +79,13 @@ def test_every_field_is_converted_or_named(migrate, spate, bed):
     lost = ["hosts", "pathPrefixes", "headers", "coldStartTimeoutFailoverRef", "timeouts.responseHeader"]
     for field in (*lost, "targetPendingRequests", "replicas.minimum"):
         assert any(f" spec.{field}: " in line and "left out" in line for line in result.stderr.splitlines()), field
-    for words in ("gateway.enabled", 'Ingress back at Service "shop"', "--cascade=orphan", "metadata.finalizers"):
+    for words in (
+        "gateway.enabled",
+        "pause scaling",
+        'Ingress back at Service "shop"',
+        "--cascade=orphan",
+        "metadata.finalizers",
+    ):
         assert words in result.stderr
     new = bed.write("new.yaml", result.stdout)
     assert spate.call("check", "--strict", new).returncode == 0
