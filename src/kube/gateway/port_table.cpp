@@ -5,7 +5,7 @@
 namespace spate {
 
 void PortTable::adopt(const ObjectName& service, const std::string& name, uint16_t port) {
-  if (port < kFirst || port >= kFirst + kCount || used_.contains(port)) return;
+  if (port < kFirstGatewayPort || port > kLastGatewayPort || used_.contains(port)) return;
   if (used_by_namespace_[service.first] >= kMostInNamespace || !by_service_[service].emplace(name, port).second) return;
   used_.insert(port);
   ++used_by_namespace_[service.first];
@@ -45,7 +45,7 @@ Result<uint16_t> PortTable::find_free(const std::string& ns) {
     return fail("this namespace has used its {} ports of the gateway (fix: list fewer in `ports`)", kMostInNamespace);
   if (used_.size() == kCount) return fail("all {} ports of the gateway are in use", kCount);
   while (true) {
-    const auto port = static_cast<uint16_t>(kFirst + std::exchange(next_, (next_ + 1) % kCount));
+    const auto port = static_cast<uint16_t>(kFirstGatewayPort + std::exchange(next_, (next_ + 1) % kCount));
     if (!used_.contains(port)) return port;
   }
 }

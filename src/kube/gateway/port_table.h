@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "gateway/routes/listen_ports.h"
 #include "kube/client/resource.h"
 
 namespace spate {
@@ -12,9 +13,7 @@ namespace spate {
 // a connection is for.
 class PortTable {
  public:
-  // Linux picks the ports of outgoing connections from 32768 up, so these are free in a gateway's pod.
-  static constexpr uint16_t kFirst = 20'000;
-  static constexpr uint16_t kCount = 12'000;
+  static constexpr uint16_t kCount = kLastGatewayPort - kFirstGatewayPort + 1;
   static constexpr int kMostInNamespace = 4000;
 
   // `seed` chooses where the search for free ports begins.

@@ -58,7 +58,7 @@ TEST(PortTable, NeverGivesOnePortToTwoServices) {
       const ObjectName service{"default", std::to_string(random() % 10)};
       std::vector<std::string> names{"a", "b", "c"};
       names.resize(random() % 4);
-      table.adopt(service, "c", static_cast<uint16_t>(PortTable::kFirst + random() % 50));
+      table.adopt(service, "c", static_cast<uint16_t>(kFirstGatewayPort + random() % 50));
       given[service] = *table.assign(service, names);
       std::multiset<uint16_t> all;
       for (const auto& [name, ports] : given) all.insert(ports.begin(), ports.end());
