@@ -27,8 +27,8 @@ ClientConnection::ClientConnection(ProxiedService& service, ProxiedPort& port, s
       weight_(service.route().weight),
       accepted_at_(now()),
       from_probe_source_(service.is_probe_source(ip_)),
-      client_socket_(context().poller, [this] { on_client_event(); }),
-      backend_socket_(context().poller, [this] { on_backend_event(); }),
+      client_socket_(service.sockets_, [this] { on_client_event(); }),
+      backend_socket_(service.sockets_, [this] { on_backend_event(); }),
       alarm_(context().loop, [this] { on_alarm(); }) {}
 
 void ClientConnection::start(int fd, std::list<ClientConnection>::iterator place) {
@@ -58,17 +58,13 @@ void ClientConnection::on_backend_event() {
 void ClientConnection::on_alarm() {
   switch (stage_) {
     case Stage::checking:
-      if (!was_denied() && !is_probe()) service_.counter_.timed_out();
-      return abort();
+    case Stage::queued: return time_out();
     case Stage::sniffing:
       // After a stall of this process, a request may have come whose event has not been handled yet.
       client_socket_.readable = true;
       sniff();
       if (stage_ != Stage::sniffing) return;
       return from_probe_source_ && port_->backends.empty() ? close() : seek_backend();
-    case Stage::queued:
-      if (counts_as_open_) service_.counter_.timed_out();
-      return abort();
     case Stage::connecting: {
       // Likewise, the connect may have succeeded during a stall.
       pollfd connected{.fd = backend_socket_.fd(), .events = POLLOUT};
@@ -181,6 +177,7 @@ void ClientConnection::finish_connect(bool timed_out) {
   const Time time = now();
   if (timed_out || backend_socket_.failed) {
     backend_->failed(connect_began_, time, timed_out);
+    if (time >= hold_deadline()) return time_out();
     enqueue();
     return watch_queued_client();
   }
@@ -244,8 +241,17 @@ Time ClientConnection::hold_deadline() const {
   return accepted_at_ + (is_probe() ? std::min(rules().hold_timeout, kLongestProbeHold) : rules().hold_timeout);
 }
 
+bool ClientConnection::is_worth_reporting() const {
+  return !is_probe() && !(stage_ == Stage::checking && was_denied());
+}
+
+void ClientConnection::time_out() {
+  if (is_worth_reporting()) service_.counter_.timed_out();
+  abort();
+}
+
 void ClientConnection::refuse() {
-  if (!is_probe() && !(stage_ == Stage::checking && was_denied())) service_.counter_.refused();
+  if (is_worth_reporting()) service_.counter_.refused();
   abort();
 }
 
@@ -282,6 +288,7 @@ void ClientConnection::enter(Stage stage) {
     backend_socket_.close();
     backend_.reset();
   }
+  backend_socket_.goes_first = stage == Stage::connecting;
   if (stage >= Stage::relaying) port_ = nullptr;
   update_counts();
 }

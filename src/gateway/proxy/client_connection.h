@@ -56,6 +56,7 @@ class ClientConnection final : ClientVerdicts::Waiter, NonCopyable {
   void relay();
   void answer_probe();
   void watch_idleness();
+  void time_out();
   void close();
 
   // Leaves the lists that belong to the present stage, and brings the counts up to date.
@@ -68,6 +69,8 @@ class ClientConnection final : ClientVerdicts::Waiter, NonCopyable {
   const ConnectionRules& rules() const { return service_.route().rules; }
   Time now() const { return context().loop.now(); }
   Time hold_deadline() const;
+  // Whether losing this connection is a loss to the Service. That of a probe or a denied client is not.
+  bool is_worth_reporting() const;
   bool is_probe() const { return from_probe_source_ || finding_ == ProbeMatcher::Finding::probe; }
 
   ProxiedService& service_;

@@ -16,8 +16,10 @@ constexpr Duration kPauseWithoutDescriptors = 100ms;
 
 }  // namespace
 
-PortListener::PortListener(EventLoop& loop, Poller& poller, Accepted accepted)
-    : loop_(loop), accepted_(std::move(accepted)), socket_(poller, [this] { accept_some(); }) {}
+PortListener::PortListener(EventLoop& loop, PollGroup& group, Accepted accepted)
+    : loop_(loop), accepted_(std::move(accepted)), socket_(group, [this] { accept_some(); }) {
+  socket_.goes_first = true;
+}
 
 Result<> PortListener::listen(const std::string& host, uint16_t port) {
   TRY(const auto listener, listen_on(loop_, Address{host, port}.text()));

@@ -11,7 +11,7 @@ class PortListener : NonCopyable {
   // `accepted` takes over the descriptor.
   using Accepted = std::function<void(int fd, const SocketAddress& peer)>;
 
-  PortListener(EventLoop& loop, Poller& poller, Accepted accepted);
+  PortListener(EventLoop& loop, PollGroup& group, Accepted accepted);
 
   // An empty `host` means all addresses.
   Result<> listen(const std::string& host, uint16_t port);

@@ -1,33 +1,42 @@
 #include "gateway/proxy/poller.h"
 
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 
 #include "gateway/proxy/socket_options.h"
 
 namespace spate::gateway {
+namespace {
+
+// About how long one busy Service delays another.
+constexpr Duration kTurn = 1ms;
+
+// Takes the first item off a queue that is not empty.
+template <class T>
+T& take_first(IntrusiveQueue<T>& queue) {
+  T& first = queue.front();
+  queue.pop_front();
+  return first;
+}
+
+}  // namespace
 
 bool PolledSocket::open(int fd) {
   fd_ = fd;
-  if (!watch(EPOLL_CTL_ADD)) close();
+  epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.ptr = this}};
+  if (epoll_ctl(group_.poller_.epoll_.fd(), EPOLL_CTL_ADD, fd_, &event) != 0) close();
   return is_open();
 }
-
-bool PolledSocket::watch(int operation) {
-  epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.ptr = this}};
-  return epoll_ctl(poller_.epoll_.fd(), operation, fd_, &event) == 0;
-}
-
-void PolledSocket::come_back() { watch(EPOLL_CTL_MOD); }
 
 void PolledSocket::close() {
   if (!is_open()) return;
   // Closing alone would leave the socket in the epoll while a child that is being started still has a copy of it.
-  watch(EPOLL_CTL_DEL);
+  epoll_ctl(group_.poller_.epoll_.fd(), EPOLL_CTL_DEL, fd_, nullptr);
   ::close(std::exchange(fd_, -1));
-  poller_.forget(*this);
+  unlink();
   readable = writable = peer_finished = failed = needs_full_drain = false;
 }
 
@@ -36,38 +45,70 @@ void PolledSocket::reset() {
   close();
 }
 
+void PolledSocket::come_back() {
+  enqueue();
+  group_.poller_.next_round_.no_later_than(group_.poller_.loop_.now());
+}
+
 int64_t PolledSocket::unread_bytes() const {
   int count = 0;
   return ioctl(fd_, FIONREAD, &count) == 0 ? count : 0;
 }
 
-Poller::Poller(EventLoop& loop) : epoll_(loop, epoll_create1(EPOLL_CLOEXEC)), polling_(loop, keep_polling()) {}
+void PolledSocket::note(uint32_t events) {
+  readable |= (events & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0;
+  writable |= (events & EPOLLOUT) != 0;
+  peer_finished |= (events & EPOLLRDHUP) != 0;
+  failed |= (events & EPOLLERR) != 0;
+  needs_full_drain |= (events & (EPOLLRDHUP | EPOLLPRI)) != 0;
+  enqueue();
+}
+
+void PolledSocket::enqueue() {
+  if (!is_linked()) (goes_first ? group_.first_ : group_.ready_).push_back(*this);
+  if (!group_.is_linked()) group_.poller_.busy_.push_back(group_);
+}
+
+void PollGroup::take_turn() {
+  IntrusiveQueue<PolledSocket> first;
+  first.swap(first_);
+  while (!first.empty()) take_first(first).on_event_();
+  const Time end = poller_.loop_.now() + kTurn;
+  while (!ready_.empty()) {
+    take_first(ready_).on_event_();
+    if (poller_.loop_.now() >= end) break;
+  }
+  if (!ready_.empty() && !is_linked()) poller_.busy_.push_back(*this);
+}
+
+Poller::Poller(EventLoop& loop)
+    : loop_(loop), epoll_(loop, epoll_create1(EPOLL_CLOEXEC)), polling_(loop, keep_polling()) {}
 
 Task<> Poller::keep_polling() {
   for (;;) {
-    // This returns at once while events are left, but only after the loop's other work has had its turn.
     co_await epoll_.readable();
-    const int count = epoll_wait(epoll_.fd(), events_.data(), static_cast<int>(events_.size()), 0);
-    undelivered_ = std::span(events_).first(std::max(count, 0));
-    while (!undelivered_.empty()) {
-      const uint32_t events = undelivered_.front().events;
-      auto* socket = static_cast<PolledSocket*>(undelivered_.front().data.ptr);
-      undelivered_ = undelivered_.subspan(1);
-      if (socket == nullptr) continue;
-      socket->readable |= (events & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0;
-      socket->writable |= (events & EPOLLOUT) != 0;
-      socket->peer_finished |= (events & EPOLLRDHUP) != 0;
-      socket->failed |= (events & EPOLLERR) != 0;
-      socket->needs_full_drain |= (events & (EPOLLRDHUP | EPOLLPRI)) != 0;
-      socket->on_event_();
-    }
+    collect_events();
+    // If the next round is already due, these events join it.
+    if (!next_round_.pending()) run_round();
   }
 }
 
-void Poller::forget(const PolledSocket& socket) {
-  for (epoll_event& event : undelivered_) {
-    if (event.data.ptr == &socket) event.data.ptr = nullptr;
+// Takes all events, because the kernel's own order would put a quiet Service's event behind all those of a busy one.
+void Poller::collect_events() {
+  constexpr int kBatch = 256;
+  std::array<epoll_event, kBatch> events;
+  for (int count = kBatch; count == kBatch;) {
+    count = epoll_wait(epoll_.fd(), events.data(), kBatch, 0);
+    for (int i = 0; i < count; ++i) static_cast<PolledSocket*>(events[i].data.ptr)->note(events[i].events);
   }
+}
+
+void Poller::run_round() {
+  IntrusiveQueue<PollGroup> round;
+  round.swap(busy_);
+  while (!round.empty()) take_first(round).take_turn();
+  // Unlike `soon`, a time lets the loop look at its descriptors first.
+  next_round_.at(busy_.empty() ? kNever : loop_.now());
 }
 
 }  // namespace spate::gateway

@@ -1,24 +1,27 @@
 #pragma once
 
-#include <sys/epoll.h>
-
-#include <array>
+#include <boost/intrusive/list.hpp>
 #include <cstdint>
 #include <functional>
-#include <span>
 
 #include "net/loop/event_loop.h"
 
 namespace spate::gateway {
 
+class PollGroup;
 class Poller;
+
+// A queue that allocates nothing, and that an item leaves when it is destroyed.
+using QueueHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+template <class T>
+using IntrusiveQueue = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
 
 // Owns a non-blocking socket, and remembers what the Poller has reported of it. Events are edge-triggered, so whoever
 // gets EAGAIN must clear `readable` or `writable`, and the next event sets it again.
-class PolledSocket : NonCopyable {
+class PolledSocket : public QueueHook, NonCopyable {
  public:
-  // `on_event` may close any socket, but must not destroy this one.
-  PolledSocket(Poller& poller, std::function<void()> on_event) : poller_(poller), on_event_(std::move(on_event)) {}
+  // `on_event` may close any socket, but must destroy neither this one nor a group.
+  PolledSocket(PollGroup& group, std::function<void()> on_event) : group_(group), on_event_(std::move(on_event)) {}
   ~PolledSocket() { close(); }
 
   // Takes over `fd`. Returns false, having closed it, if the kernel cannot watch it.
@@ -26,13 +29,17 @@ class PolledSocket : NonCopyable {
   void close();
   // Closes with a reset, which tells the peer that the stream is incomplete.
   void reset();
-  // Asks for another event if the socket is still ready, so that its owner can let other sockets go first.
+  // Asks for another call of `on_event`, so that an owner with more to do can let other sockets go first.
   void come_back();
 
   int fd() const { return fd_; }
   bool is_open() const { return fd_ >= 0; }
   // How many received bytes wait in the kernel.
   int64_t unread_bytes() const;
+
+  // Set by the owner, for a socket that accepts or connects. Only a few connections are set up at a time, so that
+  // would be very slow if each step waited behind thousands of busy connections.
+  bool goes_first = false;
 
   bool readable = false;
   bool writable = false;
@@ -43,13 +50,31 @@ class PolledSocket : NonCopyable {
   bool needs_full_drain = false;
 
  private:
+  friend class PollGroup;
   friend class Poller;
 
-  bool watch(int operation);
+  void note(uint32_t events);
+  void enqueue();
 
-  Poller& poller_;
+  PollGroup& group_;
   std::function<void()> on_event_;
   int fd_ = -1;
+};
+
+// The sockets of one Service. Groups take turns, so the number of busy sockets in one does not delay the others.
+class PollGroup : public QueueHook, NonCopyable {
+ public:
+  explicit PollGroup(Poller& poller) : poller_(poller) {}
+
+ private:
+  friend class PolledSocket;
+  friend class Poller;
+
+  void take_turn();
+
+  Poller& poller_;
+  IntrusiveQueue<PolledSocket> first_;  // The sockets with events and with `goes_first`.
+  IntrusiveQueue<PolledSocket> ready_;  // The other sockets with events.
 };
 
 // Watches the proxy's sockets with one edge-triggered epoll, which is in turn watched by the event loop. Unlike a wait
@@ -60,14 +85,16 @@ class Poller : NonCopyable {
 
  private:
   friend class PolledSocket;
+  friend class PollGroup;
 
   Task<> keep_polling();
-  // Drops the events of the current batch that are for a socket which has just been closed.
-  void forget(const PolledSocket& socket);
+  void collect_events();
+  void run_round();
 
+  Loop& loop_;
   Descriptor epoll_;
-  std::array<epoll_event, 128> events_{};
-  std::span<epoll_event> undelivered_;
+  IntrusiveQueue<PollGroup> busy_;  // The groups that have events.
+  Alarm next_round_{loop_, [this] { run_round(); }};
   Running polling_;
 };
 

@@ -15,7 +15,7 @@ constexpr int64_t kLeastRoomForUnchecked = 1024;
 }  // namespace
 
 ProxiedPort::ProxiedPort(ProxyContext& context, ProxiedService& service)
-    : listener(context.loop, context.poller,
+    : listener(context.loop, service.sockets_,
                [this, &service](int fd, const SocketAddress& peer) { service.accept(*this, fd, peer); }),
       loop_(context.loop) {}
 

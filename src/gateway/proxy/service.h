@@ -87,6 +87,7 @@ class ProxiedService : NonCopyable {
   Route route_;
   bool has_route_ = false;
   std::vector<IpRange> probe_sources_;
+  PollGroup sockets_{context_.poller};
   ConnectionCounter counter_;
   SharedLimit::Share connection_share_;
   SharedLimit::Share waiting_bytes_share_;
