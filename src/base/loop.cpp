@@ -15,10 +15,12 @@ void Loop::run_batch(Queue& queue, Time limit) {
   }
 }
 
-// Ready work runs before timers, so that after a stall a reply that has arrived is handled before its timeout fires.
+// After a stall, a reply that has arrived must be handled before its timeout fires. So ready work runs before timers,
+// and a timer that falls due during that work waits for the next turn, which looks at the sockets first.
 void Loop::run_due() {
+  const Time began = now();
   run_batch(ready_, kNever);
-  run_batch(timed_, now());
+  run_batch(timed_, began);
 }
 
 Time Loop::next_due() const {

@@ -1,6 +1,7 @@
 // The HTTP client: completes a request's headers, picks a connection pool, and retries on a connection that had died.
 #include "net/http/client.h"
 
+#include "base/stall_tolerant_wait.h"
 #include "net/http/pool.h"
 
 namespace spate {
@@ -42,7 +43,13 @@ Task<Result<HttpResponse>> HttpClient::send(HttpRequest request) {
   CO_TRY_VOID(check_and_complete(request));
   const auto pool = pool_for(request);
   HttpSlot slot = co_await pool->wait_for_slot();
-  co_return co_await with_timeout(timeout_of(request), exchange(*pool, std::move(slot), request));
+  std::optional<Result<HttpResponse>> reply;
+  Signal ended;
+  const Running sending(network_.loop(), detail::store(exchange(*pool, std::move(slot), request), reply),
+                        [&ended] { ended.notify_all(); });
+  co_await stall_tolerant_wait(ended, timeout_of(request));
+  if (!reply) co_return fail(ErrorKind::timed_out, "no answer within {}", describe(timeout_of(request)));
+  co_return std::move(*reply);
 }
 
 Task<Result<std::unique_ptr<HttpExchange>>> HttpClient::open(HttpRequest request) {

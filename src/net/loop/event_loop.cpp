@@ -52,10 +52,13 @@ Time EventLoop::now() const { return std::chrono::steady_clock::now(); }
 WallTime EventLoop::wall() const { return std::chrono::system_clock::now(); }
 
 void EventLoop::run() {
+  constexpr Duration kStall = 10ms;
   while (!impl_->stopping) {
     if (const Time due = next_due(); due > now()) {
       impl_->wake_by(due);
       impl_->io.run_one();
+      // During a stall many replies may have arrived, and all of them must come before their timeouts.
+      if (now() - kStall > due) impl_->io.poll();
     } else {
       impl_->io.poll();
     }

@@ -1,5 +1,6 @@
 #include "sources/http/lanes.h"
 
+#include "base/stall_tolerant_wait.h"
 #include "net/http/pool.h"
 #include "sources/http/budget.h"
 
@@ -41,8 +42,9 @@ Task<std::optional<Result<HttpResponse>>> RequestLanes::start_in_quick_lane(Atte
   const auto wake = [&attempt] { attempt.changed.notify_all(); };
   std::optional<Result<HttpResponse>> reply;
   Running sending(loop_, detail::store(send_and_record(attempt), reply), wake);
-  const auto slow_at = [&attempt] { return attempt.sent_at ? *attempt.sent_at + kSlow : kNever; };
-  while (!reply && loop_.now() < slow_at()) co_await attempt.changed.wait(slow_at());
+  while (!reply && !attempt.sent_at) co_await attempt.changed.wait();
+  // A change without a reply means that the request was sent again, on another connection.
+  for (bool just_sent = true; !reply && just_sent;) just_sent = co_await stall_tolerant_wait(attempt.changed, kSlow);
   if (reply) co_return reply;
 
   // If the slow lane has room, the place is granted during the `yield` below.

@@ -45,6 +45,8 @@ def main() -> None:
             file.write(text)
         subprocess.run(["mount", "--bind", name, f"/etc/{name}"], check=True)
     names = socket.socket(type=socket.SOCK_DGRAM)
+    # The default buffer holds under 300 queries, so a burst would lose healthy ones whenever this process is slow.
+    names.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
     names.bind(("127.0.0.1", 53))
     pages = functools.partial(http.server.SimpleHTTPRequestHandler, directory=".")
     web = http.server.ThreadingHTTPServer(("127.0.0.1", 80), pages)
