@@ -184,7 +184,11 @@ DecisionDraft Recommender::assess(const ScaledObject& object, const Situation& s
 void Recommender::add_wait_target(DecisionDraft& draft) {
   const auto queue = sum_queues(draft.situation.samples, draft.situation.ready);
   if (!wait_ && !queue) return;
-  if (!wait_) wait_ = std::make_unique<WaitTarget>();
+  if (!wait_) {
+    wait_ = std::make_unique<WaitTarget>();
+    // The window began with the replicas that were there, in case they have work. They have none if none has started.
+    if (draft.situation.started == 0) stabilizer_.clear_scale_down_window();
+  }
   Demand& demand = draft.demand;
   const int others = std::max(demand.replicas.value_or(0), demand.active_without_queues ? 1 : 0);
   wait_->others = draft.object.behavior.down ? std::nullopt : std::optional(others);

@@ -97,7 +97,9 @@ void WaitSizer::measure(const WaitInput& input) {
   const Annotations& annotations = input.object.annotations;
   const QueueState& state = input.queue.state;
   proposed_at_ = input.clock;
-  starts_.observe(situation.replicas, situation.ready, situation.now);
+  // A count that only a manifest gives, and of which no replica has started, is a start from zero.
+  const int replicas = !inherited_ && situation.started == 0 ? 0 : situation.replicas;
+  starts_.observe(replicas, situation.ready, situation.now);
   queue_.configure(
       {.target = annotations.target_wait,
        .hint = to_seconds(annotations.item_time),
@@ -106,7 +108,7 @@ void WaitSizer::measure(const WaitInput& input) {
   // A pushed reading stays true until the next, so it also tells of the time since it was taken.
   if (std::exchange(read_at_, input.queue.read_at) == read_at_ && !state.pushed) return;
   const Time at = state.pushed ? situation.now : read_at_;
-  const auto interval = queue_.observe(state, situation.replicas, situation.ready, at);
+  const auto interval = queue_.observe(state, replicas, situation.ready, at);
   // A scale-in asks for extra readings, which must not make the polls seem more frequent than they are.
   const Duration gap = state.pushed ? 0s : from_seconds(interval.seconds);
   poll_gap_ = std::max(gap, (poll_gap_ + gap) / 2);
@@ -118,7 +120,7 @@ void WaitSizer::measure(const WaitInput& input) {
   } else {
     guard_.observe(interval, situation.ready, queue_.in_flight(), at);
   }
-  if (!inherited_) inherited_ = {situation.replicas, queue_.waiting().size(), situation.now + annotations.target_wait};
+  if (!inherited_) inherited_ = {replicas, queue_.waiting().size(), situation.now + annotations.target_wait};
 }
 
 Duration WaitSizer::start_time(const WaitInput& input) const {

@@ -55,10 +55,17 @@ def annotated(wait="5s", item=None):
 def test_the_example_learns_its_item_time_and_goes_back_to_zero_with_nothing_lost(bed, spate, start, redis, worker):
     stream = Stream(redis, worker.key("orders"))
     example = (ROOT / "examples/wait-target.yaml").read_text().replace("127.0.0.1:6379", redis.address)
-    run = start([*yaml.safe_load_all(example.replace("orders", stream.key)), *worker("plain")])
+    # The backlog is there first, so the replica of the manifest's count must not be taken for one that has work.
     ids = stream.put(80)
+    run = start([*yaml.safe_load_all(example.replace("orders", stream.key)), *worker("plain")])
 
-    until(lambda: (detail(run.live, "default", "packer")["wait"] or {}).get("itemTimeFrom") == "Counters", "item time")
+    def has_learnt():
+        """Keeps the backlog up, because the workers may be through with it before spate has read it twice."""
+        ids.extend(stream.put(max(40 - stream.unfinished(), 0)))
+        wait = detail(run.live, "default", "packer")["wait"] or {}
+        return (wait.get("itemTimeFrom"), wait.get("release")) == ("Counters", "KnownIdle")
+
+    until(has_learnt, "item time")
     told = spate.call("explain", "packer").stdout
     assert re.search(r"\nWait target\n  Expected wait: .* 5 s\.\n", told), told
     assert "measured from the items that came and went" in told and "Needed: " in told
@@ -69,7 +76,8 @@ def test_the_example_learns_its_item_time_and_goes_back_to_zero_with_nothing_los
 
     # The manifest leaves the window and the cooldown at 300 s, which is far more than this waits.
     until(lambda: run.logs(msg="scaled", object="default.packer", to=0), "scale-in to zero")
-    assert max(int(record["to"]) for record in run.logs(msg="scaled")) > 1
+    first = run.logs(msg="scaled", object="default.packer")[0]
+    assert (first["from"], first["to"]) == (0, 8)
     reaches(sorted(ids), lambda: sorted(re.findall(r"finished order (\S+)", run.process.stdout())))
     assert stream.unfinished() == 0
 

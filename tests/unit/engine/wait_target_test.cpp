@@ -210,6 +210,19 @@ TEST(WaitTarget, ARestartInTheMiddleOfABacklogCausesNoDipAndNoSurge) {
   }
 }
 
+TEST(WaitTarget, AWorkloadThatHasNotStartedIsSizedAsFromZeroAndKeepsNoReplicaForTheWindow) {
+  Farm farm({.item_time = 2s});
+  farm.engine.held_back = true;
+  farm.engine.set_replicas(1);
+  farm.pool.add(40);
+  farm.run(1s);
+  farm.start();
+  farm.run(1s);
+  EXPECT_EQ(farm.engine.replicas, 8);
+  farm.run(2min);
+  EXPECT_EQ(farm.engine.replicas, 0);
+}
+
 TEST(WaitTarget, PodsThatBecomeReadyBetweenTwoPollsCauseNoSurge) {
   Farm farm({.item_time = 25s, .start_time = 1s}, "{spate.sh/target-wait: 30s, spate.sh/item-time: 25s}");
   farm.queue().interval = 10s;
