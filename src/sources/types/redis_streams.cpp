@@ -200,14 +200,19 @@ class StreamSource final : public redis::KeySource {
     QueueState state{.length = static_cast<double>(waiting), .in_flight = group.integer_at("pending")};
     const auto delivered = group.integer_at("entries-read");
     const auto undelivered = group.integer_at("lag");
+    const Reply* last = group.find("last-delivered-id");
     if (delivered && undelivered) {
       state.arrivals = arrivals_.advance(static_cast<double>(*delivered) + static_cast<double>(*undelivered));
     } else if (for_wait_target_ && group.find("lag") != nullptr) {
       // Redis 7 leaves them null before the group's first read, and after some deletions. The stream has their sum.
-      if (const auto totals = co_await for_wait_target_->totals.read(key_))
+      if (const auto totals = co_await for_wait_target_->totals.read(key_)) {
         state.arrivals = arrivals_.advance(static_cast<double>(totals->added));
+        // Before the first read the whole stream waits. With the older length, entries that were added between the two
+        // replies would seem to have been finished in no time.
+        if (last != nullptr && last->text == "0-0") state.length = static_cast<double>(totals->length);
+      }
     }
-    if (const Reply* last = group.find("last-delivered-id"); for_wait_target_ && last != nullptr && waiting > 0)
+    if (for_wait_target_ && last != nullptr && waiting > 0)
       state.oldest_wait = co_await for_wait_target_->age.read(key_, last->text);
     set_queue(reading, state);
   }

@@ -164,6 +164,15 @@ TEST_F(RedisSource, AGroupTellsWhatItsUsualReplyHoldsWithoutAWaitTarget) {
   EXPECT_EQ(server.heard["XRANGE"] + server.heard["TIME"], 0);
 }
 
+TEST_F(RedisSource, BeforeAGroupsFirstReadItsLengthAndArrivalsComeFromOneReply) {
+  owner.target_wait = 30s;
+  server.first_replies["XINFO"] =
+      "*1\r\n*8\r\n+name\r\n+g\r\n+pending\r\n:0\r\n+last-delivered-id\r\n+0-0\r\n+lag\r\n:0\r\n";
+  server.replies["XINFO"] = "*4\r\n+length\r\n:3\r\n+entries-added\r\n:3\r\n";
+  const auto source = start({{"consumerGroup", "g"}, {"lagCount", "1"}}, "redis-streams");
+  EXPECT_EQ(queue_text(await(loop, source->read()).value().queue.get()), "3 waiting, 0 in flight, 3 arrived");
+}
+
 TEST_F(RedisSource, AGroupThatMayNotBeListedStillHasItsPendingEntries) {
   owner.target_wait = 30s;
   server.replies.insert({{"XPENDING", "*1\r\n:3\r\n"}, {"XINFO", "-NOPERM no\r\n"}});
