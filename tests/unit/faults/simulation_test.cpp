@@ -62,6 +62,7 @@ TEST(Faults, NoRuleIsBrokenInSeedsThatHaveEveryFeature) {
 
 TEST(Faults, NoRuleIsBrokenInSeedsWithARareOrderOfEvents) {
   const std::pair<int, const char*> rows[] = {
+      {277, "a leader with a stale watch adds under a cap that was lifted, and a new cap outlives that leader"},
       {536, "a status's reply from before a restore comes after it"},
       {2988, "a write conflicts, and the count is the wanted one all the same"},
       {3627, "a held proposal ends while a write is under way"},

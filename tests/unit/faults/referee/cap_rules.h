@@ -18,12 +18,15 @@ class CapRules {
     int64_t moment = 0;
   };
 
+  explicit CapRules(const Views& views) : views_(views) {}
+
   // `capped_since` is when the leader first saw the cap.
   void added(const Addition& addition, Time capped_since, Verdict& verdict);
   // What was added before the cap was last lifted no longer counts.
   void lifted() { additions_.clear(); }
 
  private:
+  const Views& views_;
   std::vector<Addition> additions_;
 };
 

@@ -50,7 +50,7 @@ class Referee {
   HpaRules hpas_{loop_};
   JobCountRules jobs_;
   ScheduledJobRules scheduled_jobs_;
-  CapRules cap_;
+  CapRules cap_{views};
   std::map<std::string, Time> firings_recorded_;  // By Schedule.
   bool elects_ = false;                           // If false, the Lease only announces the process.
   Time last_write_ = kLongAgo;

@@ -64,7 +64,13 @@ void Views::shown(int process, const std::string& plural, JsonView object, bool 
   Seen& seen = processes_[process];
   const std::string name = object["metadata"]["name"].string();
   const JsonView current = deleted ? JsonView() : object;
-  if (plural == "configmaps") return update_all(seen, [&](View& view) { see_brake(view, current, loop_.now()); });
+  if (plural == "configmaps") {
+    return update_all(seen, [&](View& view) {
+      const bool was_capped = view.capped_since.has_value();
+      see_brake(view, current, loop_.now());
+      if (was_capped && !view.capped_since) cap_seen_lifted_at_ = loop_.now();
+    });
+  }
   if (plural == "schedules") {
     seen.schedules[name] = current["spec"];
     return update_all(seen, {});

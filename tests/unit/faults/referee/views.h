@@ -82,6 +82,8 @@ class Views {
   std::optional<std::string> take_lease_of_another(int process) {
     return std::exchange(processes_[process].lease_of_another, {});
   }
+  // When any process last saw the cap go from on to off, which makes it forget what was added under the cap.
+  Time cap_seen_lifted_at() const { return cap_seen_lifted_at_; }
   Duration skew(int process) const { return of(process, cluster_.apps.front()).back().skew; }
   Time clock_disturbed_until(int process) const { return processes_.at(process).clock_disturbed_until; }
 
@@ -105,6 +107,7 @@ class Views {
   Cluster& cluster_;
   std::map<int, Seen> processes_;
   int64_t moment_ = 0;
+  Time cap_seen_lifted_at_ = kLongAgo;
   Alarm ticker_{loop_, [this] { tick(); }};
 };
 
