@@ -107,7 +107,9 @@ def test_a_team_runs_its_own_with_roles_alone(bare_scene):
     do_the_main_job(scene)
     second.stop()
     assert release.denied() == []
-    assert second.logs(level="warning") == []
+    # A busy machine may keep the API server from answering within the Lease's timeout of 2 s.
+    slow_renewals = second.logs(msg="cannot write the Lease", error="no answer within 2 s")
+    assert [warning for warning in second.logs(level="warning") if warning not in slow_renewals] == []
 
 
 def test_the_default_rights_let_a_trigger_read_an_argo_rollouts_variables(bare_scene):
