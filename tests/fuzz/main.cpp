@@ -29,7 +29,7 @@ std::string_view value_of(std::span<char*> arguments, std::string_view flag) {
 void choose(std::span<char*> arguments) {
   std::vector<Target> targets;
   for (const auto list : {text_targets, reply_targets, protocol_targets, trigger_targets, credential_targets,
-                          database_targets, kubernetes_targets, query_targets, framework_targets})
+                          database_targets, kubernetes_targets, query_targets, framework_targets, gateway_targets})
     std::ranges::move(list(), std::back_inserter(targets));
   const auto target = std::ranges::find(targets, value_of(arguments, "--target="), &Target::name);
   if (target == targets.end()) {

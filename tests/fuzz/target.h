@@ -26,6 +26,7 @@ std::vector<Target> database_targets();
 std::vector<Target> kubernetes_targets();
 std::vector<Target> query_targets();
 std::vector<Target> framework_targets();
+std::vector<Target> gateway_targets();
 
 // Aborts unless `holds` is true, so that libFuzzer saves the input as it does for a crash.
 void require(bool holds, std::string_view rule);
