@@ -13,7 +13,10 @@ constexpr Duration kTimeout = 400ms;
 
 void stall() { std::this_thread::sleep_for(kTimeout + 50ms); }
 
-Task<bool> becomes_readable(Descriptor& socket, Time deadline) { co_return co_await socket.readable(deadline); }
+Task<bool> becomes_readable(Descriptor& socket) {
+  const Loop& loop = co_await ThisLoop();
+  co_return co_await socket.readable(loop.now() + kTimeout);
+}
 
 TEST(Stall, AReplyThatArrivedMeanwhileComesBeforeItsTimeout) {
   for (const bool while_loop_waits : {false, true}) {
@@ -27,8 +30,7 @@ TEST(Stall, AReplyThatArrivedMeanwhileComesBeforeItsTimeout) {
       stall();
     };
     std::optional<bool> replied;
-    const Running waiting(loop, detail::store(becomes_readable(client, loop.now() + kTimeout), replied),
-                          [&loop] { loop.stop(); });
+    const Running waiting(loop, detail::store(becomes_readable(client), replied), [&loop] { loop.stop(); });
     Alarm work(loop, [&] { while_loop_waits ? loop.post_from_thread(reply_and_stall) : reply_and_stall(); });
     work.soon();
     loop.run();
