@@ -242,7 +242,7 @@ Time ClientConnection::hold_deadline() const {
 }
 
 bool ClientConnection::is_worth_reporting() const {
-  return !is_probe() && !(stage_ == Stage::checking && was_denied());
+  return !is_probe() && (stage_ != Stage::checking || !was_denied());
 }
 
 void ClientConnection::time_out() {

@@ -17,7 +17,7 @@ class GatewayKeyCheck : public testing::Test {
     const Json annotations = Json::object({{link::kKeyHashAnnotation, to_hex(sha256(key))}});
     reply(200, Json::object({{"metadata", Json::object({{"annotations", annotations}})}}).dump());
   }
-  void reply(int status, std::string body = "{}") {
+  void reply(int status, const std::string& body = "{}") {
     server.answer = [status, body](const ServedRequest&) { return HttpResponse{status, {}, body}; };
   }
   Result<> check(std::string key) { return await(net.loop, keys.check(Secret(std::move(key)))); }
@@ -51,6 +51,7 @@ TEST_F(GatewayKeyCheck, TheLastLeaderGetsBackInWhileTheApiServerIsDown) {
 TEST_F(GatewayKeyCheck, ManyChecksShareOneRequest) {
   publish("right");
   std::vector<Task<Result<>>> checks;
+  checks.reserve(100);
   for (int i = 0; i < 100; ++i) checks.push_back(keys.check(Secret(i == 50 ? "right" : std::to_string(i))));
   const auto outcomes = await(net.loop, when_all(std::move(checks)));
   EXPECT_EQ(std::ranges::count(outcomes, true, &Result<>::has_value), 1);
