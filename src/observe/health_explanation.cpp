@@ -89,7 +89,7 @@ void explain_health(const Snapshot& snapshot, WallTime now, Explanation& explana
     advice.emplace_back("A corrected edit applies as soon as the file is saved.");
   }
   if (const auto error = snapshot.gateway_error(); !error.empty())
-    tell(State::gateway_error, fmt::format("At the gateway, {}.", error));
+    tell(State::gateway_error, fmt::format("Its connections need attention: {}.", error));
   if (const WorkerHealth* health = snapshot.health) {
     tell(State::failing, failing_sentence(snapshot, now));
     tell(State::killed, killed_sentence(snapshot));

@@ -101,10 +101,12 @@ std::string describe_trigger(const Snapshot& snapshot, size_t index, Time now) {
     metrics.push_back((reading.metrics.size() > 1 ? printable(metric.name) + " is " : "") +
                       describe_metric(snapshot, runner, metric));
   }
+  // What is wrong at the gateway has a sentence of its own in the explanation.
+  const bool shows_gap = !reading.gap.empty() && runner.traits().reads != TriggerTraits::Reads::gateway;
   return fmt::format("{}{}.{} Read {} ago{}.{}", join(metrics, "; "),
                      reading.detail.empty() ? "" : ": " + reading.detail, describe_activity(runner, reading),
                      duration_text(now - sample.taken_at), describe_next_read(runner, now),
-                     reading.gap.empty() ? "" : " Incomplete: " + reading.gap + ".");
+                     shows_gap ? " Incomplete: " + reading.gap + "." : "");
 }
 
 }  // namespace spate

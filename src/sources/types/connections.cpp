@@ -142,10 +142,10 @@ class Connections final : public Source {
                                      sizes_target ? counts.load : static_cast<double>(active),
                                      sizes_target ? target_.value_or(kDefaultTarget) : 1, /*activation=*/0);
     reading.active = active;
-    reading.detail = fmt::format("{} open and {} of them held; {}", counts.open, counts.held, describe_path(state));
+    reading.detail = (counts.held > 0 ? fmt::format("{} held; ", counts.held) : "") + describe_path(state);
     reading.gap = recent_loss(last, counts);
     if (!state.obstacle.empty()) {
-      reading.gap = "a connection could not wake the target, so it is kept running: " + state.obstacle;
+      reading.gap = "kept running, because nothing could wake it: " + state.obstacle;
       reading.partial = counts_traffic;
     }
     return reading;

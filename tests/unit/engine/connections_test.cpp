@@ -141,7 +141,7 @@ TEST_F(Connections, WakeATargetThatTheyCouldNotWakeLater) {
   route_->now.obstacle = "no gateway is running";
   notify();
   EXPECT_EQ(bench_.after(1h), 1);
-  EXPECT_THAT(gap(), HasSubstr("kept running: no gateway is running"));
+  EXPECT_THAT(gap(), HasSubstr("nothing could wake it: no gateway is running"));
 }
 
 TEST_F(Connections, KeepTheTargetRunningWhileTheGatewayIsOff) {
