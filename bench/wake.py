@@ -30,6 +30,7 @@ from support.manifests import Json
 from support.pod_network.clients import Traffic, in_background
 from support.pod_network.containers import Gateway
 from support.pod_network.scene import GatewayScene, connections
+from support.protocols import get
 from support.servers.kubernetes import ControlPlane
 from support.servers.redis import RedisServer
 from support.spate import ROOT, Spate
@@ -178,11 +179,19 @@ def cycles(scene: GatewayScene, options: argparse.Namespace) -> Json:
         """Short runs of requests. A long pause may end at any step of the way down, or after it."""
         return random.expovariate(20) if random.random() < 0.8 else random.uniform(0, 6)
 
+    def request(name: str) -> None:
+        ip, port = scene.pick(name)
+        try:
+            get(ip, port)
+        except (OSError, http.client.HTTPException) as error:
+            way = "through a gateway" if ip in scene.gateway_ips() else "straight to a pod"
+            raise ConnectionError(f"{way}: {error}") from error
+
     def sleeps_that_ended() -> int:
         return sum(scene.history.counts(name)[1:-1].count(0) for name in modes)
 
     with contextlib.ExitStack() as running:
-        traffic = {name: running.enter_context(Traffic(partial(scene.ask, name), pause)) for name in modes}
+        traffic = {name: running.enter_context(Traffic(partial(request, name), pause)) for name in modes}
         within = PATIENCE + 10 * options.sleeps
         until(lambda: bool(sleeps_that_ended() >= options.sleeps), f"{options.sleeps} sleeps", within)
     causes = Counter(f"{modes[name]}: {failure}" for name in modes for failure in traffic[name].failures)

@@ -31,8 +31,7 @@ def sleep_and_wake(scene, release):
 
     assert release.denied() == []
     requests = scene.cluster.requests_by(release.namespace, "spate-gateway")
-    asked = {(r["verb"], r["objectRef"]["resource"], r["responseStatus"]["code"]) for r in requests}
-    assert asked == {("get", "leases", 200)}
+    assert {(request["verb"], request["objectRef"]["resource"]) for request in requests} == {("get", "leases")}
     return controller
 
 

@@ -6,7 +6,7 @@ import socket
 from functools import partial
 
 from support.pod_network.clients import Traffic, in_background
-from support.pod_network.scene import CONTROL_PORT, connections
+from support.pod_network.scene import CONTROL_PORT, connections, gateway_deployment
 from support.protocols import WebSocket
 from support.wait import PATIENCE, until
 
@@ -39,7 +39,38 @@ def test_held_connections_survive_the_leaders_death_and_the_ports_stay(bare_scen
     assert [scene.history.counts(name) for name in names] == [[0, 1, 0]] * 2
 
 
-def test_replacing_the_gateways_drops_no_connection(scene):
+def test_a_new_controller_learns_of_the_connections_that_are_open(scene):
+    scene.app(ports=("websocket",), selector=None)
+    scene.wake_on_connections(cooldown=0)
+    scene.sleeps(port="websocket")
+    with contextlib.closing(WebSocket(*scene.pick(port="websocket"))) as connection:
+        first = connection.ask()
+        scene.controller.crash()
+        scene.start_controller()
+        scene.stays(1, seconds=6)
+        assert connection.ask() == first
+    scene.reaches([0, 1, 0], scene.history.counts)
+
+
+def test_a_gateway_that_is_told_to_stop_still_delivers_what_it_holds(scene):
+    scene.unready.add("app")
+    scene.app()
+    scene.wake_on_connections()
+    scene.sleeps()
+    reply = in_background(scene.ask)
+    scene.reaches(1)
+    old = scene.gateways()
+    scene.patch_gateways(replicas=0)
+    scene.reaches(1, lambda: sum(pod.container.instance.process.is_running() for pod in old))
+    scene.reaches(None, scene.slice)
+    scene.unready.clear()
+    assert reply.result().pod.startswith("app-")
+    scene.reaches([], lambda: scene.home.items("v1", "Pod"))
+
+
+def test_replacing_the_gateways_drops_no_connection(bare_scene):
+    scene = bare_scene
+    scene.start(shutdown_delay="20s")
     scene.app(ports=("http", "websocket"), selector=None)
     scene.wake_on_connections(cooldown=3600)
     scene.sleeps()
@@ -47,8 +78,7 @@ def test_replacing_the_gateways_drops_no_connection(scene):
     with contextlib.closing(WebSocket(*scene.pick(port="websocket"))) as connection:
         with Traffic(scene.ask) as traffic:
             traffic.wait_for_more()
-            change = {"spec": {"template": {"metadata": {"annotations": {"restarted": "now"}}}}}
-            scene.cluster.call("PATCH", scene.home.path("apps/v1", "Deployment", "gateway"), change)
+            scene.patch_gateways(template=gateway_deployment(shutdown_delay="0s")["spec"]["template"])
             scene.reaches(True, lambda: all(pod.deleted.is_set() for pod in old))
             scene.wait_for_gateways()
             scene.reaches(scene.gateway_ips(), scene.routed_ips)
@@ -81,12 +111,12 @@ def test_with_no_gateway_left_the_target_runs_and_the_object_says_why(scene):
     scene.app()
     scene.wake_on_connections()
     scene.sleeps()
-    scene.scale_gateways(0)
+    scene.patch_gateways(replicas=0)
     scene.says("MetricsMissing", "could not wake", "no gateway is running", scene.home.namespace)
     scene.steps_out()
     assert scene.ask().pod.startswith("app-")
 
-    scene.scale_gateways(2)
+    scene.patch_gateways(replicas=2)
     scene.wait_for_gateways()
     scene.sleeps()
     scene.reaches({}, lambda: scene.condition("MetricsMissing"))

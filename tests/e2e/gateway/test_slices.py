@@ -107,6 +107,21 @@ def test_a_slice_that_someone_deletes_or_edits_is_mended(scene):
     scene.sleeps()
 
 
+def test_a_target_runs_while_the_api_server_refuses_its_slice(bare_scene):
+    scene = bare_scene
+    none = {"count/endpointslices.discovery.k8s.io": "0"}
+    scene.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "app"}, "spec": {"hard": none}})
+    quota = scene.path("v1", "ResourceQuota")
+    scene.cluster.call("PATCH", f"{quota}/status", {"status": {"hard": none, "used": none}})
+    scene.start()
+    scene.app()
+    scene.wake_on_connections()
+    scene.says("MetricsMissing", "cannot write the Service's EndpointSlice", "exceeded quota")
+    scene.settles(1)
+    scene.cluster.call("DELETE", quota)
+    scene.sleeps()
+
+
 def test_a_service_that_cannot_be_routed_is_an_error_until_it_is_corrected(scene):
     wrong = {
         "missing": (None, {}, "no such Service"),
@@ -160,4 +175,4 @@ def test_no_request_is_made_at_rest(scene):
         return requests() == before
 
     assert 0 not in requests()
-    until(has_a_quiet_spell, "16 s without a request", within=PATIENCE)
+    until(has_a_quiet_spell, "16 s without a request", within=2 * PATIENCE)

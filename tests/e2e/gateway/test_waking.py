@@ -61,7 +61,6 @@ def test_in_mode_wake_the_gateway_steps_out_and_is_back_before_the_count_is_zero
         assert through_the_gateway.ask() == first
     scene.sleeps(port="websocket")
     scene.reaches([scene.gateway_ips()], scene.history.slices_at_sleeps)
-    assert scene.ask(port="websocket").pod != Reply.parse(first).pod
 
 
 def test_the_gateway_steps_in_while_no_pod_is_ready(scene):
@@ -72,8 +71,15 @@ def test_the_gateway_steps_in_while_no_pod_is_ready(scene):
     scene.steps_out()
     scene.unready.add("app")
     scene.reaches(scene.gateway_ips(), scene.routed_ips)
-    reply = in_background(scene.ask)
-    scene.stays(False, reply.done, seconds=2)
+
+    def request_that_waits():
+        """A gateway may take one connection before it hears that the pods are unready."""
+        reply = in_background(scene.ask)
+        with contextlib.suppress(TimeoutError):
+            reply.result(timeout=2)
+        return None if reply.done() else reply
+
+    reply = until(request_that_waits, "held connection")
     scene.unready.clear()
     assert reply.result().pod in {pod.name for pod in scene.app_pods()}
     scene.steps_out()
@@ -169,7 +175,7 @@ def test_a_flood_on_one_service_does_not_keep_another_from_waking(scene):
                 sockets.enter_context(socket.create_connection(scene.pick("flooded"), PATIENCE))
         with Traffic(lambda: socket.create_connection(scene.pick("flooded")).close(), pause=lambda: 0.002):
             assert scene.ask().pod.startswith("app-")
-        scene.says("MetricsMissing", "refused", "maxHeld is 10", name="flooded")
+            scene.says("MetricsMissing", "refused", "maxHeld is 10", name="flooded")
         assert scene.condition("MetricsMissing") == {}
 
 

@@ -34,6 +34,13 @@ def connections(service: str = "app", **metadata: str) -> Json:
     return {"type": "connections", "metadata": {"serviceName": service} | metadata}
 
 
+def gateway_deployment(shutdown_delay: str) -> Json:
+    arguments = ["gateway", f"--control-listen=:{CONTROL_PORT}", f"--shutdown-delay={shutdown_delay}"]
+    deployment = workload("gateway", 2, args=arguments, ports=[{"name": "control", "containerPort": CONTROL_PORT}])
+    deployment["spec"]["template"]["spec"]["serviceAccountName"] = "gateway"
+    return deployment
+
+
 class GatewayScene(Scene):
     """A namespace whose pods run real servers behind Services, and the namespace `home` for spate itself."""
 
@@ -56,13 +63,10 @@ class GatewayScene(Scene):
 
     # Starting spate
 
-    def start(self, *flags: str, whole_cluster: bool = False) -> Instance:
+    def start(self, *flags: str, whole_cluster: bool = False, shutdown_delay: str = "0s") -> Instance:
         """Starts two gateways and a controller, and waits until the gateways are ready."""
         self.cluster.create_account(self.home.namespace, "gateway")
-        ports = [{"name": "control", "containerPort": CONTROL_PORT}]
-        deployment = workload("gateway", 2, args=["gateway", f"--control-listen=:{CONTROL_PORT}"], ports=ports)
-        deployment["spec"]["template"]["spec"]["serviceAccountName"] = "gateway"
-        self.home.create(deployment)
+        self.home.create(gateway_deployment(shutdown_delay))
         self.start_controller(*flags, whole_cluster=whole_cluster)
         self.wait_for_gateways()
         return self.controller
@@ -77,8 +81,8 @@ class GatewayScene(Scene):
     def wait_for_gateways(self, count: int = 2) -> None:
         self.reaches([True] * count, lambda: [pod.ready for pod in self.gateways()])
 
-    def scale_gateways(self, count: int) -> None:
-        self.cluster.call("PATCH", self.home.path("apps/v1", "Deployment", "gateway"), {"spec": {"replicas": count}})
+    def patch_gateways(self, **spec: Any) -> None:
+        self.cluster.call("PATCH", self.home.path("apps/v1", "Deployment", "gateway"), {"spec": spec})
 
     # Acting
 

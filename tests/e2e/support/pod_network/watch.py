@@ -10,18 +10,33 @@ from ..wait import NOT_YET
 
 def follow(api: KubeApi, path: str, on_change: Callable[[str, Json], None], stop: threading.Event) -> None:
     """Reports each object that exists as ADDED, and then every change, in order, until `stop` is set."""
-    listed = api.get(path)
-    for item in listed["items"]:
-        on_change("ADDED", item)
+    known: dict[str, Json] = {}
+
+    def report(change: str, item: Json) -> None:
+        known[item["metadata"]["uid"]] = item
+        if change == "DELETED":
+            del known[item["metadata"]["uid"]]
+        on_change(change, item)
+
+    def list_all() -> str:
+        listed = api.get(path)
+        for uid in known.keys() - {item["metadata"]["uid"] for item in listed["items"]}:
+            report("DELETED", known[uid])
+        for item in listed["items"]:
+            report("ADDED", item)
+        return str(listed["metadata"]["resourceVersion"])
 
     def run(version: str) -> None:
-        while not stop.is_set():  # The server ends a watch that falls behind.
+        while not stop.is_set():  # The server ends a watch that falls behind, and may have forgotten its version.
             with contextlib.suppress(ValueError, *NOT_YET):
                 for change, item in api.watch(path, version):
-                    if stop.is_set() or change == "ERROR":
+                    if stop.is_set():
+                        return
+                    if change == "ERROR":
+                        version = list_all()
                         break
                     version = item["metadata"]["resourceVersion"]
-                    on_change(change, item)
+                    report(change, item)
             stop.wait(0.2)
 
-    threading.Thread(target=run, args=[listed["metadata"]["resourceVersion"]], daemon=True).start()
+    threading.Thread(target=run, args=[list_all()], daemon=True).start()
