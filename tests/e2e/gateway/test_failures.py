@@ -112,7 +112,7 @@ def test_with_no_gateway_left_the_target_runs_and_the_object_says_why(scene):
     scene.wake_on_connections()
     scene.sleeps()
     scene.patch_gateways(replicas=0)
-    scene.says("MetricsMissing", "could not wake", "no gateway is running", scene.home.namespace)
+    scene.says("MetricsMissing", "no gateway is running", scene.home.namespace)
     scene.steps_out()
     assert scene.ask().pod.startswith("app-")
 

@@ -141,6 +141,7 @@ def test_a_request_on_the_way_down_cancels_it(bare_scene):
     scene.steps_out("websocket")
     scene.fill(0)
     port = until(scene.slice_ports, "slice")["websocket"]
+    scene.stays(1)
     with contextlib.closing(WebSocket(scene.gateways()[0].ip, port)) as connection:
         assert Reply.parse(connection.ask()).pod == scene.app_pods()[0].name
         scene.steps_out("websocket")
