@@ -45,6 +45,12 @@ class KubeProxy:
                     terminating |= addresses
         return ready or terminating
 
+    def has_applied(self, slice_: Json) -> bool:
+        """Whether it goes by this very version of the slice."""
+        metadata = slice_["metadata"]
+        applied = self._slices.get(metadata.get("labels", {}).get(SERVICE_LABEL), {}).get(metadata["name"])
+        return applied is not None and applied["metadata"]["resourceVersion"] == metadata["resourceVersion"]
+
     def pick(self, service: str, port: str) -> Address:
         if endpoints := self.endpoints(service, port):
             return random.choice(list(endpoints))

@@ -160,6 +160,9 @@ class GatewayScene(Scene):
         __tracebackhide__ = True
 
         def read() -> Any:
+            slice_ = self.slice(name)
+            if slice_ is None or not self.kube_proxy.has_applied(slice_):
+                return f"no slice that kube-proxy knows, and {self.replicas(name)} replicas"
             ips = self.routed_ips(name, port)
             routed = "gateways" if ips and ips == self.gateway_ips() else ips
             return self.replicas(name), self.history.counts(name)[-1:], len(self.app_pods(name)), routed
