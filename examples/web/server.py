@@ -9,9 +9,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if self.path == "/slow":
             time.sleep(5)
+        body = f"hello from {os.environ['POD_NAME']}\n".encode()
         self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(f"hello from {os.environ['POD_NAME']}\n".encode())
+        self.wfile.write(body)
 
 
 if __name__ == "__main__":

@@ -207,6 +207,7 @@ bool LocalPlatform::has_replicas(const ObjectKey& key) const {
 
 Task<> LocalPlatform::wait_until_stopped() {
   while (!workloads_.empty()) co_await all_stopped_.wait();
+  co_await services_.finish_replies();
 }
 
 std::unique_ptr<Target> LocalPlatform::open_target(const ScaledObject& object, std::function<void()> changed) {

@@ -21,7 +21,7 @@ class LocalPlatform final : public Platform, public Pods {
   // Starts, updates and stops workloads and Services to match `desired`. A workload that a ScaledObject scales keeps
   // the replica count that the engine gave it.
   void apply(const DesiredState& desired);
-  // Waits until every workload has been removed and its processes have stopped.
+  // Waits until every workload has been removed, its processes have stopped, and their replies have been passed on.
   Task<> wait_until_stopped();
 
   ServiceGateway& gateway() { return services_; }

@@ -14,6 +14,9 @@ using Finding = ProbeMatcher::Finding;
 constexpr Duration kTimeForProbe = 1s;
 // Probes do not count against `max_held`, so they must not pile up behind pods that take no connections.
 constexpr Duration kLongestProbeHold = 10s;
+// Many clients notice that the server has closed a pooled connection only when they next want it. Such a connection
+// must not keep the target awake, so it has this idle timeout.
+constexpr Duration kIdleTimeoutAfterBackendEnd = 1s;
 
 constexpr std::string_view kProbeAnswer = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
 
@@ -71,7 +74,7 @@ void ClientConnection::on_alarm() {
       backend_socket_.writable = poll(&connected, 1, 0) == 1 && connected.revents == POLLOUT;
       return finish_connect(/*timed_out=*/!backend_socket_.writable);
     }
-    case Stage::relaying: return watch_idleness();
+    case Stage::relaying: return watch_idleness(now());
     default: return close();
   }
 }
@@ -184,13 +187,14 @@ void ClientConnection::finish_connect(bool timed_out) {
   backend_->succeeded(time - connect_began_);
   active_at_ = time;
   enter(Stage::relaying);
-  watch_idleness();
+  watch_idleness(time);
   relay();
 }
 
 void ClientConnection::relay() {
   Pipe::Observer observer;
   if (matcher_ && !from_probe_source_) observer = [this](std::string_view bytes) { observe_request(bytes); };
+  const bool had_backend_ended = to_client_.finished();
   // The reply comes second, so that what a backend sent before its reset still reaches the client.
   const bool sent = to_backend_.pump(observer);
   const bool received = to_client_.pump();
@@ -198,8 +202,10 @@ void ClientConnection::relay() {
   if (to_backend_.finished() && to_client_.finished()) return close();
   if (sent || received) {
     active_at_ = now();
-    if (is_idle_) watch_idleness();
+    // A pod that is being stopped may say so on its idle connections, as with HTTP/2's GOAWAY. That must wake nothing.
+    if (is_idle_ && service_.has_backend(backend_->address())) watch_idleness(active_at_);
   }
+  if (to_client_.finished() && !had_backend_ended && !is_idle_) watch_idleness(now());
   const auto stuck_in = [](const Pipe& pipe) {
     return pipe.is_blocked() ? pipe.waiting_bytes() + kMostUnsentBytes : 0;
   };
@@ -207,9 +213,10 @@ void ClientConnection::relay() {
 }
 
 // The alarm is not moved for each byte. When it fires, it is set again for what is left of the timeout.
-void ClientConnection::watch_idleness() {
-  const Time idle_at = rules().idle_timeout > Duration::zero() ? active_at_ + rules().idle_timeout : kNever;
-  is_idle_ = idle_at <= now();
+void ClientConnection::watch_idleness(Time time) {
+  const Duration timeout = to_client_.finished() ? kIdleTimeoutAfterBackendEnd : rules().idle_timeout;
+  const Time idle_at = timeout > Duration::zero() ? active_at_ + timeout : kNever;
+  is_idle_ = idle_at <= time;
   alarm_.at(is_idle_ ? kNever : idle_at);
   update_counts();
 }
@@ -228,7 +235,7 @@ void ClientConnection::answer_probe() {
 
 void ClientConnection::follow_route(const Route& before) {
   const Route& route = service_.route();
-  if (stage_ == Stage::relaying && route.rules.idle_timeout != before.rules.idle_timeout) watch_idleness();
+  if (stage_ == Stage::relaying && route.rules.idle_timeout != before.rules.idle_timeout) watch_idleness(now());
   if (port_ == nullptr) return;
   if (stage_ == Stage::connecting && !backend_->is_listed()) enqueue();
   if (port_->needs_new_verdicts && stage_ != Stage::checking) check_client();
@@ -256,7 +263,8 @@ void ClientConnection::refuse() {
 }
 
 void ClientConnection::abort() {
-  client_socket_.reset();
+  // A client's stream that is complete gets no reset, which would throw away what the kernel has yet to send.
+  if (!to_client_.finished()) client_socket_.reset();
   backend_socket_.reset();
   close();
 }

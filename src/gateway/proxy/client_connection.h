@@ -18,13 +18,14 @@ class ClientConnection final : ClientVerdicts::Waiter, NonCopyable {
   void connect(std::shared_ptr<Backend> backend, Duration timeout);
   // Adapts to the Service's new route.
   void follow_route(const Route& before);
-  // Closes both sides with a reset.
+  // Closes both sides, with a reset for each that may be missing bytes.
   void abort();
   // Aborts because of a limit, and counts that.
   void refuse();
 
   bool waits_at(const ProxiedPort& port) const { return port_ == &port; }
   bool is_open_to(const Address& backend) const { return backend_ && backend_->address() == backend && !is_idle_; }
+  bool has_unfinished_reply() const { return stage_ == Stage::relaying && !to_client_.finished(); }
   bool was_denied() const { return context().verdicts.was_denied(*unchecked_client_); }
   int64_t waiting_bytes() const { return waiting_bytes_; }
 
@@ -55,7 +56,7 @@ class ClientConnection final : ClientVerdicts::Waiter, NonCopyable {
   void finish_connect(bool timed_out);
   void relay();
   void answer_probe();
-  void watch_idleness();
+  void watch_idleness(Time time);
   void time_out();
   void close();
 

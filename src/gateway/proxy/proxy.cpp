@@ -1,5 +1,6 @@
 #include "gateway/proxy/proxy.h"
 
+#include <algorithm>
 #include <map>
 
 #include "gateway/proxy/capacity.h"
@@ -83,6 +84,10 @@ int64_t Proxy::open_to(const Address& backend) const {
   int64_t count = 0;
   for (const auto& [name, service] : state_->services) count += service.open_to(backend);
   return count;
+}
+
+bool Proxy::has_unfinished_replies() const {
+  return std::ranges::any_of(state_->services, [](const auto& entry) { return entry.second.has_unfinished_replies(); });
 }
 
 int64_t Proxy::connections() const { return state_->context.connections.used(); }

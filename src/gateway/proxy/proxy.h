@@ -44,6 +44,9 @@ class Proxy {
   ConnectionCounts counts(const std::string& service) const;
   // The connections of any Service that are being opened or relayed to `backend`, with probes but without idle ones.
   int64_t open_to(const Address& backend) const;
+  // Whether some client has yet to be given the end of its backend's stream, which destroying the Proxy would cut
+  // short.
+  bool has_unfinished_replies() const;
   // All client connections, whether they count or not.
   int64_t connections() const;
   int64_t most_connections() const;

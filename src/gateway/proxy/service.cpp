@@ -81,6 +81,10 @@ int64_t ProxiedService::open_to(const Address& backend) const {
   return std::ranges::count_if(connections_, [&](const ClientConnection& each) { return each.is_open_to(backend); });
 }
 
+bool ProxiedService::has_unfinished_replies() const {
+  return std::ranges::any_of(connections_, &ClientConnection::has_unfinished_reply);
+}
+
 void ProxiedService::close_ports_except(const std::vector<RoutePort>& kept) {
   for (auto port = ports_.begin(); port != ports_.end();) {
     if (std::ranges::find(kept, port->first, &RoutePort::listen) != kept.end()) {
@@ -103,6 +107,11 @@ void ProxiedService::accept(ProxiedPort& port, int fd, const SocketAddress& peer
   connection_share_.add(1);
   const auto connection = connections_.emplace(connections_.end(), *this, port, peer.ip());
   connection->start(fd, connection);
+}
+
+bool ProxiedService::has_backend(const Address& backend) const {
+  return std::ranges::any_of(route_.ports,
+                             [&](const RoutePort& port) { return std::ranges::count(port.backends, backend) > 0; });
 }
 
 bool ProxiedService::is_probe_source(const std::string& ip) const {

@@ -63,6 +63,7 @@ class ProxiedService : NonCopyable {
   const Route& route() const { return route_; }
   ConnectionCounts counts() const { return counter_.counts(); }
   int64_t open_to(const Address& backend) const;
+  bool has_unfinished_replies() const;
   int64_t port_count() const { return std::ssize(ports_); }
 
  private:
@@ -71,6 +72,7 @@ class ProxiedService : NonCopyable {
 
   void accept(ProxiedPort& port, int fd, const SocketAddress& peer);
   void close_ports_except(const std::vector<RoutePort>& kept);
+  bool has_backend(const Address& backend) const;
   bool is_probe_source(const std::string& ip) const;
   // Whether another connection may wait for a backend of `port`.
   bool can_hold(const ProxiedPort& port) const;

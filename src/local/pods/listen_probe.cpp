@@ -11,6 +11,7 @@ namespace spate {
 namespace {
 
 constexpr Duration kShortestPause = 2ms;
+constexpr Duration kLongestPauseWhileClientsWait = 10ms;
 constexpr Duration kLongestPause = 2s;
 constexpr int kAgePerPause = 20;
 constexpr Duration kConnectTimeout = 1s;
@@ -42,8 +43,8 @@ Task<std::optional<Address>> ListenProbe::wait(uint16_t port, Time started_at, T
     if (co_await takes_connections(loop_, AF_INET6, ipv6, port)) co_return Address{"::1", port};
     const Time now = loop_.now();
     if (now >= deadline) co_return std::nullopt;
-    const Duration pause = std::clamp<Duration>((now - started_at) / kAgePerPause, kShortestPause, kLongestPause);
-    co_await clients_came_.wait(now + (clients_wait_ ? kShortestPause : pause));
+    const Duration longest = clients_wait_ ? kLongestPauseWhileClientsWait : kLongestPause;
+    co_await clients_came_.wait(now + std::clamp<Duration>((now - started_at) / kAgePerPause, kShortestPause, longest));
   }
 }
 

@@ -13,7 +13,7 @@ class ListenProbe {
   explicit ListenProbe(EventLoop& loop) : loop_(loop) {}
 
   // Waits until `port` takes connections on IPv4's or IPv6's loopback address, and returns that address. Returns
-  // nothing once `deadline` has passed. The tries become rarer as the process grows older, unless clients are waiting.
+  // nothing once `deadline` has passed. The tries become rarer as the process grows older, less so if clients wait.
   Task<std::optional<Address>> wait(uint16_t port, Time started_at, Time deadline = kNever);
 
   // Whether connections are being held until a process of the workload listens.

@@ -14,6 +14,8 @@ constexpr Duration kBetweenBinds = 1s;
 constexpr Duration kWorkersHeadStart = 3s;
 // How long a port that no trigger names stays bound with no replica, as when an edit moves it to another workload.
 constexpr Duration kLinger = 2s;
+constexpr Duration kLongestWaitForReplies = 30s;
+constexpr Duration kBetweenReplyChecks = 20ms;
 
 std::string route_name(uint16_t port) { return fmt::format("port {}", port); }
 
@@ -164,6 +166,13 @@ int64_t LocalServices::connections_to(const Address& backend) {
   if (listeners_.empty()) return 0;
   refresh_if_stale();
   return proxy_->open_to(backend);
+}
+
+Task<> LocalServices::finish_replies() {
+  if (!proxy_ || !proxy_->has_unfinished_replies()) co_return;
+  log::info("waiting for clients to take the workers' last replies");
+  const Time deadline = loop_.now() + kLongestWaitForReplies;
+  while (proxy_->has_unfinished_replies() && loop_.now() < deadline) co_await sleep_for(kBetweenReplyChecks);
 }
 
 std::shared_ptr<ServiceRoute> LocalServices::open(RouteRequest request, std::function<void()> changed) {

@@ -22,6 +22,8 @@ class LocalServices final : public ServiceGateway {
   // How many connections a replica's port has open. If `replicas_changed` has told that the replica is to stop, no
   // other will follow.
   int64_t connections_to(const Address& backend);
+  // Waits, for a limited time, until clients have been given all that replicas sent before they ended.
+  Task<> finish_replies();
 
   std::shared_ptr<ServiceRoute> open(RouteRequest request, std::function<void()> changed) override;
 

@@ -62,6 +62,15 @@ def names_at(port):
     return {get(HOST, port) for _ in range(12)}
 
 
+def request_for(path):
+    return f"GET {path} HTTP/1.1\r\nHost: shop\r\nConnection: close\r\n\r\n".encode()
+
+
+def read_to_end(client):
+    with client, client.makefile("rb") as stream:
+        return stream.read()
+
+
 @contextlib.contextmanager
 def steady_requests(port, pauses=(0.01,)):
     """Sends requests with these pauses in turn, and fails at its end if any of them failed."""
@@ -112,17 +121,22 @@ def test_the_example_answers_and_returns_to_zero(bed, spate, port):
         bed.write("spate.yaml", example), env={"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     )
     reaches({"web": "Idle"}, Live(run).states)
+    assert "warning" not in run.process.stderr()
     assert get(HOST, port) == "hello from web-0\n"
     reaches([1, 0], lambda: [int(record["to"]) for record in run.logs(msg="scaled")][-2:])
-    assert "warning" not in run.process.stderr()
 
 
 def test_probes_neither_wake_the_target_nor_keep_it_awake(start, port):
     def probe():
-        for options in ({"path": "/healthz"}, {"source": "127.0.0.9"}):
-            # A probe may get any answer from a sleeping target.
-            with contextlib.suppress(*NOT_YET):
-                get(HOST, port, **options)
+        # A client that is slow to send its request is no probe, so spate must not see the connection before that.
+        run.process.signal(signal.SIGSTOP)
+        try:
+            clients = [socket.create_connection((HOST, port), PATIENCE, (ip, 0)) for ip in (HOST, "127.0.0.9")]
+            for client, path in zip(clients, ("/healthz", "/"), strict=True):
+                client.sendall(request_for(path))
+        finally:
+            run.process.signal(signal.SIGCONT)
+        assert [read_to_end(client).split()[1] for client in clients] == [b"200", b"200"]
         return [record["to"] for record in run.logs(msg="scaled")]
 
     run = start(shop(), service(port), waker(probePaths="/healthz", probeSources="127.0.0.8/30"))
@@ -138,6 +152,7 @@ def test_an_open_websocket_keeps_the_target_awake_until_it_has_been_idle_for_too
     with contextlib.closing(WebSocket(HOST, port)) as connection:
         servers = runs(run, 1)
         explains(spate, run, 'Service "shop" in mode count')
+        assert 'Service "shop" in mode count' in spate.call("status", "-o", "wide").stdout
         stays(servers, lambda: alive(run))
         save(shop("websocket"), service(port), waker(idleTimeout="1s"))
         reloads(run)
@@ -188,8 +203,14 @@ def test_a_service_with_no_trigger_spreads_connections_and_a_rollout_drops_none(
 def test_scale_in_takes_the_replica_with_no_connection_and_waits_for_the_other(bed, start, save, port, pool):
     run = start(shop(replicas=2), service(port))
     reaches({"shop-0", "shop-1"}, lambda: names_at(port))
-    # Without a connection, the newer replica would be the first to go.
-    until(lambda: get(HOST, port) == "shop-0", "answer from the older replica")
+
+    def answer_after_close():
+        client = socket.create_connection((HOST, port), PATIENCE)
+        client.sendall(request_for("/"))
+        return read_to_end(client)
+
+    # The replicas take turns, so the newer one gets the long request. Without that, it would be the first to go.
+    until(lambda: answer_after_close().endswith(b"shop-0"), "answer from the older replica")
     answer = pool.submit(get, HOST, port, "/wait/done")
     busy = until(lambda: [line.split()[0] for line in lines(run) if "waiting for" in line], "request")[0]
     save(shop(replicas=1), service(port))
@@ -211,6 +232,34 @@ def test_an_idle_connection_does_not_hold_up_the_replacement_of_the_only_replica
         reloads(run)
         assert get(HOST, port) == "shop-0"
         reaches({"shop-0": "new"}, lambda: notes(run))
+
+
+FILL_THE_BUFFERS = """
+import contextlib, os, signal, socket
+print("up", os.getpid(), "", flush=True)
+server = socket.create_server(("127.0.0.1", int(os.environ["PORT"])))
+while not (client := server.accept()[0]).recv(1):
+    pass
+client.setblocking(False)
+sent = 0
+with contextlib.suppress(BlockingIOError):
+    while True:
+        sent += client.send(bytes(65536))
+print("sent", sent, flush=True)
+signal.pause()
+"""
+
+
+def test_a_slow_client_gets_all_that_a_worker_sent_before_spate_stopped(start, port):
+    run = start(workload("shop", 0, command=[sys.executable, "-c", FILL_THE_BUFFERS]), service(port), waker())
+    listens(run, port)
+    client = socket.create_connection((HOST, port), PATIENCE)
+    client.sendall(b"?")
+    [sent] = until(lambda: [int(line.split()[-1]) for line in lines(run) if " sent " in line], "reply")
+    run.process.signal(signal.SIGTERM)
+    runs(run, 0)
+    assert len(read_to_end(client)) == sent
+    assert run.wait() == 0
 
 
 def test_each_port_of_each_container_has_a_variable(start):

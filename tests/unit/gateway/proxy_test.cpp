@@ -293,6 +293,36 @@ TEST_F(GatewayProxy, AnIdleConnectionStopsCountingUntilItCarriesBytes) {
   EXPECT_EQ(counts().open, 1);
 }
 
+TEST_F(GatewayProxy, WhatAStoppingPodSendsOnAnIdleConnectionWakesNothing) {
+  route.rules.idle_timeout = 20ms;
+  wake();
+  TestPeer& client = dial();
+  AWAIT(pod.accept() == 1 && counts().open == 0);
+  sleep();
+  pod.peers[0].send("GOAWAY");
+  client.send("ACK");
+  AWAIT(client.received() == "GOAWAY" && pod.peers[0].received() == "ACK");
+  EXPECT_EQ(counts().arrived, 1);
+
+  // The pod is back, as when the scale-in is called off.
+  wake();
+  client.send(kRequest);
+  AWAIT(counts().arrived == 2);
+}
+
+TEST_F(GatewayProxy, AConnectionThatThePodHasEndedCountsOnlyWhileTheClientSends) {
+  wake();
+  TestPeer& client = dial();
+  AWAIT(pod.accept() == 1 && counts().held == 0);
+  pod.peers[0].half_close();
+  AWAIT(client.end() == clean && counts().open == 0);
+  EXPECT_EQ(proxy->open_to(pod.address()), 0);
+
+  client.send("more");
+  AWAIT(pod.peers[0].received() == "more");
+  EXPECT_EQ(counts().arrived, 2);
+}
+
 TEST_F(GatewayProxy, AConnectionKeepsTheWeightThatItArrivedWith) {
   route.weight = 3;
   wake();
