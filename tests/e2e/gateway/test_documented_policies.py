@@ -19,7 +19,7 @@ def create_policies_of(page, scene, gateway_namespace):
 
 def test_they_clear_every_obstacle_and_admit_no_other_client(bare_scene):
     scene, home, release = bare_scene, bare_scene.home, Release(bare_scene.home)
-    release.install(gateway={"enabled": True, "settle": "1s"}, namespaces=[scene.namespace])
+    release.install(gateway={"enabled": True, "settle": "1s", "shutdownDelay": "0s"}, namespaces=[scene.namespace])
     release.start()
     scene.wait_for_gateways()
     client, stranger = scene.client("client"), scene.client("stranger")
