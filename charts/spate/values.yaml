@@ -49,6 +49,9 @@ gateway:  # Wakes a service from zero on its first connection.
   replicas: 2
   # How long a Service must have led to the gateway before its last pod is removed. kube-proxy must be quicker.
   settle: 5s
+  # How long a gateway pod that is being replaced goes on taking new connections. In this time the controller must
+  # rewrite every EndpointSlice, perhaps after a failover, and kube-proxy must learn of that.
+  shutdownDelay: 30s
   # How long a gateway pod that is being replaced goes on relaying its open connections.
   terminationGracePeriodSeconds: 600
   serviceAccountName: ""  # NAME-gateway if empty. It must exist if serviceAccount.create is false.

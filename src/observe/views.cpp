@@ -99,6 +99,16 @@ Json trigger_view(const Snapshot& snapshot, size_t index, const Loop& loop) {
   return view;
 }
 
+// The Services that lead to the target through the gateway, each with its mode. Empty if there is none.
+std::string gateway_routes(const Snapshot& snapshot) {
+  std::vector<std::string> routes;
+  for (size_t i = 0; i < snapshot.samples().size(); ++i) {
+    const TriggerRunner& runner = snapshot.triggers->runner(i);
+    if (runner.traits().reads == TriggerTraits::Reads::gateway) routes.push_back(runner.source_text());
+  }
+  return join(routes, ", ");
+}
+
 Json decisions_view(const DecisionRecorder& recorder, const Loop& loop, size_t most) {
   Json views = Json::array();
   const auto decisions = recorder.decisions();
@@ -128,6 +138,7 @@ Json summary_view(const Snapshot& snapshot, const Loop& loop) {
       {"trouble", is_trouble(snapshot.state)},
       {"note", text_or_null(short_note(snapshot))},
       {"triggerTypes", std::move(types)},
+      {"gateway", text_or_null(gateway_routes(snapshot))},
       {"reading", lead ? leading_view(snapshot, lead->metric) : Json()},
       {"current", count_or_null(snapshot.replicas)},
       {"ready", snapshot.replicas ? Json(snapshot.ready) : Json()},

@@ -3,7 +3,7 @@ The gateway's values as YAML, with the names filled in. The defaults are repeate
 `helm upgrade --reuse-values` takes the defaults of the earlier chart, which may have had no gateway.
 */}}
 {{- define "spate.gateway.values" -}}
-{{- $defaults := dict "replicas" 2 "settle" "5s" "terminationGracePeriodSeconds" 600 }}
+{{- $defaults := dict "replicas" 2 "settle" "5s" "shutdownDelay" "30s" "terminationGracePeriodSeconds" 600 }}
 {{- $_ := set $defaults "serviceAccountName" (printf "%s-gateway" (include "spate.name" .)) }}
 {{- $values := merge (.Values.gateway | default dict | deepCopy) $defaults }}
 {{- if .Values.rbac.create }}

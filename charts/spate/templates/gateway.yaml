@@ -43,6 +43,7 @@ spec:
             - gateway
             - --listen=:8080
             - --control-listen=:7729
+            - --shutdown-delay={{ $gateway.shutdownDelay }}
             - --lease-name={{ .Values.leaseName }}
             - --log-level={{ .Values.logLevel }}
             {{- range $gateway.extraArgs }}

@@ -71,13 +71,16 @@ std::string StatusTable::print(const std::vector<Json>& rows, WallTime now) {
     usual.push_back(std::move(note));
     lines.push_back(std::move(usual));
   };
+  const auto note_of = [this](const Json& row) {
+    return printable(row["note"].text(wide ? row["gateway"].text() : ""), kLongestNote);
+  };
   if (!rows.empty() && std::exchange(with_header, false)) {
-    const bool has_notes = std::ranges::any_of(rows, [](const Json& row) { return row["note"].is_string(); });
+    const bool has_notes = std::ranges::any_of(rows, [&](const Json& row) { return !note_of(row).empty(); });
     add({"NAMESPACE", "NAME", "READING", "TARGET", "CURRENT", "WANTED", "STATE", "LAST CHANGE"},
         {"READY", "MIN", "MAX", "TRIGGERS", "SCALES", "REPLICA-HOURS", "IDLE", "MEAN WAIT", "LONGEST WAIT"},
         has_notes ? "NOTE" : "");
   }
-  for (const Json& row : rows) add(usual_cells(row, now), wide_cells(row), printable(row["note"].text(), kLongestNote));
+  for (const Json& row : rows) add(usual_cells(row, now), wide_cells(row), note_of(row));
   // A row with no note would end in the padding of its last column.
   std::string text;
   for (const std::string& line : split(aligner.align(lines), '\n')) text += line + "\n";

@@ -29,9 +29,14 @@ class ClusterGateway::Handle final : public ServiceRoute {
 
   Task<Result<RouteState>> state() override {
     while (true) {
-      if (const ObjectMeta& owner = entry_.owner()->request.owner; owner != request.owner) {
+      const RouteRequest& followed = entry_.owner()->request;
+      if (followed.owner != request.owner) {
         co_return fail(ErrorKind::conflict, "ScaledObject {} already has a trigger on this Service (fix: remove one)",
-                       quote(owner.name));
+                       quote(followed.owner.name));
+      }
+      if (followed != request) {
+        co_return fail(ErrorKind::conflict,
+                       "another trigger names this Service (fix: keep one, and list all the ports in its `ports`)");
       }
       // A standby reads a trigger only for an HPA, which has no use for a trigger that merely wakes the target.
       if (!write_gate_.acting() && request.mode == GatewayMode::wake) co_return RouteState{.mode = GatewayMode::wake};

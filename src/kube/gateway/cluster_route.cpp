@@ -109,14 +109,23 @@ Task<> ClusterRoute::keep_current() {
       // An API server that has just started may refuse a watch for a moment, which must not take the route away.
       if (publisher != nullptr && inputs.error().kind != ErrorKind::denied) {
         publisher->slices().want(name_, {});
-        publisher->links().remove_route(route_name(name_));
+        // Proxies go on using a slice for a moment after it is deleted, so the gateways must not stop at once.
+        route_removal_.no_later_than(context_.loop.now() + RoutePublisher::kLinger);
       }
       set_state(fail(inputs.error()));
-    } else if (*inputs && publisher != nullptr) {
+    } else if (publisher == nullptr) {
+      // An earlier error no longer holds, and must not be reported once this process leads.
+      state_.reset();
+    } else if (*inputs) {
+      route_removal_.cancel();
       publish(**inputs, *publisher);
     }
     progressed_.notify_all();
   }
+}
+
+void ClusterRoute::remove_route() const {
+  if (context_.publisher) context_.publisher->links().remove_route(route_name(name_));
 }
 
 // Empty while a watch has still to list its objects.
@@ -128,6 +137,12 @@ Task<Result<std::optional<ClusterRoute::Inputs>>> ClusterRoute::read_inputs() {
   if (service == nullptr)
     co_return fail(ErrorKind::not_found, "there is no such Service (fix: create it, or correct serviceName)");
   if (!service->unsuitable.empty()) co_return fail("the Service {}", service->unsuitable);
+  // Such a Service leads to something other than the target, as the API server's own Service does.
+  if (service->selector.empty() && services_->has_any_own_endpoint(name_.second)) {
+    co_return fail(
+        "the Service has no selector, but has endpoints that are not spate's (fix: give it a selector, or delete its "
+        "Endpoints and EndpointSlices)");
+  }
   Inputs inputs{.service = *service};
   CO_TRY(inputs.service.ports, chosen_ports(*service, request_.ports));
   follow_pods(inputs.service);
@@ -204,7 +219,7 @@ Route ClusterRoute::route_for(const Inputs& inputs, const std::vector<uint16_t>&
   Route route{.service = route_name(name_), .rules = request_.rules, .checks_clients = policy_->restricts_clients()};
   for (size_t i = 0; i < listen.size(); ++i) {
     RoutePort& port = route.ports.emplace_back(RoutePort{.name = inputs.service.ports[i].name, .listen = listen[i]});
-    if (hold_ == Hold::holding || !policy_->obstacle().empty()) continue;
+    if (hold_ == Hold::holding) continue;
     for (const Pod& pod : inputs.ready_pods) {
       if (const uint16_t number = port_on(pod, inputs.service.ports[i].target); number != 0)
         port.backends.push_back({pod.ip, number});

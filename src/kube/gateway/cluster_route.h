@@ -55,6 +55,7 @@ class ClusterRoute {
   };
 
   Task<> keep_current();
+  void remove_route() const;
   Task<Result<std::optional<Inputs>>> read_inputs();
   void follow_pods(const ServiceSpec& service);
   void publish(const Inputs& inputs, RoutePublisher& publisher);
@@ -76,6 +77,8 @@ class ClusterRoute {
   // After a scale-in to zero, the pods that are about to be told to stop, and until when they are expected to.
   std::set<std::string> leaving_pods_;
   Time leaving_until_ = kLongAgo;
+
+  Alarm route_removal_{context_.loop, [this] { remove_route(); }};  // Set when the Service cannot be routed.
 
   bool stale_ = true;
   bool published_ = false;  // The publisher has been given what follows from the latest change.

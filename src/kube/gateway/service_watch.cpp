@@ -68,6 +68,11 @@ bool ServiceWatch::has_own_endpoints(const std::string& name) const {
   return service != nullptr && std::ranges::all_of(service->families, is_served);
 }
 
+bool ServiceWatch::has_any_own_endpoint(const std::string& name) const {
+  const auto first = served_.lower_bound({name, ""});
+  return first != served_.end() && first->first == name;
+}
+
 void ServiceWatch::put_service(JsonView manifest) {
   const std::string name = name_of(manifest).second;
   services_[name] = parse_service(manifest);

@@ -42,6 +42,8 @@ class ServiceWatch {
   const ServiceSpec* find(const std::string& name) const;
   // Whether the Service would have somewhere to send connections without the gateway, in each of its IP families.
   bool has_own_endpoints(const std::string& name) const;
+  // The same, in at least one IP family.
+  bool has_any_own_endpoint(const std::string& name) const;
   // `changed` must only schedule work, not do it.
   Subscription follow(const std::string& name, std::function<void()> changed) {
     return followers_.add(name, std::move(changed));

@@ -26,6 +26,7 @@
  * @property {boolean} trouble
  * @property {?string} note
  * @property {string[]} triggerTypes
+ * @property {?string} gateway
  * @property {?Metric} reading
  * @property {?number} current
  * @property {?number} ready

@@ -5,7 +5,7 @@ import pytest
 from support.helm import Release
 from support.pod_network.network_policies import ingress, pods
 
-GATEWAY = {"enabled": True, "settle": "1s"}
+GATEWAY = {"enabled": True, "settle": "1s", "shutdownDelay": "0s"}
 
 
 def sleep_and_wake(scene, release):

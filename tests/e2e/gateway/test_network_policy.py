@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import protocols
 from support.pod_network.network_policies import POLICY, egress, ingress, pods
 
 
@@ -65,9 +66,12 @@ def test_a_policy_that_keeps_the_gateway_out_keeps_the_target_running_and_the_fi
     replace(scene, ingress("app", pods(app="friend"), gateway))
     scene.sleeps()
 
+    through_gateway = scene.pick()
     scene.create(egress("friend", pods(app="app")))
     scene.says("MetricsMissing", "friend-egress", "fix: add an egress rule", "20000 to 31999")
     scene.steps_out()
+    # A proxy may lag behind the slice's deletion, so the gateway goes on serving the clients that are allowed.
+    assert protocols.get(*through_gateway, source=friend).startswith("app-")
     replace(scene, egress("friend", pods(app="app"), gateway))
     scene.sleeps()
     assert scene.ask_from(friend).pod.startswith("app-")

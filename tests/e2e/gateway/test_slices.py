@@ -3,7 +3,7 @@
 import time
 
 from support.helm import RBAC
-from support.pod_network.clients import in_background
+from support.pod_network.clients import Traffic, in_background
 from support.pod_network.kube_proxy import SLICE
 from support.pod_network.scene import connections
 from support.wait import PATIENCE, until
@@ -146,13 +146,45 @@ def test_a_service_that_cannot_be_routed_is_an_error_until_it_is_corrected(scene
     scene.reaches(set(), lambda: services_with_slices(scene))
 
 
+def test_a_service_that_leads_elsewhere_or_that_two_triggers_name_is_left_alone(scene):
+    scene.app("database", selector=None)
+    labels = {"kubernetes.io/service-name": "database", "endpointslice.kubernetes.io/managed-by": "hand"}
+    content = {
+        "addressType": "IPv4",
+        "endpoints": [{"addresses": ["10.0.9.9"]}],
+        "ports": [{"name": "http", "port": 80}],
+    }
+    scene.create({"apiVersion": SLICE[0], "kind": SLICE[1], "metadata": {"name": "mine", "labels": labels}} | content)
+    scene.wake_on_connections("database")
+    scene.tells("has endpoints that are not spate's", "fix:", name="database")
+    scene.reaches(set(), lambda: services_with_slices(scene))
+
+    scene.app(ports=("http", "http-admin"))
+    scene.scaled_object(connections(ports="http"), connections(ports="http-admin"))
+    scene.tells("another trigger names this Service", "fix:")
+
+
+def test_an_edit_that_leaves_no_route_drops_no_connection_and_wakes_a_sleeping_target(scene):
+    put_to_sleep(scene, "asleep")
+    scene.app(replicas=1)
+    scene.wake_on_connections(cooldown=3600)
+    scene.reaches(3, lambda: len(scene.routed_ips()))
+    with Traffic(scene.ask) as traffic:
+        traffic.wait_for_more()
+        for name in ("app", "asleep"):
+            scene.patch({"spec": {"triggers": [connections(name, ports="misspelt")]}}, name=name)
+        scene.steps_out()
+    assert traffic.failures == []
+    scene.reaches(1, lambda: scene.replicas("asleep"))
+
+
 def test_of_two_objects_for_one_service_the_older_has_it_until_it_is_deleted(scene):
     put_to_sleep(scene, "app")
     scene.deployment(0, name="later")
     scene.scaled_object(connections("app"), name="later")
     scene.tells("already has a trigger on this Service", "app", name="later")
     assert scene.ask().pod.startswith("app-")
-    assert scene.history.counts("later") == [0]
+    scene.reaches([0, 1], lambda: scene.history.counts("later"))
     scene.delete()
     scene.shows("Ready", "True", name="later")
     scene.reaches("later", lambda: (found := scene.slice()) and found["metadata"]["ownerReferences"][0]["name"])

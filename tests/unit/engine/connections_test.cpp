@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "engine/ports/service_gateway.h"
+#include "engine/schedules/scheduler.h"
 #include "sources/types/catalog.h"
 #include "support/engine_bench.h"
+#include "support/schedules.h"
 
 namespace spate {
 namespace {
@@ -16,7 +18,10 @@ using testing::HasSubstr;
 constexpr Duration kSettle = 5s;
 
 struct FakeRoute final : ServiceRoute {
-  Task<Result<RouteState>> state() override { co_return now; }
+  Task<Result<RouteState>> state() override {
+    if (!error.empty()) co_return fail(Error(error));
+    co_return now;
+  }
   Task<Result<bool>> begin_holding() override {
     calls.emplace_back("begin");
     co_await sleep_for(kSettle);
@@ -25,6 +30,7 @@ struct FakeRoute final : ServiceRoute {
   void end_holding(bool pods_may_stop) override { calls.emplace_back(pods_may_stop ? "pods stop" : "pods stay"); }
 
   RouteState now;
+  std::string error;
   Result<bool> holds = true;
   std::vector<std::string> calls;
 };
@@ -34,14 +40,16 @@ class Connections : public testing::Test, private ServiceGateway {
   Connections() { bench_.add_type(*std::ranges::find(source_catalog(), "connections", &SourceType::name)); }
 
   // `others` are further triggers, in YAML.
-  void start(std::string_view others = "", std::string_view metadata = "") {
+  void start(std::string_view others = "", std::string_view metadata = "", std::string_view advanced = "") {
     bench_.services().provide<ServiceGateway>(*this);
-    apply(others, metadata);
+    apply(others, metadata, advanced);
   }
-  void apply(std::string_view others = "", std::string_view metadata = "") {
-    bench_.apply(scaled_object(fmt::format(
-        "{{cooldownPeriod: 60, triggers: [{{type: connections, metadata: {{serviceName: shop, {}}}}}, {}]}}", metadata,
-        others)));
+  void apply(std::string_view others = "", std::string_view metadata = "", std::string_view advanced = "") {
+    object_ =
+        scaled_object(fmt::format("{{cooldownPeriod: 60, advanced: {{{}}}, triggers: [{{type: connections, "
+                                  "name: open, metadata: {{serviceName: shop, {}}}}}, {}]}}",
+                                  advanced, metadata, others));
+    bench_.apply(object_);
   }
   void connect(int connections) {
     route_->now.counts.arrived += connections;
@@ -66,6 +74,7 @@ class Connections : public testing::Test, private ServiceGateway {
   std::string gap() const { return bench_.condition("MetricsMissing")["message"].string(); }
 
   std::shared_ptr<FakeRoute> route_ = std::make_shared<FakeRoute>();
+  ScaledObject object_;
   EngineBench bench_;
 
  private:
@@ -120,6 +129,16 @@ TEST_F(Connections, DoNotDelayAScaleOutForAnotherTrigger) {
   EXPECT_EQ(bench_.replicas, 2);
 }
 
+TEST_F(Connections, KeepTheLastPodIfAScheduleBeginsOnTheWayDown) {
+  Scheduler scheduler{bench_.services(), nullptr};
+  start();
+  wake_and_cool_down();
+  const std::string soon = format_rfc3339(bench_.loop.wall() + 2s);
+  scheduler.apply(schedule_of(fmt::format("{{at: '{}', floor: 3, duration: 1h}}", soon), "plan"), {});
+  bench_.after(1min);
+  EXPECT_THAT(bench_.writes, ElementsAre(1, 3));
+}
+
 TEST_F(Connections, KeepTheLastPodIfTheGatewayCannotHoldThem) {
   start();
   route_->holds = fail("the gateway did not get into the path");
@@ -142,6 +161,38 @@ TEST_F(Connections, WakeATargetThatTheyCouldNotWakeLater) {
   notify();
   EXPECT_EQ(bench_.after(1h), 1);
   EXPECT_THAT(gap(), HasSubstr("nothing could wake it: no gateway is running"));
+}
+
+TEST_F(Connections, WakeATargetWhoseServiceCanNoLongerBeRouted) {
+  start();
+  ASSERT_EQ(bench_.after(1min), 0);
+  route_->error = "the Service has no TCP port";
+  notify();
+  EXPECT_EQ(bench_.after(5s), 0);
+  EXPECT_EQ(bench_.after(1h), 1);
+  route_->error.clear();
+  EXPECT_EQ(bench_.after(2min), 0);
+}
+
+TEST_F(Connections, WakeTheTargetWhateverAFormulaMakesOfThem) {
+  start("{type: gauge, name: rate}", "", "scalingModifiers: {formula: rate, target: '5'}");
+  ASSERT_EQ(bench_.after(1min), 0);
+  connect(1);
+  EXPECT_EQ(bench_.after(1h), 1);
+  set_open(0);
+  ASSERT_EQ(bench_.after(2min), 0);
+  route_->now.obstacle = "no gateway is running";
+  notify();
+  EXPECT_EQ(bench_.after(1h), 1);
+}
+
+TEST_F(Connections, AreNotHeldForAnObjectThatIsDeletedOnTheWayDown) {
+  bench_.replicas = route_->now.ready_pods = 1;
+  start("", "", "restoreToOriginalReplicaCount: true");
+  wake_and_cool_down();
+  bench_.fleet().remove_deleted(object_.meta.ns, object_.meta.name);
+  bench_.after(1min);
+  EXPECT_THAT(bench_.writes, testing::IsEmpty());
 }
 
 TEST_F(Connections, KeepTheTargetRunningWhileTheGatewayIsOff) {
