@@ -17,7 +17,7 @@ def test_turning_the_gateway_on_and_replacing_every_pod_fails_no_request_and_cha
     scene.fill(15)
     scene.scaled_object(name="queue", cooldownPeriod=1, advanced=QUICK_DOWN)
     scene.reaches(3, lambda: scene.replicas("queue"))
-    pod = web.first_get()
+    pod = web.get()
 
     def generations():
         """A Deployment's generation grows with every change of its count, however brief."""

@@ -48,7 +48,9 @@ _KUBELET = {
 
 def start(bed: Bed, cluster: Cluster) -> Process:
     system = Path(os.environ["GUEST_SYSTEM"])
-    boot = "root=/dev/vda rw init=/start console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off apparmor=0"
+    boot = "root=/dev/vda rw init=/start console=ttyS0 quiet panic=-1 net.ifnames=0 apparmor=0"
+    # These save time. With fixed addresses, the emulator need not translate a program again each time that it starts.
+    boot += " norandmaps mitigations=off init_on_alloc=0 audit=0"
     options = [
         ("-accel", "tcg", "-cpu", "qemu64", "-smp", 1, "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot"),
         ("-kernel", system / "kernel", "-initrd", system / "initrd", "-append", boot),

@@ -21,10 +21,23 @@ ip address add "${guest:?}/24" dev eth0
 ip link set eth0 up
 ip route add default via "${host:?}"
 
+# Containers inherit this limit, which systemd raises on a real node.
+prlimit --pid $$ --nofile=1048576
+# The guest has memory to spare and no CPU, so Go programs collect their garbage less often.
+export GOGC=400
+
+# kube-proxy stays in the root cgroup, where it competes for the CPU with all pods together.
+kube-proxy --kubeconfig=/mnt/kubeconfig --cluster-cidr="${pods:?}" --conntrack-max-per-core=0 &
+
+# The rest get a small share, because the work of starting one pod would otherwise stall the others for seconds.
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/system
+echo 20 >/sys/fs/cgroup/system/cpu.weight
+echo $$ >/sys/fs/cgroup/system/cgroup.procs
 containerd --config /mnt/containerd.toml --log-level warn &
 until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
 kubelet --kubeconfig=/mnt/kubeconfig --config=/mnt/kubelet.yaml --node-ip="$guest" --housekeeping-interval=60s &
-kube-proxy --kubeconfig=/mnt/kubeconfig --cluster-cidr="${pods:?}" --conntrack-max-per-core=0 &
+
 while :; do
   sh -i <>/dev/ttyS1 >&0 2>&0
   sleep 1

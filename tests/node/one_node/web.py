@@ -22,6 +22,7 @@ class Web:
 
     def __init__(self, scene: NodeScene, mode: str, name: str = "app") -> None:
         self.scene, self.name = scene, name
+        self._has_connected = False
         container = {
             "image": scene.image,
             "command": ["web.sh"],
@@ -59,21 +60,22 @@ class Web:
 
     def get(self) -> str:
         """One request on a new connection. Returns the name of the pod that answered."""
-        return self._get(socket.create_connection((self.ip, 80), SLOW))
-
-    def first_get(self) -> str:
-        """A new Service takes no connection until kube-proxy has written its rules, so this tries until it does."""
-        return self._get(until(lambda: socket.create_connection((self.ip, 80), 10), "connection", within=SLOW))
-
-    def _get(self, connected: socket.socket) -> str:
-        connected.settimeout(SLOW)
         with contextlib.closing(http.client.HTTPConnection(self.ip)) as connection:
-            connection.sock = connected
+            connection.sock = self._connect()
+            connection.sock.settimeout(SLOW)
             connection.request("GET", "/name")
             reply = connection.getresponse()
             if reply.status != 200:
                 raise http.client.HTTPException(f"status {reply.status}")
             return reply.read().decode().strip()
+
+    def _connect(self) -> socket.socket:
+        if self._has_connected:
+            return socket.create_connection((self.ip, 80), SLOW)
+        # A new Service takes no connection until kube-proxy has written its rules, so only the first one is retried.
+        connected = until(lambda: socket.create_connection((self.ip, 80), 10), "first connection", within=SLOW)
+        self._has_connected = True
+        return connected
 
 
 @contextlib.contextmanager
@@ -84,11 +86,12 @@ def traffic(web: Web) -> Iterator[list[str]]:
     stop = threading.Event()
 
     def send() -> None:
-        while not stop.wait(0.25):
+        while not stop.is_set():
             try:
                 answers.append(web.get())
             except NOT_YET as error:
                 failures.append(f"{time.strftime('%T')} {error!r}")
+            stop.wait(0.25)
 
     client = threading.Thread(target=send, daemon=True)
     client.start()
