@@ -16,9 +16,6 @@ constexpr Duration kBetweenWrites = 200ms;
 constexpr Duration kLongestOutageRetry = 1s;
 // A scale-in that has waited longer than this for its turn goes out only if no reading has changed meanwhile.
 constexpr Duration kLongestUncheckedWait = 1s;
-// A gateway's trigger that has failed for this long wakes its target. A shorter failure is normal, as when a Service is
-// created just after its ScaledObject.
-constexpr Duration kLongestGatewayFailure = 10s;
 
 // The object's creation time is on the same clock as the target's, so using it allows for a local clock that lags.
 Duration age_of(const TargetState& target, const ObjectMeta& object, WallTime now) {
@@ -28,22 +25,6 @@ Duration age_of(const TargetState& target, const ObjectMeta& object, WallTime no
 std::optional<int> replicas_of(const std::optional<Result<TargetState>>& state) {
   return state && *state ? std::optional((*state)->replicas) : std::nullopt;
 }
-
-// Whether a gateway's trigger is active or keeps failing. The target must then run, whatever a formula makes of that
-// trigger's value: a connection is waiting for a pod, or none could wake the target.
-bool gateway_needs_pod(const TriggerSet& triggers) {
-  const auto samples = triggers.samples();
-  for (size_t i = 0; i < samples.size(); ++i) {
-    if (triggers.runner(i).traits().reads != TriggerTraits::Reads::gateway) continue;
-    const Sample& sample = samples[i];
-    if (sample.reading && sample.reading->active) return true;
-    if (sample.failing_since && sample.taken_at >= *sample.failing_since + kLongestGatewayFailure) return true;
-  }
-  return false;
-}
-
-// Whether a scale-in to zero that was decided earlier may go on. A Schedule may have raised the idle count since.
-bool allows_zero(const Decision& latest) { return !latest.active && latest.complete && latest.bounds.rest == 0; }
 
 }  // namespace
 
@@ -209,11 +190,7 @@ void ScaledObjectReconciler::observe_during_request() {
   const Decision seen = recommender_.observe(object_, situation);
   if (takeover_) takeover_->after_decision(object_, situation, seen);
   evaluation_.no_later_than(seen.review_at);
-  // The gateway takes seconds to get into the path, and work that arrives meanwhile must not wait for that.
-  if (preparing_hold_ && !allows_zero(seen)) {
-    request_ = {};
-    evaluation_.soon();
-  }
+  reconsider_hold(seen);
 }
 
 void ScaledObjectReconciler::stop_clocks() {
@@ -306,7 +283,7 @@ Situation ScaledObjectReconciler::situation_of(const TargetState& state) const {
       .target_age = age_of(state, object_.meta, engine_.loop().wall()),
       .grace = state.grace,
       .removes_unstarted_first = state.removes_unstarted_first,
-      .can_be_woken = can_be_woken_ && !(has_gateway_trigger_ && triggers_ && gateway_needs_pod(*triggers_)),
+      .can_be_woken = can_be_woken_ && !gateway_needs_pod(),
       .samples = samples(),
       .hpa_period = engine_.hpa_period,
       .hpa_sets_count = hpa_sets_count(state),
@@ -386,22 +363,6 @@ Task<Result<bool>> ScaledObjectReconciler::scale(int from, const Decision& decis
                                           .still_wanted = still_wanted(to < from)});
   hold.set_pods_may_stop(written ? *written : !written.error().was_rejected());
   co_return written;
-}
-
-// Puts the gateway in the path of the target's Services, if it has any. Returns whether the target is still idle.
-Task<Result<bool>> ScaledObjectReconciler::hold_connections(ConnectionHold& hold) {
-  std::vector<std::shared_ptr<ServiceRoute>> routes;
-  for (size_t i = 0; i < samples().size(); ++i) {
-    if (auto route = triggers_->runner(i).service_route()) routes.push_back(std::move(route));
-  }
-  if (routes.empty()) co_return true;
-  preparing_hold_ = true;
-  auto holding = co_await hold.begin(std::move(routes));
-  preparing_hold_ = false;
-  if (!holding.value_or(false)) co_return holding;
-  const auto state = target_->state();
-  if (!state || obstacle(state)) co_return false;
-  co_return allows_zero(recommender_.observe(object_, situation_of(**state)));
 }
 
 // Returns a function that says whether the grounds for a write decided now still hold when the write is sent.

@@ -87,10 +87,14 @@ class ScaledObjectReconciler final : public Reconciler<ScaledObject>, private Ch
   Task<Shields> prepare_shields();
   void start_shields(Shields shields);
 
+  // Going to zero behind the gateway, in gateway_routes.cpp.
+  bool gateway_needs_pod() const;
+  Task<Result<bool>> hold_connections(ConnectionHold& hold);
+  void reconsider_hold(const Decision& latest);
+
   // Acting and reporting.
   bool act(const Decision& decision, const TargetState& state);
   Task<Result<bool>> scale(int from, const Decision& decision);
-  Task<Result<bool>> hold_connections(ConnectionHold& hold);
   std::function<bool()> still_wanted(bool scales_in) const;
   Task<> write(Decision decision, int from, Time decided_at);
   void record_write(const Decision& decision, int from, bool presumed);
