@@ -15,12 +15,13 @@ from support.run import Run  # noqa: E402
 from support.servers.redis import RedisServer  # noqa: E402
 from support.spate import Spate, spate_binary  # noqa: E402
 
-# Each test brings the release to the state that it needs. In this order, that replaces the fewest pods.
-ORDER = ["install", "port_forward", "scaling", "jobs", "upgrade", "waking", "uninstall"]
+# Each test brings the release to the state that it needs. In this order, with all other files at 0, that replaces the
+# fewest pods.
+ORDER = {"test_install": -1, "test_upgrade": 1, "test_waking": 2, "test_uninstall": 3}
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: ORDER.index(item.path.stem.removeprefix("test_")))
+    items.sort(key=lambda item: ORDER.get(item.path.stem, 0))
 
 
 def pytest_report_header():
