@@ -283,7 +283,7 @@ class Explainer {
     if (!snapshot_.replicas || snapshot_.ready >= *snapshot_.replicas) return {};
     const bool knows_cause = snapshot_.health != nullptr && main_failure(*snapshot_.health) != nullptr;
     return fmt::format("{} of {} {}.{}", snapshot_.ready, size(), snapshot_.job != nullptr ? "running" : "ready",
-                       knows_cause ? "" : " If that lasts and no cause appears here, look at their events.");
+                       knows_cause ? "" : " If that lasts and no cause appears here, look at their events or logs.");
   }
 
   std::string bounds() const {

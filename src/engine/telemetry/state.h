@@ -16,9 +16,9 @@ enum class State : uint8_t {
   no_target,
   conflict,  // Another autoscaler or writer sets the same count.
   write_failed,
-  edit_refused,  // The object's file has errors, so `spate run` goes on with the last good version.
-  failing,       // Workers crash or cannot start, or Jobs fail.
-  killed,        // A worker was still running when its grace period ended.
+  edit_refused,   // The object's file has errors, so `spate run` goes on with the last good version.
+  failing,        // Workers crash or cannot start, or Jobs fail.
+  killed,         // A worker was still running when its grace period ended.
   gateway_error,  // A connection could not wake the target, or the gateway has had to close connections.
   paused,
   blind,  // A trigger cannot be read, so nothing is scaled in.

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "gateway/routes/route.h"
-#include "net/socket/stream.h"
 
 // The messages on a link, which is a TCP connection from the leading controller to one gateway. Each message is a line
 // of JSON. A reader skips messages and members that it does not know, so that two releases work together in an upgrade.
@@ -59,21 +59,5 @@ using Message = std::variant<Hello, SetRoute, RemoveRoute, Verdict, Welcome, Cou
 std::string encode(const Message& message);
 // Empty for a message of an unknown kind.
 Result<std::optional<Message>> decode(std::string_view line);
-
-// Sends and receives the messages of one link. It turns on TCP's keepalive, so that a peer that has vanished is noticed
-// within seconds although a link at rest carries no messages.
-class Channel {
- public:
-  explicit Channel(std::unique_ptr<Stream> stream);
-
-  void send(const Message& message) { stream_->send(encode(message)); }
-  // Fails when the link has ended, or on a line that is malformed or longer than `longest` bytes. Skipped messages
-  // count towards that length.
-  Task<Result<Message>> receive(size_t longest = size_t{16} << 20);
-
- private:
-  std::unique_ptr<Stream> stream_;
-  std::string buffer_;
-};
 
 }  // namespace spate::link

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/secret.h"
-#include "gateway/link/messages.h"
+#include "gateway/link/channel.h"
 #include "gateway/proxy/proxy.h"
 
 namespace spate::link {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/backoff.h"
-#include "gateway/link/messages.h"
+#include "gateway/link/channel.h"
 #include "kube/cache/informer.h"
 #include "kube/gateway/options.h"
 #include "net/socket/network.h"
