@@ -79,20 +79,31 @@ Problem service_taken_problem(const TriggerSpec& trigger, std::string_view other
           "give this target a Service of its own, or let it follow the other with a kubernetes-workload trigger"};
 }
 
-void check_routed_service(JsonView service, const TriggerSpec& trigger, Problems& problems) {
+std::optional<Problem> why_unroutable(JsonView service) {
   const JsonView spec = service["spec"];
-  const auto refuse = [&](std::string_view cause, std::string fix) {
-    problems.error(routed_service_field(trigger),
-                   fmt::format("Service {} {}", quote(metadata_value(trigger, kServiceName)), cause), std::move(fix));
-  };
-  if (spec["type"].text() == "ExternalName")
-    return refuse("is of type ExternalName, so it has no endpoints", "name the Service that selects the target's pods");
-  if (spec["clusterIP"].text(spec["clusterIPs"].at(0).text()) == "None") {
-    refuse("is headless, so its clients connect straight to pods", "name a Service that has a cluster IP");
-  } else if (spec["internalTrafficPolicy"].text() == "Local") {
-    refuse("has internalTrafficPolicy: Local, so most nodes could not reach the gateway", "set it to Cluster");
+  if (spec["type"].text() == "ExternalName") {
+    return Problem{.cause = "is of type ExternalName, so it has no endpoints",
+                   .fix = "name the Service that selects the target's pods"};
   }
-  check_ports(service, trigger, problems);
+  if (spec["clusterIP"].text(spec["clusterIPs"].at(0).text()) == "None") {
+    return Problem{.cause = "is headless, so its clients connect straight to pods",
+                   .fix = "name a Service that has a cluster IP"};
+  }
+  if (spec["internalTrafficPolicy"].text() == "Local") {
+    return Problem{.cause = "has internalTrafficPolicy: Local, so most nodes could not reach the gateway",
+                   .fix = "set it to Cluster"};
+  }
+  return std::nullopt;
+}
+
+void check_routed_service(JsonView service, const TriggerSpec& trigger, Problems& problems) {
+  if (const auto problem = why_unroutable(service)) {
+    problems.error(routed_service_field(trigger),
+                   fmt::format("Service {} {}", quote(metadata_value(trigger, kServiceName)), problem->cause),
+                   problem->fix);
+  }
+  // An ExternalName Service usually has no ports, and an error about them would mislead.
+  if (service["spec"]["type"].text() != "ExternalName") check_ports(service, trigger, problems);
 }
 
 GatewayRules::GatewayRules(const std::vector<Manifest>& manifests, const SourceCatalog& catalog, bool for_cluster)

@@ -13,6 +13,8 @@ std::string routed_service_field(const TriggerSpec& trigger);
 // The error for a trigger whose Service belongs to another ScaledObject already. `other` describes that object.
 Problem service_taken_problem(const TriggerSpec& trigger, std::string_view other);
 
+// Why no EndpointSlice could lead this Service's connections to the gateway. The cause follows the Service's name.
+std::optional<Problem> why_unroutable(JsonView service);
 // Reports what keeps the gateway from serving the trigger's Service on a cluster.
 void check_routed_service(JsonView service, const TriggerSpec& trigger, Problems& problems);
 

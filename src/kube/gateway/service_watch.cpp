@@ -3,18 +3,10 @@
 #include <algorithm>
 
 #include "kube/cache/endpoint_slices.h"
+#include "validate/gateway_rules.h"
 
 namespace spate {
 namespace {
-
-std::string_view why_unsuitable(JsonView spec) {
-  if (spec["type"].text() == "ExternalName") return "is only a DNS name (fix: name the Service that selects the pods)";
-  if (spec["clusterIP"].text() == "None")
-    return "is headless, so its clients connect to pods by themselves (fix: use a Service with a cluster IP)";
-  if (spec["internalTrafficPolicy"].text() == "Local")
-    return "has internalTrafficPolicy Local, so nodes without a gateway could not reach one (fix: set it to Cluster)";
-  return {};
-}
 
 bool has_ready_endpoint(JsonView slice) {
   return std::ranges::any_of(slice["endpoints"].items(),
@@ -25,7 +17,9 @@ bool has_ready_endpoint(JsonView slice) {
 
 ServiceSpec parse_service(JsonView manifest) {
   const JsonView spec = manifest["spec"];
-  ServiceSpec service{.selector = selector_text(spec["selector"]), .unsuitable = why_unsuitable(spec)};
+  ServiceSpec service{.selector = selector_text(spec["selector"])};
+  if (const auto problem = why_unroutable(manifest))
+    service.unsuitable = fmt::format("{} (fix: {})", problem->cause, problem->fix);
   for (const JsonView family : spec["ipFamilies"].items()) service.families.push_back(family.string());
   for (const JsonView port : spec["ports"].items()) {
     if (port["protocol"].text("TCP") != "TCP") continue;

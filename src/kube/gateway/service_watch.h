@@ -23,7 +23,7 @@ struct ServiceSpec {
   std::string selector;  // Empty if it has none.
   std::vector<ServicePort> ports;
   std::vector<std::string> families;  // "IPv4", "IPv6" or both.
-  std::string_view unsuitable;  // Why no slice can lead its traffic to the gateway, with the fix. Empty if one can.
+  std::string unsuitable;  // Why no slice can lead its traffic to the gateway, with the fix. Empty if one can.
 
   bool operator==(const ServiceSpec&) const = default;
 };
