@@ -126,7 +126,7 @@ def test_a_service_that_cannot_be_routed_is_an_error_until_it_is_corrected(scene
     wrong = {
         "missing": (None, {}, "no such Service"),
         "headless": ({"clusterIP": "None"}, {}, "headless"),
-        "external": ({"type": "ExternalName", "externalName": "shop.test"}, {}, "only a DNS name"),
+        "external": ({"type": "ExternalName", "externalName": "shop.test"}, {}, "ExternalName"),
         "local": ({"internalTrafficPolicy": "Local"}, {}, "internalTrafficPolicy"),
         "portless": ({}, {"ports": "https"}, "no TCP port"),
     }
