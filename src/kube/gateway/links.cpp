@@ -203,7 +203,9 @@ void GatewayLinks::take(Gateway& gateway, const link::RouteSet& outcome) {
   const auto found = gateway.routes.find(outcome.service);
   if (found == gateway.routes.end()) return;
   RouteStatus& status = found->second;
-  if (status.unanswered == 0 || --status.unanswered > 0) return;
+  // An answer to a route that has been removed or replaced since says nothing about the present one.
+  if (status.unanswered == 0) return;
+  if (--status.unanswered > 0) return;
   status.has_tried_ports = true;
   status.error = printable(outcome.error);
   hooks_.route_set(outcome.service);
