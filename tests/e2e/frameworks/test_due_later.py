@@ -78,7 +78,7 @@ def test_the_count_has_every_priority_and_what_is_due_but_nothing_of_other_queue
 
 
 @pytest.mark.parametrize("kind", [BullMq, NewBullMq, Rq])
-def test_a_paused_queue_counts_only_what_runs(open_app, start, kind):
+def test_a_paused_queue_counts_only_what_runs(broker, open_app, start, kind):
     app = open_app(kind)
     app.add("running")
     scaling = start(app.deployment(), scaler(app.trigger(), pollingInterval=600))
@@ -91,6 +91,10 @@ def test_a_paused_queue_counts_only_what_runs(open_app, start, kind):
     app.finish("running")
     scaling.rests()
     assert app.jobs("started") == ["running"]
+    if kind is Rq:
+        # A worker that finds the scheduler's lock taken tries again only after minutes, so the old one must be gone.
+        until(lambda: not (scaling.row()["health"] or {}).get("draining"), "exit of the first worker")
+        broker.call("DEL", "rq:scheduler-lock:default")
     app.order("resume")
     app.finishes("waiting", "due")
     scaling.rests()
