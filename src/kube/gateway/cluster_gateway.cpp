@@ -14,7 +14,7 @@ constexpr Duration kBetweenVerdictChecks = 100ms;
 
 }  // namespace
 
-// One trigger's hold on the route of a Service.
+// What one trigger gets from `open`. The Service's route lasts for as long as it has a handle, and a little longer.
 class ClusterGateway::Handle final : public ServiceRoute {
  public:
   Handle(Entry& entry, const WriteGate& write_gate, RouteRequest asked, std::function<void()> on_change)
@@ -118,8 +118,7 @@ void ClusterGateway::handles_changed(Entry& entry) {
   }
 }
 
-// Takes the name by value, because the alarm that holds it is destroyed here.
-void ClusterGateway::remove(ObjectName service) {  // NOLINT(performance-unnecessary-value-param)
+void ClusterGateway::remove(const ObjectName& service) {
   entries_.erase(service);
   if (context_.publisher) context_.publisher->withdraw(service);
 }

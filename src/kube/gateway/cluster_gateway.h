@@ -34,7 +34,7 @@ class ClusterGateway final : public ServiceGateway {
 
   ClusterRoute* find(const ObjectName& service);
   static void handles_changed(Entry& entry);
-  void remove(ObjectName service);
+  void remove(const ObjectName& service);
   Task<bool> allows(ObjectName service, RouteClient client);
   void review_leadership();
   RoutePublisher::Hooks publisher_hooks();

@@ -9,7 +9,7 @@
 namespace spate {
 namespace {
 
-// An EndpointSlice may have no more.
+// Kubernetes allows an EndpointSlice this many ports.
 constexpr size_t kMostPorts = 100;
 // After the count has been set to zero, Kubernetes gets this long to mark the pods for deletion. A pod that is still
 // ready then has been spared, because the target was woken again before its controller had seen the zero.

@@ -52,11 +52,11 @@ class Connections final : public Source {
         .above(0);
     params.add(rules().max_held, "maxHeld", "The most connections that wait for a pod, in each gateway.")
         .at_least(1)
-        .at_most(20'000)
+        .at_most(ConnectionRules::kMostHeld)
         .or_default("2000");
     params.add(rules().hold_timeout, "holdTimeout", "How long a connection may wait for a pod.")
-        .at_least(1)
-        .at_most(900)
+        .at_least(to_seconds(ConnectionRules::kShortestHold))
+        .at_most(to_seconds(ConnectionRules::kLongestHold))
         .or_default("2m");
     params
         .add(rules().idle_timeout, "idleTimeout",

@@ -7,15 +7,12 @@
 
 #include "base/text.h"
 #include "spec/fields/fields.h"
+#include "spec/objects/connection_rules.h"
 
 namespace spate {
 namespace {
 
 constexpr const char* kDefaultConcurrency = "100";
-// The bounds of the trigger's `holdTimeout` and `maxHeld`.
-constexpr Duration kShortestHold = 1s;
-constexpr Duration kLongestHold = 15min;
-constexpr int64_t kMostHeld = 20'000;
 
 // A field of a route. It has a `loss` and a `fix` if the trigger has no equivalent.
 struct RouteField {
@@ -163,7 +160,8 @@ Result<> set_hold_timeout(JsonView timeouts, bool is_interceptor_route, Json& me
   }
   // Zero means the add-on's default in an HTTPScaledObject, and no limit in an InterceptorRoute.
   if (!wait || (*wait == 0s && !is_interceptor_route)) return {};
-  const Duration hold = *wait == 0s ? kLongestHold : std::clamp(*wait, kShortestHold, kLongestHold);
+  const Duration hold = *wait == 0s ? ConnectionRules::kLongestHold
+                                    : std::clamp(*wait, ConnectionRules::kShortestHold, ConnectionRules::kLongestHold);
   metadata.set("holdTimeout", hold == *wait ? timeouts[name].string() : fmt::format("{}s", hold / 1s));
   if (hold != *wait) {
     notes.warning(fmt::format("spec.timeouts.{}", name),
@@ -175,10 +173,11 @@ Result<> set_hold_timeout(JsonView timeouts, bool is_interceptor_route, Json& me
 void set_max_held(JsonView limit, Json& metadata, Problems& notes) {
   if (limit.is_null()) return;
   // Zero means no limit.
-  const bool is_too_many = limit.integer() == 0 || limit.integer() > kMostHeld;
-  metadata.set("maxHeld", is_too_many ? std::to_string(kMostHeld) : as_parameter(limit));
+  const bool is_too_many = limit.integer() == 0 || limit.integer() > ConnectionRules::kMostHeld;
+  metadata.set("maxHeld", is_too_many ? std::to_string(ConnectionRules::kMostHeld) : as_parameter(limit));
   if (is_too_many)
-    notes.warning("spec.coldStart.maxPendingRequests", fmt::format("becomes {}, the highest maxHeld", kMostHeld), "");
+    notes.warning("spec.coldStart.maxPendingRequests",
+                  fmt::format("becomes {}, the highest maxHeld", ConnectionRules::kMostHeld), "");
 }
 
 }  // namespace

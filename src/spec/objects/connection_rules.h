@@ -10,6 +10,11 @@ namespace spate {
 
 // How the gateway treats the connections to one Service, as its `connections` trigger sets it.
 struct ConnectionRules {
+  // The bounds of what a trigger may set.
+  static constexpr int64_t kMostHeld = 20'000;
+  static constexpr Duration kShortestHold = 1s;
+  static constexpr Duration kLongestHold = 15min;
+
   int64_t max_held = 2000;       // In each gateway. A connection beyond this is refused.
   Duration hold_timeout = 2min;  // A connection that has found no pod after this long is closed.
   // A connection that has carried no bytes for this long stops counting as open, until it carries some. Zero for never.
